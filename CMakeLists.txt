@@ -1,0 +1,72 @@
+cmake_minimum_required(VERSION 3.18)
+project(tenon VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+# Assertions stay on in every build: they run per batch, not per row.
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
+
+set(TENON_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
+option(TENON_WERROR "Treat warnings as errors" OFF)
+option(TENON_TESTS "Build the unit tests" OFF)
+
+add_compile_definitions(_GNU_SOURCE TENON_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -fno-strict-aliasing -ffp-contract=off -fno-math-errno)
+if(TENON_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TENON_SANITIZE)
+  add_compile_options(-fsanitize=${TENON_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${TENON_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ENGINE_LIBS REQUIRED IMPORTED_TARGET
+                  libzstd snappy libxxhash lmdb libutf8proc libpcre2-8)
+
+add_library(tenon_settings INTERFACE)
+target_include_directories(tenon_settings INTERFACE src include)
+target_link_libraries(tenon_settings INTERFACE PkgConfig::ENGINE_LIBS Threads::Threads m)
+
+# Each src/kernel/*_kernels.c is compiled once per instruction set; see src/kernel/isa.h.
+file(GLOB KERNEL_SOURCES CONFIGURE_DEPENDS src/kernel/*_kernels.c)
+set(KERNEL_OBJECTS "")
+function(add_kernels isa)
+  add_library(kernels_${isa} OBJECT ${KERNEL_SOURCES})
+  target_link_libraries(kernels_${isa} PRIVATE tenon_settings)
+  target_compile_definitions(kernels_${isa} PRIVATE KERNEL_ISA=${isa})
+  target_compile_options(kernels_${isa} PRIVATE -O3 ${ARGN})
+  set(KERNEL_OBJECTS ${KERNEL_OBJECTS} $<TARGET_OBJECTS:kernels_${isa}> PARENT_SCOPE)
+endfunction()
+add_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_kernels(avx2 -march=x86-64-v3 -mpclmul)
+  add_kernels(avx512 -march=x86-64-v4 -mpclmul -mavx512vbmi -mavx512vbmi2 -mavx512vpopcntdq
+              -mprefer-vector-width=512)
+endif()
+
+file(GLOB_RECURSE ENGINE_SOURCES CONFIGURE_DEPENDS src/*.c)
+list(FILTER ENGINE_SOURCES EXCLUDE REGEX "/src/cli/|/src/kernel/.*_kernels\\.c$")
+add_library(tenon_static STATIC ${ENGINE_SOURCES} ${KERNEL_OBJECTS})
+set_target_properties(tenon_static PROPERTIES OUTPUT_NAME tenon)
+target_link_libraries(tenon_static PUBLIC tenon_settings)
+
+if(TENON_TESTS)
+  enable_testing()
+  pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+  file(GLOB UNIT_TESTS CONFIGURE_DEPENDS tests/unit/*_test.c)
+  foreach(source ${UNIT_TESTS})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE tenon_static PkgConfig::CMOCKA)
+    add_test(NAME ${name} COMMAND ${name})
+  endforeach()
+endif()

@@ -1,0 +1,42 @@
+/* base.h: the few words that every file uses. */
+#pragma once
+#include <assert.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define MUST_CHECK __attribute__((warn_unused_result))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+/* Both evaluate an argument twice. */
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+typedef __int128 Int128;
+typedef unsigned __int128 UInt128;
+
+enum { CACHE_LINE_BYTES = 64 };
+
+/* FAILED means that the function has filled in its `Error`. */
+typedef enum { OK, FAILED } Status;
+
+/* Returns the call's status unless it is OK. */
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        if (UNLIKELY((call) != OK)) return FAILED;                                                 \
+    } while (0)
+
+static inline size_t round_up(size_t value, size_t step) {
+    return (value + step - 1) / step * step;
+}
+
+/* The number of bits needed to hold `value`; 0 for 0. */
+static inline int bit_width(uint64_t value) { return value ? 64 - __builtin_clzll(value) : 0; }
+
+/* A monotonic clock. */
+uint64_t clock_ns(void);

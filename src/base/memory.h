@@ -1,0 +1,34 @@
+/* memory.h: the memory budget of a database, and the blocks taken from it.
+ *
+ * Page faults can cost more than a join, so blocks given back are kept for reuse, and once a
+ * database holds a few megabytes new ones come from huge pages. Every function is thread-safe.
+ * Most code wants an Arena or a Buffer, which give their blocks back by themselves. */
+#pragma once
+#include "base/error.h"
+
+typedef struct Memory Memory;
+
+/* A limit of 0 stands for a safe share of what the machine or container allows. */
+MUST_CHECK Status memory_create(size_t limit_bytes, Memory **out, Error *err);
+/* Every block must have been given back. */
+void memory_destroy(Memory *memory);
+
+void memory_set_limit(Memory *memory, size_t limit_bytes);
+size_t memory_limit(const Memory *memory);
+size_t memory_used(const Memory *memory);
+/* The most that was ever in use since the last memory_reset_peak. */
+size_t memory_peak(const Memory *memory);
+void memory_reset_peak(Memory *memory);
+
+/* The size that a request for `bytes` really takes; asking for that much wastes nothing. */
+size_t memory_block_size(size_t bytes);
+
+/* A block aligned to a cache line, or NULL if the budget or the system has no more. */
+void *memory_take(Memory *memory, size_t bytes);
+void *memory_take_zeroed(Memory *memory, size_t bytes);
+/* `bytes` is what the block was taken with. A NULL block is ignored. */
+void memory_give(Memory *memory, void *block, size_t bytes);
+
+/* Describes the last refusal. */
+void memory_fill_error(const Memory *memory, Error *err);
+#define FAIL_MEMORY(memory, err) (memory_fill_error(memory, err), FAILED)

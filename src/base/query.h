@@ -1,0 +1,33 @@
+/* query.h: what every stage of one running statement shares: memory, workers, and whether to
+ * go on. The API layer fills it in; after that only the atomics change. */
+#pragma once
+#include "base/arena.h"
+#include "base/pool.h"
+
+/* The instruction sets that kernels are compiled for. */
+typedef enum { ISA_BASELINE, ISA_AVX2, ISA_AVX512 } Isa;
+
+typedef struct {
+    Arena *arena; /* lives as long as the statement runs; for the calling thread only */
+    Memory *memory;
+    Pool *pool;
+    int worker_count;    /* worker ids are below this */
+    uint32_t batch_rows; /* the most rows a source gives at once: BATCH_ROWS, fewer in tests */
+    Isa isa;
+    uint64_t seed;  /* for hashing; differs from run to run */
+    int64_t now_us; /* when the statement began, since 1970 UTC */
+    const char *temp_dir;
+    atomic_bool canceled; /* set by any thread, or a signal handler */
+    atomic_bool failed;   /* a task of the current query_parallel call has failed */
+} Query;
+
+/* Fails once the query is canceled or another worker has failed. Call it at least per batch. */
+MUST_CHECK Status query_check_running(Query *query, Error *err);
+
+typedef Status QueryTask(void *argument, int worker_id, size_t task, Error *err);
+
+/* Runs tasks 0 to `task_count - 1`, starting them in that order, on up to `worker_count` workers.
+ * Calls that overlap have different worker ids. A single task runs on the calling thread alone.
+ * The first failure stops the rest and is the one reported. Tasks must not call this function. */
+MUST_CHECK Status query_parallel(Query *query, size_t task_count, QueryTask *task, void *argument,
+                                 Error *err);

@@ -1,0 +1,33 @@
+/* catalog.h: from the names in a FROM clause to sources and views.
+ *
+ * A Catalog is one connection's view of the database. Names ignore case. Sources that it gives
+ * live at least as long as the query's arena. */
+#pragma once
+#include "column/source.h"
+
+typedef struct Catalog Catalog;
+
+/* Either a source or a view. */
+typedef struct {
+    Source *source;
+    const char *view_sql;                 /* the view's query */
+    LIST(const char *) view_column_names; /* perhaps fewer than the query has */
+} Relation;
+
+/* An unknown name is an error that suggests the nearest. */
+MUST_CHECK Status catalog_find(Catalog *catalog, Query *query, const char *name, Relation *out,
+                               Error *err);
+
+/* `FROM 'path'`. Opening an unchanged file again gives the same source, with what is settled. */
+MUST_CHECK Status catalog_open_file(Catalog *catalog, Query *query, const char *path, Source **out,
+                                    Error *err);
+
+typedef struct {
+    const char *name; /* of `name => value`; NULL by position */
+    Value value;
+} TableArgument;
+
+/* `FROM name(arguments)`, such as generate_series, read_csv and read_parquet. */
+MUST_CHECK Status catalog_call(Catalog *catalog, Query *query, const char *name,
+                               const TableArgument *arguments, int argument_count, Source **out,
+                               Error *err);

@@ -1,0 +1,93 @@
+/* source.h: anything that rows can be read from: a file, a table, a finished aggregation.
+ *
+ * A Source is opened as a Scan of some columns, cut into morsels that are numbered in row order.
+ * Each worker has a Reader, which walks a morsel window by window and gives one column at a time,
+ * for only the rows still wanted. So the caller can test a filter's column first and have the
+ * others decoded for the survivors alone, and no source needs to know what a filter is.
+ *
+ * Implementations put these structs first in their own. Calls on a Source or Scan come from the
+ * statement's calling thread unless noted; a Reader is used by one thread at a time. */
+#pragma once
+#include "base/query.h"
+#include "column/schema.h"
+#include "column/vector.h"
+
+typedef struct Source Source;
+typedef struct Scan Scan;
+typedef struct Reader Reader;
+
+typedef struct {
+    const char *name;
+    Type type;
+    ColumnFacts facts;
+    /* The values are text in the source, `type` is only the preferred one, and the column can
+     * also be read as written. */
+    bool has_written_form;
+    /* `type` and `has_written_form` are guesses from the first rows, and `facts` promises nothing,
+     * until the column is settled. Until then it may be scanned only as written. */
+    bool provisional;
+    /* Text only by its spelling, as with leading zeros: every value also reads as this number
+     * type. TYPE_UNKNOWN otherwise. */
+    Type number_type;
+} SourceColumn;
+
+typedef struct {
+    int index;       /* into the source's columns; may repeat within a scan */
+    bool as_written; /* as text, exactly as the source spells it */
+} ScanColumn;
+
+typedef struct {
+    const ScanColumn *columns; /* perhaps none: then only rows are counted */
+    int column_count;
+    /* The consumer holds a morsel's output until the earlier ones are done, or wants only the
+     * first rows, so morsels should be small. */
+    bool ordered;
+} ScanRequest;
+
+typedef struct {
+    /* Settles the provisional columns that are `wanted`, for the whole source, in one pass.
+     * NULL if no column is ever provisional. */
+    Status (*settle)(Source *source, Query *query, const bool *wanted, Error *err);
+    /* The scan lives in `arena`, as does the request. A source may be scanned many times. */
+    Status (*open_scan)(Source *source, Query *query, Arena *arena, const ScanRequest *request,
+                        Scan **out, Error *err);
+} SourceOps;
+
+struct Source {
+    const SourceOps *ops;
+    const char *name; /* for plans and messages */
+    SourceColumn *columns;
+    int column_count;
+    double row_count;
+    bool row_count_exact;
+};
+
+typedef struct {
+    /* Thread-safe. The reader lives in `arena`, which belongs to its worker. */
+    Status (*open_reader)(Scan *scan, Arena *arena, Reader **out, Error *err);
+    /* Thread-safe and cheap; NULL if the source keeps no statistics. `column` is a position in the
+     * request. `*out` comes zeroed; its text lives as long as the scan. */
+    void (*morsel_bounds)(Scan *scan, size_t morsel, int column, Bounds *out);
+} ScanOps;
+
+struct Scan {
+    const ScanOps *ops;
+    size_t morsel_count;
+};
+
+typedef struct {
+    /* Goes to the start of a morsel. A reader's morsels ascend; one may be left unfinished. */
+    Status (*seek)(Reader *reader, size_t morsel, Error *err);
+    /* Moves to the next window and gives its number of rows: at most the query's batch_rows,
+     * fewer when they would pass BATCH_BYTES by much, and 0 at the morsel's end. */
+    Status (*advance)(Reader *reader, uint32_t *row_count, Error *err);
+    /* Gives the window's `count` listed `rows`, which ascend, of the request's `column`. NULL
+     * `rows` means the whole window. At most once per column and window, in any order of columns.
+     * The vector lives until the next `advance` or `seek`. */
+    Status (*read)(Reader *reader, int column, const uint32_t *rows, uint32_t count, Vector *out,
+                   Error *err);
+} ReaderOps;
+
+struct Reader {
+    const ReaderOps *ops;
+};

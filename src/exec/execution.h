@@ -1,0 +1,23 @@
+/* execution.h: one run of an optimized plan.
+ *
+ * It lives in the query's arena, and is used by the statement's calling thread. The result has the
+ * columns of Plan.result. Take it by one call of execution_write, or by execution_next. */
+#pragma once
+#include "column/sink.h"
+#include "exec/profile.h"
+
+typedef struct Execution Execution;
+
+/* Does none of the work yet. */
+MUST_CHECK Status execution_create(Query *query, const Plan *plan, Execution **out, Error *err);
+
+/* Writes the whole result to `sink` and finishes it. Gives the number of rows. */
+MUST_CHECK Status execution_write(Execution *execution, Sink *sink, uint64_t *row_count,
+                                  Error *err);
+
+/* The next rows in order, or NULL after the last. They have no dictionaries, and live until the
+ * next call. Between calls nothing runs, and only a bounded part of the result is held. */
+MUST_CHECK Status execution_next(Execution *execution, const Batch **out, Error *err);
+
+/* Complete once the whole result has been taken. */
+const Profile *execution_profile(const Execution *execution);

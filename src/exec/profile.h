@@ -1,0 +1,40 @@
+/* profile.h: what each operator of one run did, as counted.
+ *
+ * Workers count for themselves, per batch, and their counts are added here when a pipeline ends. */
+#pragma once
+#include "plan/plan.h"
+
+/* A join's filter, as applied in one scan. */
+typedef struct {
+    int join_id;
+    const char *method; /* "range", "bitmap" or "bloom" */
+    uint64_t rows_tested, rows_passed;
+    bool switched_off; /* it removed too little to pay */
+} JoinFilterProfile;
+
+typedef struct {
+    uint64_t rows_read; /* before any filter */
+    uint64_t morsels, morsels_skipped;
+    LIST(JoinFilterProfile) join_filters;
+} ScanProfile;
+
+typedef struct {
+    Side build;
+    uint64_t build_rows, build_bytes, probe_rows;
+} JoinProfile;
+
+typedef struct {
+    uint64_t starts;  /* 0 if it never ran */
+    uint64_t rows;    /* given to the node above */
+    uint64_t time_ns; /* in this node alone, summed over workers */
+    size_t memory_bytes;
+    const char *method; /* a constant string that says how it ran, or NULL */
+    ScanProfile scan;
+    JoinProfile join;
+} NodeProfile;
+
+typedef struct {
+    NodeProfile *nodes; /* by PlanNode.id */
+    /* Of the pipeline now running. Any thread may read them, for a progress bar. */
+    atomic_size_t morsels_done, morsels_total;
+} Profile;

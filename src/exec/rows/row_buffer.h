@@ -1,0 +1,44 @@
+/* row_buffer.h: one worker's rows, in pages, by partition.
+ *
+ * Joins, aggregations and sorts all keep their rows here. Pages come from the budget one by one
+ * and go back by partition. A partition's long text lies in pages of its own, and nothing else
+ * points into them, so a partition is a unit that can go to disk. Rows never move.
+ * One thread appends; afterwards different threads may read or release different partitions. */
+#pragma once
+#include "exec/rows/row_layout.h"
+
+typedef struct RowPage RowPage;
+struct RowPage {
+    RowPage *next;
+    char *rows; /* `row_count` rows of the layout's width, with 64 readable bytes after them */
+    uint32_t row_count;
+    size_t block_bytes;
+};
+
+typedef struct RowBuffer RowBuffer;
+
+/* The buffer lives in `arena`; `layout` must live as long. */
+MUST_CHECK Status row_buffer_create(Arena *arena, Isa isa, const RowLayout *layout,
+                                    uint32_t partition_count, RowBuffer **out, Error *err);
+
+/* Appends `count` rows with undefined contents, row i to `partitions[i]`, or all to partition 0 if
+ * that is NULL. Gives their addresses in `rows`. */
+MUST_CHECK Status row_buffer_reserve(RowBuffer *buffer, const uint32_t *partitions, uint32_t count,
+                                     char **rows, Error *err);
+/* Reserves, then stores one vector per field and copies long text. Headers are the caller's. */
+MUST_CHECK Status row_buffer_append(RowBuffer *buffer, const uint32_t *partitions,
+                                    const Vector *columns, uint32_t count, char **rows, Error *err);
+/* Makes `*text`, if it is long, point at a copy that belongs to the partition. */
+MUST_CHECK Status row_buffer_keep_text(RowBuffer *buffer, uint32_t partition, Text *text,
+                                       Error *err);
+
+/* The partition's first page, or NULL; pages and their rows are in the order appended. */
+const RowPage *row_buffer_pages(RowBuffer *buffer, uint32_t partition);
+uint64_t row_buffer_count(const RowBuffer *buffer, uint32_t partition);
+/* Bytes held, over all partitions. */
+size_t row_buffer_size(const RowBuffer *buffer);
+
+/* Gives back the partition's rows but keeps its text, for rows that were copied elsewhere. */
+void row_buffer_release_rows(RowBuffer *buffer, uint32_t partition);
+/* Gives back its rows and its text. */
+void row_buffer_release(RowBuffer *buffer, uint32_t partition);

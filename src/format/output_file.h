@@ -1,0 +1,17 @@
+/* output_file.h: where a writer's bytes go.
+ *
+ * A regular file is written under another name in its folder and renamed when complete, so a
+ * failure leaves the old one whole. Links are followed and the mode is kept. A pipe or a device is
+ * written in place. An output that is not committed when its arena ends is removed. */
+#pragma once
+#include "base/arena.h"
+
+typedef struct OutputFile OutputFile;
+
+MUST_CHECK Status output_file_open(Arena *arena, const char *path, OutputFile **out, Error *err);
+/* Writes to a descriptor that stays the caller's. `name` is for messages. */
+MUST_CHECK Status output_file_adopt(Arena *arena, int descriptor, const char *name,
+                                    OutputFile **out, Error *err);
+/* Appends. Calls must not overlap. */
+MUST_CHECK Status output_file_write(OutputFile *file, const void *bytes, size_t length, Error *err);
+MUST_CHECK Status output_file_commit(OutputFile *file, Error *err);

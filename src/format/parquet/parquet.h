@@ -1,0 +1,21 @@
+/* parquet.h: Parquet files as sources and sinks. */
+#pragma once
+#include "column/sink.h"
+#include "column/source.h"
+#include "format/output_file.h"
+
+/* Reads the footer. The source lives in `arena`, may serve later queries, and does not keep
+ * `query`. */
+MUST_CHECK Status parquet_open(Query *query, Arena *arena, const char *path, Source **out,
+                               Error *err);
+
+/* Zeroed, it is Snappy with row groups of the writer's choice. */
+typedef struct {
+    const char *compression; /* a codec's name, in any case */
+    uint64_t row_group_rows;
+} ParquetOptions;
+
+/* Finishing the sink commits `file`. */
+MUST_CHECK Status parquet_create_sink(Query *query, Arena *arena, const Schema *schema,
+                                      const ParquetOptions *options, OutputFile *file, Sink **out,
+                                      Error *err);

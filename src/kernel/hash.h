@@ -1,0 +1,11 @@
+/* hash.h: spreads a key's word over 64 bits.
+ *
+ * It is a bijection for each seed, and has only multiplies and shifts, so loops of it vectorise.
+ * Take partitions and slots from the high bits. */
+#pragma once
+#include "base/base.h"
+
+static ALWAYS_INLINE uint64_t hash_word(uint64_t word, uint64_t seed) {
+    uint64_t mixed = (word ^ seed) * UINT64_C(0x9e3779b97f4a7c15);
+    return (mixed ^ (mixed >> 32)) * UINT64_C(0xd6e8feb86659fd93);
+}

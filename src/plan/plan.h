@@ -1,0 +1,267 @@
+/* plan.h: a query as a tree of operators.
+ *
+ * The binder makes the tree, the optimizer reshapes it, and from then on it is immutable. A column
+ * is made by exactly one node and keeps its ColumnId on the way up. Only scans, filters,
+ * projections, VALUES and joins hold expressions; every other node takes plain columns. */
+#pragma once
+#include "column/source.h"
+#include "expr/expr.h"
+
+typedef struct PlanNode PlanNode;
+typedef LIST(PlanNode *) PlanNodes;
+
+typedef enum {
+    PLAN_SCAN,
+    PLAN_VALUES,
+    PLAN_FILTER,
+    PLAN_PROJECT,
+    PLAN_JOIN,
+    PLAN_AGGREGATE,
+    PLAN_WINDOW,
+    PLAN_SORT,
+    PLAN_LIMIT,
+    PLAN_SET,
+    PLAN_SHARED_SCAN,
+    PLAN_RECURSION,
+} PlanKind;
+
+typedef struct {
+    ColumnId id;
+    ScanColumn from;
+} PlanScanColumn;
+
+typedef struct {
+    Source *source;
+    const char *alias;
+    LIST(PlanScanColumn) columns; /* those read, for the output or for a filter */
+    Exprs filters; /* all must hold; one that can fail stays behind those before it */
+} ScanPlan;
+
+typedef struct {
+    ColumnIds columns;
+    int row_count;
+    const Expr **cells; /* row by row; they read no column. No FROM is one row of no columns. */
+} ValuesPlan;
+
+typedef struct {
+    ColumnId id;
+    const Expr *expr;
+} Projection;
+
+/* Adds columns, computed from the input's. The input's own pass through. */
+typedef struct {
+    LIST(Projection) columns;
+} ProjectPlan;
+
+typedef enum {
+    JOIN_INNER,
+    JOIN_LEFT,
+    JOIN_RIGHT,
+    JOIN_FULL,
+    JOIN_SEMI,   /* left rows with a partner */
+    JOIN_ANTI,   /* left rows with none */
+    JOIN_MARK,   /* every left row once, with `mark` */
+    JOIN_SINGLE, /* a left join in which a second partner is an error: a scalar subquery */
+} JoinKind;
+
+typedef enum { SIDE_LEFT, SIDE_RIGHT } Side;
+
+/* `sides[SIDE_LEFT] op sides[SIDE_RIGHT]`: of one type, each reading only its own input. */
+typedef struct {
+    const Expr *sides[2];
+    CompareOp op;
+} JoinComparison;
+typedef LIST(JoinComparison) JoinComparisons;
+
+/* One way for two rows to be partners: all its parts hold. With no keys and no ranges it is a
+ * nested loop. */
+typedef struct {
+    JoinComparisons keys;   /* COMPARE_EQ or COMPARE_NOT_DISTINCT */
+    JoinComparisons ranges; /* COMPARE_LT, LE, GT or GE */
+    const Expr *filters[2]; /* by Side; reads that side alone; may be NULL */
+    const Expr *residual;   /* may be NULL */
+    bool unknown;           /* JOIN_MARK: a partner found only this way makes the mark NULL */
+} JoinBranch;
+
+/* inputs[SIDE_LEFT] and inputs[SIDE_RIGHT]. */
+typedef struct {
+    JoinKind kind;
+    const Expr *condition; /* NULL is true */
+    /* JOIN_MARK: the mark is the three-valued OR of `test` over the partners, so false with none.
+     * NULL is true, as for EXISTS. */
+    const Expr *test;
+    ColumnId mark;
+    /* ASOF, on JOIN_INNER or JOIN_LEFT: of a left row's partners by the keys, only the nearest by
+     * the condition's one inequality counts. The right side builds. */
+    bool nearest;
+    /* The right input reads columns of the left. Only until subqueries are decorrelated. */
+    bool dependent;
+
+    /* Set last, and all that the executor reads of `condition` and `test`. Rows are partners if any
+     * branch holds. Unless the kind is SEMI, ANTI or MARK, no pair satisfies two branches.
+     * NOT IN is an ANTI join on `a = b`, or `a IS NULL`, or `b IS NULL`. */
+    LIST(JoinBranch) branches;
+    Side build; /* the side expected to have fewer bytes; always right for JOIN_SINGLE */
+} JoinPlan;
+
+typedef enum {
+    AGGREGATE_COUNT_ROWS, /* no argument */
+    AGGREGATE_COUNT,
+    AGGREGATE_SUM, /* the result has the argument's scale: bigint, numeric(38), float or interval */
+    AGGREGATE_AVG, /* numeric, at the result's scale, for exact numbers; else double or interval */
+    AGGREGATE_MIN,
+    AGGREGATE_MAX,
+    AGGREGATE_ANY_VALUE, /* some value that is not NULL, if there is one */
+    AGGREGATE_BOOL_AND,
+    AGGREGATE_BOOL_OR,
+    AGGREGATE_VAR_POP, /* these four take and give double precision */
+    AGGREGATE_VAR_SAMP,
+    AGGREGATE_STDDEV_POP,
+    AGGREGATE_STDDEV_SAMP,
+    AGGREGATE_PERCENTILE_CONT, /* double precision, at `fraction`; median is 0.5 */
+    AGGREGATE_PERCENTILE_DISC, /* any type, at `fraction` */
+    AGGREGATE_STRING_AGG,      /* text, separator */
+} AggregateKind;
+
+typedef struct {
+    ColumnId column;
+    bool descending, nulls_first;
+} SortKey;
+typedef LIST(SortKey) SortKeys;
+
+typedef struct {
+    ColumnId id;
+    AggregateKind kind;
+    ColumnIds args;
+    ColumnId filter; /* a boolean column, or NO_COLUMN */
+    bool distinct;
+    SortKeys order; /* for string_agg and the percentiles */
+    double fraction;
+} Aggregate;
+
+/* Gives the keys, which keep their ids, and the aggregates. With no keys it gives exactly one row;
+ * with no aggregates it is DISTINCT. */
+typedef struct {
+    ColumnIds keys;
+    LIST(Aggregate) aggregates;
+} AggregatePlan;
+
+typedef enum {
+    WINDOW_AGGREGATE,
+    WINDOW_ROW_NUMBER,
+    WINDOW_RANK,
+    WINDOW_DENSE_RANK,
+    WINDOW_PERCENT_RANK,
+    WINDOW_CUME_DIST,
+    WINDOW_NTILE, /* bigint buckets */
+    WINDOW_LAG,   /* value, bigint offset, default of the value's type: always all three */
+    WINDOW_LEAD,
+    WINDOW_FIRST_VALUE,
+    WINDOW_LAST_VALUE,
+    WINDOW_NTH_VALUE, /* value, bigint position */
+} WindowKind;
+
+typedef enum { FRAME_ROWS, FRAME_RANGE, FRAME_GROUPS } FrameUnit;
+
+typedef struct {
+    enum { EDGE_UNBOUNDED, EDGE_CURRENT, EDGE_PRECEDING, EDGE_FOLLOWING } kind;
+    uint64_t offset; /* FRAME_ROWS and FRAME_GROUPS */
+    /* FRAME_RANGE with an offset: a column, of the one order key's type, that holds the key's value
+     * at this edge for each row. */
+    ColumnId limit;
+} FrameEdge;
+
+typedef struct {
+    WindowKind kind;
+    Aggregate call; /* `id` and `args` for every kind; the rest for WINDOW_AGGREGATE */
+    FrameUnit unit;
+    FrameEdge start, end;
+} WindowFunction;
+
+/* Adds columns. With neither partition nor order, rows keep the input's order. */
+typedef struct {
+    ColumnIds partition;
+    SortKeys order;
+    LIST(WindowFunction) functions;
+} WindowPlan;
+
+#define NO_LIMIT UINT64_MAX
+
+typedef struct {
+    SortKeys keys;
+    uint64_t limit; /* only this many first rows are needed, or NO_LIMIT */
+} SortPlan;
+
+typedef struct {
+    uint64_t offset, limit;
+} LimitPlan;
+
+typedef enum {
+    SET_UNION_ALL, /* two or more inputs; UNION is an aggregate above it */
+    SET_INTERSECT,
+    SET_INTERSECT_ALL,
+    SET_EXCEPT,
+    SET_EXCEPT_ALL,
+} SetKind;
+
+/* PLAN_SET, and PLAN_RECURSION, whose inputs are the start and the step. */
+typedef struct {
+    SetKind kind;
+    ColumnIds columns;
+    ColumnIds *input_columns; /* per input, lined up with `columns` and of the same types */
+    bool distinct;            /* PLAN_RECURSION: UNION rather than UNION ALL */
+} SetPlan;
+
+/* Reads rows that are computed once. `producer` is the root of a tree in Plan.shared, or an
+ * enclosing PLAN_RECURSION, which stands for the rows of its previous round. */
+typedef struct {
+    PlanNode *producer;
+    const char *name;
+    ColumnIds columns;
+    ColumnIds producer_columns; /* lined up with `columns` */
+} SharedScanPlan;
+
+struct PlanNode {
+    PlanKind kind;
+    PlanNodes inputs;
+    /* Set by the optimizer. */
+    int id;           /* below Plan.node_count, in the order that EXPLAIN prints */
+    ColumnIds output; /* the columns that something above needs, each once */
+    double estimated_rows;
+    union {
+        ScanPlan scan;
+        ValuesPlan values;
+        const Expr *filter;
+        ProjectPlan project;
+        JoinPlan join;
+        AggregatePlan aggregate;
+        WindowPlan window;
+        SortPlan sort;
+        LimitPlan limit;
+        SetPlan set;
+        SharedScanPlan shared;
+    };
+};
+
+typedef struct {
+    Arena *arena; /* owns all of it */
+    PlanNode *root;
+    PlanNodes shared;
+    /* Indexed by ColumnId. Names are for plans, such as `o.cents`. Of the facts, only the estimates
+     * are filled in: the executor works out the promises, which differ from node to node. */
+    Schema columns;
+    Schema result; /* what the user gets, under the user's names; an id may repeat */
+    int node_count;
+} Plan;
+
+/* A new column, with a copy of `name`. */
+MUST_CHECK Status plan_add_column(Plan *plan, const char *name, Type type, ColumnId *out,
+                                  Error *err);
+/* A new zeroed node over the inputs that are not NULL. */
+MUST_CHECK Status plan_add_node(Plan *plan, PlanKind kind, PlanNode *first, PlanNode *second,
+                                PlanNode **out, Error *err);
+/* An expression that reads the column. */
+MUST_CHECK Status plan_column_expr(Plan *plan, ColumnId id, const Expr **out, Error *err);
+/* Appends every column that the node can give, needed or not. */
+MUST_CHECK Status plan_visible_columns(Plan *plan, const PlanNode *node, ColumnIds *out,
+                                       Error *err);
