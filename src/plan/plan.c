@@ -1,0 +1,73 @@
+#include "plan/plan.h"
+
+Status plan_add_column(Plan *plan, const char *name, Type type, ColumnId *out, Error *err) {
+    Column column = {.id = plan->columns.count, .type = type};
+    TRY(ARENA_CHECK(plan->arena, column.name = arena_string(plan->arena, name, strlen(name)), err));
+    *out = column.id;
+    return LIST_PUSH(plan->arena, plan->columns, column, err);
+}
+
+Status plan_add_node(Plan *plan, PlanKind kind, PlanNode *first, PlanNode *second, PlanNode **out,
+                     Error *err) {
+    PlanNode *node;
+    TRY(ALLOC(plan->arena, node, 1, err));
+    node->kind = kind;
+    if (first) TRY(LIST_PUSH(plan->arena, node->inputs, first, err));
+    if (second) TRY(LIST_PUSH(plan->arena, node->inputs, second, err));
+    *out = node;
+    return OK;
+}
+
+Status plan_column_expr(Plan *plan, ColumnId id, const Expr **out, Error *err) {
+    return expr_column(plan->arena, id, plan->columns.items[id].type, out, err);
+}
+
+static Status append_columns(Plan *plan, const ColumnIds *columns, ColumnIds *out, Error *err) {
+    for (int i = 0; i < columns->count; i++)
+        TRY(LIST_PUSH(plan->arena, *out, columns->items[i], err));
+    return OK;
+}
+
+static Status append_join_columns(Plan *plan, const PlanNode *node, ColumnIds *out, Error *err) {
+    TRY(plan_visible_columns(plan, node->inputs.items[SIDE_LEFT], out, err));
+    switch (node->join.kind) {
+    case JOIN_SEMI:
+    case JOIN_ANTI: return OK;
+    case JOIN_MARK: return LIST_PUSH(plan->arena, *out, node->join.mark, err);
+    default: return plan_visible_columns(plan, node->inputs.items[SIDE_RIGHT], out, err);
+    }
+}
+
+Status plan_visible_columns(Plan *plan, const PlanNode *node, ColumnIds *out, Error *err) {
+    Arena *arena = plan->arena;
+    switch (node->kind) {
+    case PLAN_SCAN:
+        for (int i = 0; i < node->scan.columns.count; i++)
+            TRY(LIST_PUSH(arena, *out, node->scan.columns.items[i].id, err));
+        return OK;
+    case PLAN_VALUES: return append_columns(plan, &node->values.columns, out, err);
+    case PLAN_FILTER:
+    case PLAN_SORT:
+    case PLAN_LIMIT: return plan_visible_columns(plan, node->inputs.items[0], out, err);
+    case PLAN_PROJECT:
+        TRY(plan_visible_columns(plan, node->inputs.items[0], out, err));
+        for (int i = 0; i < node->project.columns.count; i++)
+            TRY(LIST_PUSH(arena, *out, node->project.columns.items[i].id, err));
+        return OK;
+    case PLAN_JOIN: return append_join_columns(plan, node, out, err);
+    case PLAN_AGGREGATE:
+        TRY(append_columns(plan, &node->aggregate.keys, out, err));
+        for (int i = 0; i < node->aggregate.aggregates.count; i++)
+            TRY(LIST_PUSH(arena, *out, node->aggregate.aggregates.items[i].id, err));
+        return OK;
+    case PLAN_WINDOW:
+        TRY(plan_visible_columns(plan, node->inputs.items[0], out, err));
+        for (int i = 0; i < node->window.functions.count; i++)
+            TRY(LIST_PUSH(arena, *out, node->window.functions.items[i].call.id, err));
+        return OK;
+    case PLAN_SET:
+    case PLAN_RECURSION: return append_columns(plan, &node->set.columns, out, err);
+    case PLAN_SHARED_SCAN: return append_columns(plan, &node->shared.columns, out, err);
+    }
+    return OK;
+}

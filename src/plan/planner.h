@@ -1,0 +1,42 @@
+/* planner.h: from a query's syntax tree to a plan that can run.
+ *
+ * Bind values become constants, so each execution of a statement plans it again. Errors carry a
+ * position in the text that the tree was parsed from. */
+#pragma once
+#include "catalog/catalog.h"
+#include "plan/optimizer.h"
+
+typedef struct AstQuery AstQuery;
+typedef struct AstExpr AstExpr;
+
+/* The value of `$number`, or of `:name`. Text is of unknown type, like a quoted literal. */
+typedef struct {
+    int number;       /* from 1; 0 when bound by name */
+    const char *name; /* NULL when bound by number */
+    Value value;
+} BindValue;
+
+typedef struct {
+    Catalog *catalog;
+    const BindValue *binds; /* the last of those with one number or name counts */
+    int bind_count;
+    OptimizerSettings optimizer;
+    /* The result will only be spelled as text, so a column that is merely copied from a text file
+     * is given as written, with type text. */
+    bool text_output;
+    /* For INSERT: the result's columns are converted, in order, to these types by assignment. More
+     * result columns than these are an error; fewer are left to the caller. Only names and types
+     * are read. May be NULL. */
+    const Schema *target;
+} PlanRequest;
+
+/* Binds, removes dependent joins, settles the types of the text columns that need it, and
+ * optimizes. The plan lives in `arena`. No column of its result has TYPE_UNKNOWN. */
+MUST_CHECK Status plan_query(Query *query, Arena *arena, const PlanRequest *request,
+                             const AstQuery *ast, Plan **out, Error *err);
+
+/* The value of an expression that reads no table, as in DEFAULT, SET and options. It is converted
+ * to `type` by assignment; if that is TYPE_UNKNOWN it keeps its own, and a quoted literal is text.
+ * Of `request`, only the binds are read. The value's text lives in `arena`. */
+MUST_CHECK Status plan_constant(Query *query, Arena *arena, const PlanRequest *request,
+                                const AstExpr *ast, Type type, Value *out, Error *err);
