@@ -66,7 +66,7 @@ void error_fill_prefix(Error *err, const char *format, ...) PRINTF_LIKE(2);
 #define FAIL_SYSTEM(...) (error_fill_system(__VA_ARGS__), FAILED)
 /* Adds the way out to an error already started. */
 #define FAIL_HINT(...) (error_fill_hint(__VA_ARGS__), FAILED)
-/* Puts the place before the message of an error already started. */
+/* Puts the place, with its own closing ": ", before the message of an error already started. */
 #define FAIL_PREFIX(...) (error_fill_prefix(__VA_ARGS__), FAILED)
 
 /* Gives a failure its place in the SQL text, unless it has one. Returns `status`. */

@@ -1,7 +1,7 @@
 /* memory.h: the memory budget of a database, and the blocks taken from it.
  *
- * Page faults can cost more than a join, so blocks given back are kept for reuse, and once a
- * database holds a few megabytes new ones come from huge pages. Every function is thread-safe.
+ * Page faults can cost more than a join, so blocks given back are kept for reuse, and all but
+ * the smallest come from huge pages. Every function is thread-safe.
  * Most code wants an Arena or a Buffer, which give their blocks back by themselves. */
 #pragma once
 #include "base/error.h"

@@ -68,6 +68,11 @@ static inline bool type_is_number(Type type) {
 bool type_equal(Type a, Type b);
 Storage type_storage(Type type);
 /* Bytes per value: 1, 4, 8 or 16. */
+static inline size_t storage_width(Storage storage) {
+    if (storage == STORAGE_BOOL) return 1;
+    if (storage == STORAGE_INT32) return 4;
+    return storage == STORAGE_INT64 || storage == STORAGE_DOUBLE ? 8 : 16;
+}
 size_t type_width(Type type);
 
 /* As SQL spells it, such as `numeric(10,2)`: `printf("%s", type_name(type).text)`. */

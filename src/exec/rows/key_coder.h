@@ -42,4 +42,5 @@ Vector key_coder_decode(const KeyCoder *coder, int part, const uint64_t *words, 
                         const VectorSpace *space);
 
 /* Clears `equal[i]` where row i of `a` and `b` differ. Two NULLs are equal. */
-void key_column_compare(Storage storage, Vector a, Vector b, uint32_t count, uint8_t *equal);
+void key_column_compare(Isa isa, Storage storage, Vector a, Vector b, uint32_t count,
+                        uint8_t *equal);

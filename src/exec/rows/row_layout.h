@@ -35,3 +35,6 @@ MUST_CHECK Status row_field_store(Isa isa, const RowField *field, Vector vector,
 /* The field of each of `rows`, as a vector in `space`. It may read 8 bytes past a row. */
 Vector row_field_load(Isa isa, const RowField *field, char *const *rows, uint32_t count,
                       const VectorSpace *space);
+
+/* The error for a value that its column's facts rule out. Returns FAILED. */
+MUST_CHECK Status fail_broken_facts(const char *column_name, Error *err);

@@ -1,0 +1,26 @@
+/* heap.h: blocks of 4 KB and more, straight from the system, in huge pages.
+ *
+ * Blocks are cut from 64 MB regions at the lowest free address, so memory that was given back is
+ * used again before any new page is touched. Only a block too large for a region is mapped by
+ * itself. Thread-safe. This is the budget's back end; everything else uses memory.h. */
+#pragma once
+#include "base/base.h"
+
+#include <pthread.h>
+
+enum { HEAP_UNIT_BYTES = 4 << 10, HUGE_PAGE_BYTES = 2 << 20 };
+
+typedef struct HeapRegion HeapRegion;
+
+typedef struct {
+    pthread_mutex_t lock;
+    HeapRegion *regions; /* oldest first */
+    size_t idle_regions;
+} Heap;
+
+void heap_init(Heap *heap);
+void heap_destroy(Heap *heap);
+
+/* `bytes` is a multiple of HEAP_UNIT_BYTES. NULL if the system refuses. */
+void *heap_take(Heap *heap, size_t bytes, bool zeroed);
+void heap_give(Heap *heap, void *block, size_t bytes);

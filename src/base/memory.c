@@ -1,0 +1,101 @@
+#include "base/memory.h"
+
+#include "base/heap.h"
+#include "base/machine.h"
+
+#include <stdlib.h>
+
+/* The sanitizers know only malloc's blocks. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define MAX_MALLOC_BYTES SIZE_MAX
+#else
+#define MAX_MALLOC_BYTES ((size_t)HEAP_UNIT_BYTES - 1)
+#endif
+
+struct Memory {
+    atomic_size_t limit, used, peak;
+    atomic_size_t refused_bytes, used_when_refused;
+    Heap heap;
+};
+
+Status memory_create(size_t limit_bytes, Memory **out, Error *err) {
+    Memory *memory = calloc(1, sizeof *memory);
+    if (memory == NULL) return FAIL(err, STATE_OUT_OF_MEMORY, "out of memory");
+    heap_init(&memory->heap);
+    memory_set_limit(memory, limit_bytes);
+    *out = memory;
+    return OK;
+}
+
+void memory_destroy(Memory *memory) {
+    if (memory == NULL) return;
+    assert(memory->used == 0);
+    heap_destroy(&memory->heap);
+    free(memory);
+}
+
+void memory_set_limit(Memory *memory, size_t limit_bytes) {
+    memory->limit = limit_bytes ? limit_bytes : machine_memory_bytes() / 4 * 3;
+}
+
+size_t memory_limit(const Memory *memory) { return memory->limit; }
+size_t memory_used(const Memory *memory) { return memory->used; }
+size_t memory_peak(const Memory *memory) { return memory->peak; }
+void memory_reset_peak(Memory *memory) { memory->peak = memory->used; }
+
+size_t memory_block_size(size_t bytes) {
+    if (bytes > SIZE_MAX / 2) return bytes;
+    return round_up(MAX(bytes, 1), bytes > HEAP_UNIT_BYTES ? HEAP_UNIT_BYTES : CACHE_LINE_BYTES);
+}
+
+static bool charge(Memory *memory, size_t bytes) {
+    size_t limit = memory->limit, used = memory->used;
+    do {
+        if (bytes > limit || used > limit - bytes) return false;
+    } while (!atomic_compare_exchange_weak(&memory->used, &used, used + bytes));
+    size_t peak = memory->peak;
+    while (peak < used + bytes && !atomic_compare_exchange_weak(&memory->peak, &peak, used + bytes))
+        continue;
+    return true;
+}
+
+static void *allocate(Memory *memory, size_t bytes, bool zeroed) {
+    if (bytes > MAX_MALLOC_BYTES) return heap_take(&memory->heap, bytes, zeroed);
+    void *block = aligned_alloc(CACHE_LINE_BYTES, bytes);
+    if (block && zeroed) memset(block, 0, bytes);
+    return block;
+}
+
+static void *take(Memory *memory, size_t bytes, bool zeroed) {
+    bytes = memory_block_size(bytes);
+    if (charge(memory, bytes)) {
+        void *block = allocate(memory, bytes, zeroed);
+        if (block) return block;
+        memory->used -= bytes;
+    }
+    memory->refused_bytes = bytes;
+    memory->used_when_refused = memory->used;
+    return NULL;
+}
+
+void *memory_take(Memory *memory, size_t bytes) { return take(memory, bytes, false); }
+void *memory_take_zeroed(Memory *memory, size_t bytes) { return take(memory, bytes, true); }
+
+void memory_give(Memory *memory, void *block, size_t bytes) {
+    if (block == NULL) return;
+    bytes = memory_block_size(bytes);
+    if (bytes > MAX_MALLOC_BYTES)
+        heap_give(&memory->heap, block, bytes);
+    else
+        free(block);
+    memory->used -= bytes;
+}
+
+void memory_fill_error(const Memory *memory, Error *err) {
+    error_fill(
+        err, STATE_OUT_OF_MEMORY,
+        "out of memory: %.1f MB more were needed, with %.1f MB in use and a limit of %.1f MB",
+        (double)memory->refused_bytes / 1e6, (double)memory->used_when_refused / 1e6,
+        (double)memory->limit / 1e6);
+    error_fill_hint(err, "raise the limit with --memory or SET memory_limit");
+}

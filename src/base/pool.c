@@ -1,0 +1,147 @@
+#include "base/pool.h"
+
+#include "base/machine.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* A query is a series of short parallel phases, and waking a sleeping processor for each can cost
+ * more than the phase. So a thread stays awake this long before it sleeps. */
+enum { LINGER_NS = 200000, MAX_THREADS = 1024 };
+
+typedef struct Job {
+    struct Job *next;
+    void (*work)(void *argument, int worker_id);
+    void *argument;
+    int next_id, worker_count;
+    atomic_int running; /* calls on pool threads; changed under the lock */
+} Job;
+
+struct Pool {
+    pthread_mutex_t lock;
+    pthread_cond_t job_posted, call_ended;
+    Job *jobs; /* those with ids on offer, oldest first */
+    atomic_int job_count;
+    bool closing;
+    _Atomic pid_t process; /* that the threads belong to */
+    int thread_count;
+    pthread_t threads[MAX_THREADS];
+};
+
+static void start_afresh(Pool *pool) {
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->job_posted, NULL);
+    pthread_cond_init(&pool->call_ended, NULL);
+    pool->jobs = NULL;
+    pool->job_count = pool->thread_count = 0;
+    pool->closing = false;
+    pool->process = getpid();
+}
+
+Status pool_create(Pool **out, Error *err) {
+    Pool *pool = malloc(sizeof *pool);
+    if (pool == NULL) return FAIL(err, STATE_OUT_OF_MEMORY, "out of memory");
+    start_afresh(pool);
+    *out = pool;
+    return OK;
+}
+
+void pool_destroy(Pool *pool) {
+    if (pool == NULL) return;
+    if (pool->process != getpid()) start_afresh(pool);
+    pthread_mutex_lock(&pool->lock);
+    pool->closing = true;
+    pool->job_count++; /* ends the lingering */
+    pthread_cond_broadcast(&pool->job_posted);
+    pthread_mutex_unlock(&pool->lock);
+    for (int i = 0; i < pool->thread_count; i++) pthread_join(pool->threads[i], NULL);
+    pthread_cond_destroy(&pool->job_posted);
+    pthread_cond_destroy(&pool->call_ended);
+    pthread_mutex_destroy(&pool->lock);
+    free(pool);
+}
+
+int pool_default_size(void) { return MIN(machine_processors(), MAX_THREADS); }
+
+static void linger_until(const atomic_int *counter, bool nonzero) {
+    uint64_t deadline = clock_ns() + LINGER_NS;
+    while ((*counter != 0) != nonzero && clock_ns() < deadline) sched_yield();
+}
+
+static void withdraw(Pool *pool, const Job *job) {
+    for (Job **link = &pool->jobs; *link; link = &(*link)->next) {
+        if (*link != job) continue;
+        *link = job->next;
+        pool->job_count--;
+        return;
+    }
+}
+
+static void *serve(void *argument) {
+    Pool *pool = argument;
+    for (;;) {
+        linger_until(&pool->job_count, true);
+        pthread_mutex_lock(&pool->lock);
+        while (!pool->jobs && !pool->closing) pthread_cond_wait(&pool->job_posted, &pool->lock);
+        Job *job = pool->jobs;
+        if (job == NULL) break;
+        int worker_id = job->next_id++;
+        if (job->next_id == job->worker_count) withdraw(pool, job);
+        job->running++;
+        pthread_mutex_unlock(&pool->lock);
+
+        job->work(job->argument, worker_id);
+
+        pthread_mutex_lock(&pool->lock);
+        if (--job->running == 0) pthread_cond_broadcast(&pool->call_ended);
+        pthread_mutex_unlock(&pool->lock);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
+/* If the system refuses a thread, the work is done by fewer. Signals belong to the program's own
+ * threads, so these are born with all of them blocked. */
+static void add_threads(Pool *pool, int wanted) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    while (pool->thread_count < MIN(wanted, MAX_THREADS) &&
+           pthread_create(&pool->threads[pool->thread_count], NULL, serve, pool) == 0)
+        pool->thread_count++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void post(Pool *pool, Job *job) {
+    if (pool->process != getpid()) start_afresh(pool);
+    pthread_mutex_lock(&pool->lock);
+    if (pool->thread_count < job->worker_count - 1) add_threads(pool, job->worker_count - 1);
+    Job **link = &pool->jobs;
+    while (*link) link = &(*link)->next;
+    *link = job;
+    pool->job_count++;
+    for (int id = 1; id < job->worker_count; id++) pthread_cond_signal(&pool->job_posted);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void pool_run(Pool *pool, int worker_count, void (*work)(void *argument, int worker_id),
+              void *argument) {
+    if (worker_count <= 1) {
+        work(argument, 0);
+        return;
+    }
+    Job job = {.work = work, .argument = argument, .next_id = 1, .worker_count = worker_count};
+    post(pool, &job);
+    work(argument, 0);
+
+    pthread_mutex_lock(&pool->lock);
+    withdraw(pool, &job);
+    pthread_mutex_unlock(&pool->lock);
+    linger_until(&job.running, false);
+    pthread_mutex_lock(&pool->lock);
+    while (job.running) pthread_cond_wait(&pool->call_ended, &pool->lock);
+    pthread_mutex_unlock(&pool->lock);
+}

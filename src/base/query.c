@@ -1,0 +1,38 @@
+#include "base/query.h"
+
+Status query_check_running(Query *query, Error *err) {
+    if (UNLIKELY(query->canceled || query->failed))
+        return FAIL(err, STATE_CANCELED, "the statement was canceled");
+    return OK;
+}
+
+typedef struct {
+    Query *query;
+    QueryTask *task;
+    void *argument;
+    size_t task_count;
+    atomic_size_t next_task;
+    Error *first_error;
+} Tasks;
+
+static Status run_tasks(Tasks *tasks, int worker_id, Error *err) {
+    for (size_t task; (task = tasks->next_task++) < tasks->task_count;) {
+        TRY(query_check_running(tasks->query, err));
+        TRY(tasks->task(tasks->argument, worker_id, task, err));
+    }
+    return OK;
+}
+
+static void work(void *argument, int worker_id) {
+    Tasks *tasks = argument;
+    Error err;
+    if (run_tasks(tasks, worker_id, &err) != OK && !atomic_exchange(&tasks->query->failed, true))
+        *tasks->first_error = err;
+}
+
+Status query_parallel(Query *query, size_t task_count, QueryTask *task, void *argument,
+                      Error *err) {
+    Tasks tasks = {query, task, argument, task_count, .first_error = err};
+    pool_run(query->pool, (int)MIN(task_count, (size_t)query->worker_count), work, &tasks);
+    return atomic_exchange(&query->failed, false) ? FAILED : OK;
+}

@@ -1,0 +1,349 @@
+#include "column/column_table.h"
+
+#include "base/buffer.h"
+#include "kernel/vector_kernels.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+enum { MORSEL_ROWS = 16 * BATCH_ROWS };
+
+typedef struct {
+    size_t morsel, sequence; /* together, its place in the order */
+    Vector *columns;
+    uint32_t count;
+} Chunk;
+
+/* A dictionary is copied once, and then shared by the chunks that use it. */
+typedef struct {
+    Dictionary *copy;
+    uint64_t seen_id;
+    uint64_t seen_rows; /* written under that id while it was not yet worth a copy */
+} KeptDictionary;
+
+typedef struct {
+    _Alignas(CACHE_LINE_BYTES) Arena *arena;
+    Buffer *chunks;
+    ColumnFacts *facts;
+    KeptDictionary *dictionaries;
+    size_t morsel;
+    uint64_t morsel_rows;
+} Writer;
+
+typedef struct {
+    size_t morsel;
+    uint64_t rows;
+} EndedMorsel;
+
+struct ColumnTable {
+    Sink sink;
+    Source source;
+    Arena *arena;
+    Isa isa;
+    RowSpan span;
+    uint64_t needed_rows; /* offset and limit together */
+    Writer *writers;
+    int writer_count;
+
+    /* With a limit: the rows of the unbroken run of ended morsels, and the morsels ended early. */
+    pthread_mutex_t lock;
+    size_t first_open_morsel;
+    atomic_uint_fast64_t settled_rows;
+    Buffer *ended_early;
+
+    Chunk *chunks;
+    size_t chunk_count;
+    LIST(size_t) morsel_starts; /* chunk numbers, with the chunk count last */
+};
+
+static Status writer_start(ColumnTable *table, Writer *writer, Error *err) {
+    size_t column_count = (size_t)table->source.column_count;
+    TRY(arena_create_child(table->arena, &writer->arena, err));
+    TRY(buffer_create(writer->arena, &writer->chunks, err));
+    TRY(ALLOC(writer->arena, writer->dictionaries, column_count, err));
+    TRY(ALLOC(writer->arena, writer->facts, column_count, err));
+    for (size_t i = 0; i < column_count; i++)
+        writer->facts[i] = (ColumnFacts){true, true, .min = INT64_MAX, .max = INT64_MIN};
+    return OK;
+}
+
+/* Codes stay codes once their dictionary has served enough rows to repay a copy. */
+static Status keep_dictionary(Writer *writer, KeptDictionary *kept, const Dictionary *dictionary,
+                              uint32_t count, Error *err) {
+    if (kept->seen_id != dictionary->id) *kept = (KeptDictionary){.seen_id = dictionary->id};
+    kept->seen_rows += count;
+    if (kept->copy || kept->seen_rows < dictionary->count) return OK;
+    Vector values = {.data = dictionary->values};
+    TRY(vector_keep(writer->arena, values, type_of(TYPE_TEXT), dictionary->count, &values, err));
+    TRY(ALLOC(writer->arena, kept->copy, 1, err));
+    *kept->copy = (Dictionary){values.data, dictionary->count, dictionary->id};
+    return OK;
+}
+
+static Status keep_column(const ColumnTable *table, Writer *writer, int column, Vector vector,
+                          uint32_t count, Vector *out, Error *err) {
+    Type type = table->source.columns[column].type;
+    Storage storage = type_storage(type);
+    const Dictionary *dictionary = NULL;
+    if (vector.dictionary) {
+        TRY(keep_dictionary(writer, &writer->dictionaries[column], vector.dictionary, count, err));
+        dictionary = writer->dictionaries[column].copy;
+    }
+    if (dictionary) {
+        vector.dictionary = NULL;
+        type = type_of(TYPE_INTEGER);
+    }
+    TRY(vector_keep(writer->arena, vector, type, count, out, err));
+    out->dictionary = dictionary;
+
+    ColumnFacts *facts = &writer->facts[column];
+    if (out->nulls) facts->never_null = false;
+    if (storage == STORAGE_INT32 || storage == STORAGE_INT64)
+        vector_kernels(table->isa)
+            ->widen_range(out->data, storage_width(storage), out->nulls, count, &facts->min,
+                          &facts->max);
+    return OK;
+}
+
+static void check_satisfied(ColumnTable *table, size_t morsel, uint64_t morsel_rows) {
+    pthread_mutex_lock(&table->lock);
+    if (morsel == table->first_open_morsel &&
+        table->settled_rows + morsel_rows >= table->needed_rows)
+        table->sink.satisfied = true;
+    pthread_mutex_unlock(&table->lock);
+}
+
+static Status table_write(Sink *sink, int worker_id, size_t morsel, const Batch *batch,
+                          Error *err) {
+    ColumnTable *table = (ColumnTable *)sink;
+    Writer *writer = &table->writers[worker_id];
+    if (writer->arena == NULL) TRY(writer_start(table, writer, err));
+    if (writer->morsel != morsel) writer->morsel_rows = 0;
+    writer->morsel = morsel;
+
+    if (table->settled_rows + writer->morsel_rows < table->needed_rows) {
+        Chunk chunk = {morsel, writer->chunks->length, NULL, batch->count};
+        TRY(ALLOC(writer->arena, chunk.columns, (size_t)table->source.column_count, err));
+        for (int i = 0; i < table->source.column_count; i++)
+            TRY(keep_column(table, writer, i, batch->columns[i], batch->count, &chunk.columns[i],
+                            err));
+        TRY(buffer_append(writer->chunks, &chunk, sizeof chunk, err));
+        writer->morsel_rows += batch->count;
+    }
+    if (table->needed_rows != UINT64_MAX) check_satisfied(table, morsel, writer->morsel_rows);
+    return OK;
+}
+
+static void settle_ended_morsels(ColumnTable *table) {
+    EndedMorsel *ended = (EndedMorsel *)table->ended_early->data;
+    size_t count = table->ended_early->length / sizeof *ended, settled = 0;
+    for (size_t i = count - 1; i > 0 && ended[i - 1].morsel > ended[i].morsel; i--) {
+        EndedMorsel earlier = ended[i];
+        ended[i] = ended[i - 1];
+        ended[i - 1] = earlier;
+    }
+    for (; settled < count && ended[settled].morsel == table->first_open_morsel; settled++) {
+        table->settled_rows += ended[settled].rows;
+        table->first_open_morsel++;
+    }
+    if (settled) memmove(ended, ended + settled, (count - settled) * sizeof *ended);
+    table->ended_early->length -= settled * sizeof *ended;
+    if (table->settled_rows >= table->needed_rows) table->sink.satisfied = true;
+}
+
+static Status table_end_morsel(Sink *sink, int worker_id, size_t morsel, Error *err) {
+    ColumnTable *table = (ColumnTable *)sink;
+    if (table->needed_rows == UINT64_MAX) return OK;
+    const Writer *writer = &table->writers[worker_id];
+    EndedMorsel ended = {morsel, writer->morsel == morsel ? writer->morsel_rows : 0};
+    pthread_mutex_lock(&table->lock);
+    Status status = buffer_append(table->ended_early, &ended, sizeof ended, err);
+    if (status == OK) settle_ended_morsels(table);
+    pthread_mutex_unlock(&table->lock);
+    return status;
+}
+
+static int compare_chunks(const void *first, const void *second) {
+    const Chunk *a = first, *b = second;
+    if (a->morsel != b->morsel) return a->morsel < b->morsel ? -1 : 1;
+    return (a->sequence > b->sequence) - (a->sequence < b->sequence);
+}
+
+static Status collect_chunks(ColumnTable *table, Error *err) {
+    size_t bytes = 0;
+    for (int i = 0; i < table->writer_count; i++)
+        if (table->writers[i].arena) bytes += table->writers[i].chunks->length;
+    TRY(ALLOC(table->arena, table->chunks, bytes / sizeof(Chunk), err));
+    for (int i = 0; i < table->writer_count; i++) {
+        Buffer *chunks = table->writers[i].chunks;
+        if (chunks == NULL || chunks->length == 0) continue;
+        memcpy(table->chunks + table->chunk_count, chunks->data, chunks->length);
+        table->chunk_count += chunks->length / sizeof(Chunk);
+        buffer_release(chunks);
+    }
+    qsort(table->chunks, table->chunk_count, sizeof(Chunk), compare_chunks);
+    return OK;
+}
+
+static void cut_to_span(ColumnTable *table) {
+    uint64_t to_skip = table->span.offset, to_keep = table->span.limit;
+    size_t kept = 0;
+    for (size_t i = 0; i < table->chunk_count && to_keep; i++) {
+        Chunk chunk = table->chunks[i];
+        uint32_t skipped = (uint32_t)MIN(to_skip, chunk.count);
+        to_skip -= skipped;
+        chunk.count = (uint32_t)MIN(to_keep, chunk.count - skipped);
+        if (chunk.count == 0) continue;
+        for (int column = 0; skipped && column < table->source.column_count; column++)
+            chunk.columns[column] =
+                vector_slice(chunk.columns[column], table->source.columns[column].type, skipped);
+        to_keep -= chunk.count;
+        table->chunks[kept++] = chunk;
+    }
+    table->chunk_count = kept;
+    table->source.row_count = (double)(table->span.limit - to_keep);
+}
+
+static void collect_facts(ColumnTable *table, int column) {
+    ColumnFacts seen = {true, true, .min = INT64_MAX, .max = INT64_MIN};
+    for (int i = 0; i < table->writer_count; i++)
+        if (table->writers[i].facts) seen = facts_union(seen, table->writers[i].facts[column]);
+    ColumnFacts *facts = &table->source.columns[column].facts;
+    facts->never_null = seen.never_null;
+    facts->has_range = seen.min <= seen.max;
+    facts->min = facts->has_range ? seen.min : 0;
+    facts->max = facts->has_range ? seen.max : 0;
+    facts->distinct = MIN(facts->distinct, table->source.row_count);
+}
+
+static Status table_finish(Sink *sink, Error *err) {
+    ColumnTable *table = (ColumnTable *)sink;
+    TRY(collect_chunks(table, err));
+    cut_to_span(table);
+    for (int column = 0; column < table->source.column_count; column++)
+        collect_facts(table, column);
+    size_t morsel_rows = MORSEL_ROWS;
+    for (size_t i = 0; i < table->chunk_count; i++) {
+        if (morsel_rows >= MORSEL_ROWS) {
+            TRY(LIST_PUSH(table->arena, table->morsel_starts, i, err));
+            morsel_rows = 0;
+        }
+        morsel_rows += table->chunks[i].count;
+    }
+    return LIST_PUSH(table->arena, table->morsel_starts, table->chunk_count, err);
+}
+
+typedef struct {
+    Scan scan;
+    const ColumnTable *table;
+    const Query *query;
+    const ScanRequest *request;
+} TableScan;
+
+typedef struct {
+    Reader reader;
+    const TableScan *scan;
+    Arena *arena;
+    VectorSpace *spaces; /* made on first use */
+    const Chunk *chunk, *end;
+    uint32_t first, count; /* the window, within the chunk */
+} TableReader;
+
+static Status reader_seek(Reader *base, size_t morsel, Error *err) {
+    (void)err;
+    TableReader *reader = (TableReader *)base;
+    const ColumnTable *table = reader->scan->table;
+    reader->chunk = table->chunks + table->morsel_starts.items[morsel];
+    reader->end = table->chunks + table->morsel_starts.items[morsel + 1];
+    reader->first = reader->count = 0;
+    return OK;
+}
+
+static Status reader_advance(Reader *base, uint32_t *row_count, Error *err) {
+    (void)err;
+    TableReader *reader = (TableReader *)base;
+    reader->first += reader->count;
+    if (reader->chunk < reader->end && reader->first == reader->chunk->count) {
+        reader->chunk++;
+        reader->first = 0;
+    }
+    uint32_t left = reader->chunk < reader->end ? reader->chunk->count - reader->first : 0;
+    *row_count = reader->count = MIN(left, reader->scan->query->batch_rows);
+    return OK;
+}
+
+static Status reader_read(Reader *base, int column, const uint32_t *rows, uint32_t count,
+                          Vector *out, Error *err) {
+    TableReader *reader = (TableReader *)base;
+    const TableScan *scan = reader->scan;
+    int index = scan->request->columns[column].index;
+    Type type = scan->table->source.columns[index].type;
+    *out = vector_slice(reader->chunk->columns[index], type, reader->first);
+    if (rows == NULL) return OK;
+    VectorSpace *space = &reader->spaces[column];
+    if (space->nulls == NULL) TRY(vector_space_create(reader->arena, type, space, err));
+    *out = vector_gather(scan->query->isa, *out, rows, count, space);
+    return OK;
+}
+
+static Status open_reader(Scan *base, Arena *arena, Reader **out, Error *err) {
+    static const ReaderOps ops = {
+        .seek = reader_seek, .advance = reader_advance, .read = reader_read};
+    const TableScan *scan = (TableScan *)base;
+    TableReader *reader;
+    TRY(ALLOC(arena, reader, 1, err));
+    *reader = (TableReader){.reader.ops = &ops, .scan = scan, .arena = arena};
+    *out = &reader->reader;
+    return ALLOC(arena, reader->spaces, (size_t)scan->request->column_count, err);
+}
+
+static Status open_scan(Source *source, Query *query, Arena *arena, const ScanRequest *request,
+                        Scan **out, Error *err) {
+    static const ScanOps ops = {.open_reader = open_reader};
+    const ColumnTable *table = (ColumnTable *)((char *)source - offsetof(ColumnTable, source));
+    TableScan *scan;
+    TRY(ALLOC(arena, scan, 1, err));
+    *scan = (TableScan){{&ops, (size_t)table->morsel_starts.count - 1}, table, query, request};
+    *out = &scan->scan;
+    return OK;
+}
+
+static Status describe(ColumnTable *table, const char *name, const Schema *schema, Error *err) {
+    static const SourceOps ops = {.open_scan = open_scan};
+    Arena *arena = table->arena;
+    Source *source = &table->source;
+    *source = (Source){.ops = &ops, .column_count = schema->count, .row_count_exact = true};
+    source->name = arena_printf(arena, "%s", name);
+    TRY(ARENA_CHECK(arena, source->name, err));
+    TRY(ALLOC(arena, source->columns, (size_t)schema->count, err));
+    for (int i = 0; i < schema->count; i++) {
+        const Column *column = &schema->items[i];
+        const char *copy = arena_printf(arena, "%s", column->name ? column->name : "");
+        TRY(ARENA_CHECK(arena, copy, err));
+        source->columns[i] =
+            (SourceColumn){.name = copy, .type = column->type, .facts = column->facts};
+    }
+    return OK;
+}
+
+Status column_table_create(Query *query, Arena *arena, const char *name, const Schema *schema,
+                           RowSpan span, ColumnTable **out, Error *err) {
+    static const SinkOps ops = {table_write, table_end_morsel, table_finish};
+    ColumnTable *table;
+    TRY(ALLOC(arena, table, 1, err));
+    *table = (ColumnTable){.sink = {&ops, .keeps_order = true, .satisfied = span.limit == 0},
+                           .arena = arena,
+                           .isa = query->isa,
+                           .span = span,
+                           .writer_count = query->worker_count,
+                           .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (__builtin_add_overflow(span.offset, span.limit, &table->needed_rows))
+        table->needed_rows = UINT64_MAX;
+    TRY(ALLOC(arena, table->writers, (size_t)table->writer_count, err));
+    TRY(buffer_create(arena, &table->ended_early, err));
+    *out = table;
+    return describe(table, name, schema, err);
+}
+
+Sink *column_table_sink(ColumnTable *table) { return &table->sink; }
+Source *column_table_source(ColumnTable *table) { return &table->source; }

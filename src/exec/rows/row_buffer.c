@@ -1,0 +1,199 @@
+#include "exec/rows/row_buffer.h"
+
+/* A partition's pages grow, so that many partitions of few rows stay small. */
+enum {
+    FIRST_PAGE_BYTES = 1 << 10,
+    MAX_PAGE_BYTES = 256 << 10,
+    OPEN_PAGES_BYTES = 16 << 20, /* what all partitions' unfinished pages may take */
+    PAGE_OVERHEAD_BYTES = CACHE_LINE_BYTES + ARENA_SLACK_BYTES,
+};
+
+/* The free part of a chain's last page. */
+typedef struct {
+    char *at, *end;
+} Cursor;
+
+typedef struct {
+    RowPage *first, *last;
+    uint64_t closed_rows; /* in the pages before the last */
+} Chain;
+
+struct RowBuffer {
+    Memory *memory;
+    const RowLayout *layout;
+    Isa isa;
+    uint32_t partition_count;
+    size_t row_bytes; /* never 0, so that rows can be counted by address */
+    size_t max_page_bytes;
+    /* By partition. */
+    Cursor *row_cursors, *text_cursors;
+    Chain *row_chains, *text_chains;
+    atomic_size_t size;
+};
+
+static void release_chain(RowBuffer *buffer, Chain *chain, Cursor *cursor) {
+    for (RowPage *page = chain->first, *next; page; page = next) {
+        next = page->next;
+        buffer->size -= page->block_bytes;
+        memory_give(buffer->memory, page, page->block_bytes);
+    }
+    *chain = (Chain){0};
+    *cursor = (Cursor){0};
+}
+
+void row_buffer_release_rows(RowBuffer *buffer, uint32_t partition) {
+    release_chain(buffer, &buffer->row_chains[partition], &buffer->row_cursors[partition]);
+}
+
+void row_buffer_release(RowBuffer *buffer, uint32_t partition) {
+    row_buffer_release_rows(buffer, partition);
+    release_chain(buffer, &buffer->text_chains[partition], &buffer->text_cursors[partition]);
+}
+
+static void release_all(void *argument) {
+    RowBuffer *buffer = argument;
+    for (uint32_t i = 0; i < buffer->partition_count; i++) row_buffer_release(buffer, i);
+}
+
+Status row_buffer_create(Arena *arena, Isa isa, const RowLayout *layout, uint32_t partition_count,
+                         RowBuffer **out, Error *err) {
+    RowBuffer *buffer;
+    TRY(ALLOC(arena, buffer, 1, err));
+    *buffer = (RowBuffer){
+        .memory = arena_memory(arena),
+        .layout = layout,
+        .isa = isa,
+        .partition_count = partition_count,
+        .row_bytes = MAX(layout->width, 1),
+        .max_page_bytes = MIN(MAX_PAGE_BYTES, OPEN_PAGES_BYTES / partition_count),
+    };
+    TRY(ALLOC(arena, buffer->row_cursors, partition_count, err));
+    TRY(ALLOC(arena, buffer->text_cursors, partition_count, err));
+    TRY(ALLOC(arena, buffer->row_chains, partition_count, err));
+    TRY(ALLOC(arena, buffer->text_chains, partition_count, err));
+    *out = buffer;
+    return arena_defer(arena, release_all, buffer, err);
+}
+
+static Status add_page(RowBuffer *buffer, Chain *chain, Cursor *cursor, size_t needed_bytes,
+                       Error *err) {
+    size_t bytes = chain->last ? 4 * chain->last->block_bytes : FIRST_PAGE_BYTES;
+    bytes = MIN(bytes, buffer->max_page_bytes);
+    bytes = memory_block_size(MAX(bytes, needed_bytes + PAGE_OVERHEAD_BYTES));
+    RowPage *page = memory_take(buffer->memory, bytes);
+    if (page == NULL) return FAIL_MEMORY(buffer->memory, err);
+    *page = (RowPage){.rows = (char *)page + CACHE_LINE_BYTES, .block_bytes = bytes};
+    *(chain->last ? &chain->last->next : &chain->first) = page;
+    chain->last = page;
+    *cursor = (Cursor){page->rows, (char *)page + bytes - ARENA_SLACK_BYTES};
+    buffer->size += bytes;
+    return OK;
+}
+
+static size_t room(const Cursor *cursor) { return (uintptr_t)cursor->end - (uintptr_t)cursor->at; }
+
+static uint32_t open_rows(const RowBuffer *buffer, uint32_t partition) {
+    const RowPage *last = buffer->row_chains[partition].last;
+    if (last == NULL) return 0;
+    return (uint32_t)((size_t)(buffer->row_cursors[partition].at - last->rows) / buffer->row_bytes);
+}
+
+static Status add_row_page(RowBuffer *buffer, uint32_t partition, Error *err) {
+    Chain *chain = &buffer->row_chains[partition];
+    RowPage *full = chain->last;
+    uint32_t rows = open_rows(buffer, partition);
+    TRY(add_page(buffer, chain, &buffer->row_cursors[partition], buffer->row_bytes, err));
+    if (full) full->row_count = rows;
+    chain->closed_rows += rows;
+    return OK;
+}
+
+static Status reserve_in_order(RowBuffer *buffer, uint32_t count, char **rows, Error *err) {
+    Cursor *cursor = &buffer->row_cursors[0];
+    size_t row_bytes = buffer->row_bytes;
+    for (size_t done = 0; done < count;) {
+        if (room(cursor) < row_bytes) TRY(add_row_page(buffer, 0, err));
+        size_t run = MIN(count - done, room(cursor) / row_bytes);
+        char *first = cursor->at;
+        for (size_t i = 0; i < run; i++) rows[done + i] = first + i * row_bytes;
+        cursor->at += run * row_bytes;
+        done += run;
+    }
+    return OK;
+}
+
+Status row_buffer_reserve(RowBuffer *buffer, const uint32_t *partitions, uint32_t count,
+                          char **rows, Error *err) {
+    if (partitions == NULL) return reserve_in_order(buffer, count, rows, err);
+    Cursor *cursors = buffer->row_cursors;
+    size_t row_bytes = buffer->row_bytes;
+    for (size_t i = 0; i < count; i++) {
+        Cursor *cursor = &cursors[partitions[i]];
+        if (UNLIKELY(room(cursor) < row_bytes)) TRY(add_row_page(buffer, partitions[i], err));
+        char *row = cursor->at;
+        cursor->at = row + row_bytes;
+        rows[i] = row;
+        /* There are more partitions than the processor can follow by itself. */
+        __builtin_prefetch(row + row_bytes + CACHE_LINE_BYTES, 1, 2);
+    }
+    return OK;
+}
+
+static ALWAYS_INLINE Status keep_long_text(RowBuffer *buffer, uint32_t partition, Text *text,
+                                           Error *err) {
+    enum { SHORT_COPY_BYTES = 48 };
+    Cursor *cursor = &buffer->text_cursors[partition];
+    size_t length = text->length;
+    if (UNLIKELY(room(cursor) < length))
+        TRY(add_page(buffer, &buffer->text_chains[partition], cursor, length, err));
+    /* Both ends have slack, and a copy of constant size needs no call. */
+    if (length <= SHORT_COPY_BYTES)
+        memmove(cursor->at, text->pointer, SHORT_COPY_BYTES);
+    else
+        memcpy(cursor->at, text->pointer, length);
+    text->pointer = cursor->at;
+    cursor->at += length;
+    __builtin_prefetch(cursor->at + CACHE_LINE_BYTES, 1, 2);
+    return OK;
+}
+
+Status row_buffer_keep_text(RowBuffer *buffer, uint32_t partition, Text *text, Error *err) {
+    return text_is_inline(text) ? OK : keep_long_text(buffer, partition, text, err);
+}
+
+static Status keep_texts(RowBuffer *buffer, const RowField *field, const uint32_t *partitions,
+                         uint32_t count, char *const *rows, Error *err) {
+    for (uint32_t i = 0; i < count; i++) {
+        Text text;
+        memcpy(&text, rows[i] + field->offset, sizeof text);
+        if (text_is_inline(&text)) continue;
+        TRY(keep_long_text(buffer, partitions ? partitions[i] : 0, &text, err));
+        memcpy(rows[i] + field->offset + offsetof(Text, pointer), &text.pointer, sizeof(char *));
+    }
+    return OK;
+}
+
+Status row_buffer_append(RowBuffer *buffer, const uint32_t *partitions, const Vector *columns,
+                         uint32_t count, char **rows, Error *err) {
+    TRY(row_buffer_reserve(buffer, partitions, count, rows, err));
+    for (int i = 0; i < buffer->layout->field_count; i++) {
+        const RowField *field = &buffer->layout->fields[i];
+        TRY(row_field_store(buffer->isa, field, columns[i], count, rows, err));
+        if (field->storage == STORAGE_TEXT)
+            TRY(keep_texts(buffer, field, partitions, count, rows, err));
+    }
+    return OK;
+}
+
+const RowPage *row_buffer_pages(RowBuffer *buffer, uint32_t partition) {
+    Chain *chain = &buffer->row_chains[partition];
+    uint32_t rows = open_rows(buffer, partition);
+    if (chain->last && chain->last->row_count != rows) chain->last->row_count = rows;
+    return chain->first;
+}
+
+uint64_t row_buffer_count(const RowBuffer *buffer, uint32_t partition) {
+    return buffer->row_chains[partition].closed_rows + open_rows(buffer, partition);
+}
+
+size_t row_buffer_size(const RowBuffer *buffer) { return buffer->size; }
