@@ -20,3 +20,6 @@ enum { SPELLING_MAX_BYTES = 96 };
 size_t spelling_format(Type type, const void *value, char *out);
 /* Appends the spelling of any value that is not NULL. */
 MUST_CHECK Status spelling_append(Buffer *out, const Value *value, Error *err);
+
+/* How much of a value a message should quote: all of a short one, else whole characters. */
+int spelling_quoted_length(const char *text, size_t length);

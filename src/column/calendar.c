@@ -1,0 +1,40 @@
+/* Both directions count years from March, which puts the leap day last, and in eras of 400 years,
+ * after which the calendar repeats. */
+#include "column/calendar.h"
+
+enum {
+    DAYS_PER_ERA = 146097,
+    DAYS_PER_FOUR_YEARS = 1461,
+    DAYS_BEFORE_1970 = 719468, /* from March 1 of year 0 */
+    /* Added so that every 32-bit day is positive, and division rounds down. */
+    ERA_SHIFT = 14700,
+};
+
+CivilDate calendar_from_days(int32_t days) {
+    uint64_t shifted = (uint64_t)((int64_t)ERA_SHIFT * DAYS_PER_ERA + DAYS_BEFORE_1970 + days);
+    uint64_t century = (4 * shifted + 3) / DAYS_PER_ERA;
+    uint32_t day_of_century = (uint32_t)((4 * shifted + 3) % DAYS_PER_ERA / 4);
+    uint32_t year_of_century = (4 * day_of_century + 3) / DAYS_PER_FOUR_YEARS;
+    uint32_t day_of_year = (4 * day_of_century + 3) % DAYS_PER_FOUR_YEARS / 4;
+    uint32_t month = (5 * day_of_year + 2) / 153;
+    bool next_year = month >= 10;
+    return (CivilDate){
+        .year = (int32_t)(100 * century + year_of_century + next_year) - 400 * ERA_SHIFT,
+        .month = (int32_t)(next_year ? month - 9 : month + 3),
+        .day = (int32_t)(day_of_year - (153 * month + 2) / 5 + 1),
+    };
+}
+
+int64_t calendar_to_days(CivilDate date) {
+    const int64_t era_shift = INT32_MAX / 400 + 2; /* makes every 32-bit year positive */
+    bool early = date.month <= 2;
+    uint64_t year = (uint64_t)(400 * era_shift + date.year - early);
+    uint32_t month = (uint32_t)(early ? date.month + 9 : date.month - 3);
+    uint64_t days = 365 * year + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5;
+    return (int64_t)days + date.day - 1 - DAYS_BEFORE_1970 - era_shift * DAYS_PER_ERA;
+}
+
+int calendar_month_length(int32_t year, int32_t month) {
+    if (month != 2) return 30 + ((month + month / 8) & 1);
+    return 28 + (year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
+}
