@@ -5,20 +5,12 @@
 #pragma once
 #include "catalog/catalog.h"
 #include "plan/optimizer.h"
-
-typedef struct AstQuery AstQuery;
-typedef struct AstExpr AstExpr;
-
-/* The value of `$number`, or of `:name`. Text is of unknown type, like a quoted literal. */
-typedef struct {
-    int number;       /* from 1; 0 when bound by name */
-    const char *name; /* NULL when bound by number */
-    Value value;
-} BindValue;
+#include "sql/ast.h"
 
 typedef struct {
     Catalog *catalog;
-    const BindValue *binds; /* the last of those with one number or name counts */
+    /* Lined up with AstStatement.parameters. Text is of unknown type, like a quoted literal. */
+    const Value *binds;
     int bind_count;
     OptimizerSettings optimizer;
     /* The result will only be spelled as text, so a column that is merely copied from a text file
@@ -28,6 +20,8 @@ typedef struct {
      * result columns than these are an error; fewer are left to the caller. Only names and types
      * are read. May be NULL. */
     const Schema *target;
+    /* What DEFAULT stands for, lined up with `target`. It, or any of its items, may be NULL. */
+    const AstExpr *const *target_defaults;
 } PlanRequest;
 
 /* Binds, removes dependent joins, settles the types of the text columns that need it, and
