@@ -168,7 +168,7 @@ static Status keep_texts(RowBuffer *buffer, const RowField *field, const uint32_
         memcpy(&text, rows[i] + field->offset, sizeof text);
         if (text_is_inline(&text)) continue;
         TRY(keep_long_text(buffer, partitions ? partitions[i] : 0, &text, err));
-        memcpy(rows[i] + field->offset + offsetof(Text, pointer), &text.pointer, sizeof(char *));
+        memcpy(rows[i] + field->offset + offsetof(Text, pointer), &text.words[1], sizeof(uint64_t));
     }
     return OK;
 }
