@@ -88,7 +88,8 @@ typedef struct {
     JoinKind kind;
     const Expr *condition; /* NULL is true */
     /* JOIN_MARK: the mark is the three-valued OR of `test` over the partners, so false with none.
-     * NULL is true, as for EXISTS. */
+     * NULL is true, as for EXISTS. On a JOIN_ANTI that the optimizer made of such a join, rows are
+     * partners only if `test` is not false. */
     const Expr *test;
     ColumnId mark;
     /* ASOF, on JOIN_INNER or JOIN_LEFT: of a left row's partners by the keys, only the nearest by

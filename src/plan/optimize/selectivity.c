@@ -1,0 +1,202 @@
+/* selectivity.c: the share of rows, or of pairs of rows, for which a condition holds. */
+#include "plan/optimize/estimate.h"
+#include <math.h>
+
+/* For when nothing is known. People filter in order to leave most rows out. */
+static const double GUESS_EQUAL = 0.05, GUESS_INEQUALITY = 1.0 / 3, GUESS_CALL = 0.1,
+                    GUESS_FLAG = 0.5, GUESS_NULL = 0.05;
+enum { MAX_NARROWED_COLUMNS = 16 };
+
+typedef struct {
+    const Optimizer *optimizer;
+    bool guessed;
+} Judge;
+
+static double guess(Judge *judge, double share) {
+    judge->guessed = true;
+    return share;
+}
+
+static const ColumnEstimate *estimate_under(const Optimizer *optimizer, const Expr *expr) {
+    ColumnId id = column_under_casts(expr);
+    return id == NO_COLUMN ? NULL : column_estimate(optimizer, id);
+}
+
+double expr_domain(const Optimizer *optimizer, const Expr *expr) {
+    if (expr->kind == EXPR_COLUMN) return column_estimate(optimizer, expr->column)->domain;
+    double domain = 1;
+    for (int i = 0; i < expr->arg_count; i++)
+        domain = fmax(domain, expr_domain(optimizer, expr->args[i]));
+    return expr->type.id == TYPE_BOOLEAN ? fmin(domain, 2) : domain;
+}
+
+/* Values that are frequent on both sides are counted one by one, and the rest taken as uniform. */
+static double key_selectivity(const Optimizer *optimizer, const Expr *a, const Expr *b) {
+    double domain = fmax(expr_domain(optimizer, a), expr_domain(optimizer, b));
+    const ColumnEstimate *x = estimate_under(optimizer, a), *y = estimate_under(optimizer, b);
+    if (!x || !y) return 1 / domain;
+    double hot_pairs = 0, x_rest = 1 - x->null_share, y_rest = 1 - y->null_share;
+    for (int i = 0; i < x->hot_count; i++) {
+        for (int j = 0; j < y->hot_count; j++) {
+            if (x->hot[i].hash != y->hot[j].hash) continue;
+            hot_pairs += x->hot[i].share * y->hot[j].share;
+            x_rest -= x->hot[i].share;
+            y_rest -= y->hot[j].share;
+        }
+    }
+    return hot_pairs + fmax(x_rest, 0.01) * fmax(y_rest, 0.01) / domain;
+}
+
+/* The rows of the table that all the keys of a side come from; infinite if there is none. */
+static double key_table_rows(const Optimizer *optimizer, const JoinComparisons *keys, Side side) {
+    const ColumnEstimate *first = estimate_under(optimizer, keys->items[0].sides[side]);
+    for (int i = 0; i < keys->count; i++) {
+        const ColumnEstimate *part = estimate_under(optimizer, keys->items[i].sides[side]);
+        if (!part || part->origin != first->origin) return INFINITY;
+    }
+    return first->table_rows;
+}
+
+double keys_selectivity(const Optimizer *optimizer, const JoinComparisons *keys) {
+    double product = 1, least = 1;
+    for (int i = 0; i < keys->count; i++) {
+        double share = key_selectivity(optimizer, keys->items[i].sides[0], keys->items[i].sides[1]);
+        product *= share;
+        least = fmin(least, share);
+    }
+    if (keys->count < 2) return product;
+    /* The parts of a composite key are not independent: it has no more values than the smaller
+     * table, to which the other most likely refers, has rows. */
+    double left = key_table_rows(optimizer, keys, SIDE_LEFT);
+    double right = key_table_rows(optimizer, keys, SIDE_RIGHT);
+    if (isinf(left) && isinf(right)) return product;
+    return fmin(least, fmax(product, 1 / fmax(fmin(left, right), 1)));
+}
+
+bool keys_are_measured(const Optimizer *optimizer, const JoinComparisons *keys) {
+    for (int i = 0; i < keys->count; i++) {
+        const ColumnEstimate *a = estimate_under(optimizer, keys->items[i].sides[0]);
+        const ColumnEstimate *b = estimate_under(optimizer, keys->items[i].sides[1]);
+        if (!(a && a->measured) && !(b && b->measured)) return false;
+    }
+    return true;
+}
+
+bool can_index_pairs(const Expr *condition) {
+    if (condition->kind == EXPR_COMPARE)
+        return condition->args[0]->kind != EXPR_CONSTANT &&
+               condition->args[1]->kind != EXPR_CONSTANT &&
+               (is_equality(condition->compare) || is_inequality(condition->compare));
+    if (condition->kind != EXPR_AND && condition->kind != EXPR_OR) return false;
+    int indexed = 0;
+    for (int i = 0; i < condition->arg_count; i++) indexed += can_index_pairs(condition->args[i]);
+    return condition->kind == EXPR_AND ? indexed > 0 : indexed == condition->arg_count;
+}
+
+/* The integers, from `low` to `high`, that some inequalities leave to a column. */
+typedef struct {
+    const ColumnEstimate *column;
+    double low, high;
+} Span;
+
+/* Whether `condition` bounds a column whose range is known by a constant. */
+static bool as_span(const Optimizer *optimizer, const Expr *condition, Span *out) {
+    if (condition->kind != EXPR_COMPARE || !is_inequality(condition->compare)) return false;
+    int at = condition->args[0]->kind == EXPR_CONSTANT ? 1 : 0;
+    const Expr *value = condition->args[at], *bound = condition->args[1 - at];
+    if (value->kind != EXPR_COLUMN || bound->kind != EXPR_CONSTANT || bound->constant.is_null)
+        return false;
+    const ColumnEstimate *column = column_estimate(optimizer, value->column);
+    if (!column->has_range) return false;
+    double held = (double)value_to_integer(&bound->constant);
+    CompareOp op = at == 0 ? condition->compare : compare_mirror(condition->compare);
+    *out = (Span){column, column->min, column->max};
+    if (op == COMPARE_LT || op == COMPARE_LE)
+        out->high = fmin(out->high, held - (op == COMPARE_LT));
+    else
+        out->low = fmax(out->low, held + (op == COMPARE_GT));
+    return true;
+}
+
+static double span_selectivity(Span span) {
+    return (1 - span.column->null_share) * fmax(span.high - span.low + 1, 0) /
+           (span.column->max - span.column->min + 1);
+}
+
+/* The share of rows in which `value` is one given constant. */
+static double one_value_share(Judge *judge, const Expr *value) {
+    const ColumnEstimate *column = estimate_under(judge->optimizer, value);
+    if (column && column->measured) return (1 - column->null_share) / column->domain;
+    /* A number is most likely an id, and a text one of a few kinds. */
+    double domain = expr_domain(judge->optimizer, value);
+    if (column && type_is_integer(value->type)) return guess(judge, 1 / domain);
+    return guess(judge, fmax(GUESS_EQUAL, 1 / domain));
+}
+
+static double comparison_selectivity(Judge *judge, const Expr *condition) {
+    const Expr *a = condition->args[0], *b = condition->args[1];
+    if (is_inequality(condition->compare)) return guess(judge, GUESS_INEQUALITY);
+    double equal;
+    if (a->kind == EXPR_CONSTANT || b->kind == EXPR_CONSTANT)
+        equal = one_value_share(judge, a->kind == EXPR_CONSTANT ? b : a);
+    else
+        equal = guess(judge, key_selectivity(judge->optimizer, a, b));
+    return is_equality(condition->compare) ? equal : 1 - fmin(equal, 0.9);
+}
+
+static double all_selectivity(Judge *judge, const Expr *const *conditions, int count);
+
+static double one_selectivity(Judge *judge, const Expr *condition) {
+    switch (condition->kind) {
+    case EXPR_CONSTANT: return is_constant_true(condition);
+    case EXPR_COMPARE: return comparison_selectivity(judge, condition);
+    case EXPR_AND: return all_selectivity(judge, condition->args, condition->arg_count);
+    case EXPR_OR: {
+        double missed = 1;
+        for (int i = 0; i < condition->arg_count; i++)
+            missed *= 1 - all_selectivity(judge, &condition->args[i], 1);
+        return 1 - missed;
+    }
+    case EXPR_NOT: return 1 - all_selectivity(judge, condition->args, 1);
+    case EXPR_IS_NULL: {
+        const ColumnEstimate *column = estimate_under(judge->optimizer, condition->args[0]);
+        return column && column->null_share > 0 ? column->null_share : guess(judge, GUESS_NULL);
+    }
+    case EXPR_IN_LIST: {
+        double share = (condition->arg_count - 1) * one_value_share(judge, condition->args[0]);
+        return fmin(share, judge->guessed ? GUESS_FLAG : 1);
+    }
+    case EXPR_CALL: return guess(judge, GUESS_CALL);
+    default: return guess(judge, GUESS_FLAG);
+    }
+}
+
+/* Bounds on one column are intersected; all else is taken as independent. */
+static double all_selectivity(Judge *judge, const Expr *const *conditions, int count) {
+    Span spans[MAX_NARROWED_COLUMNS], span;
+    int span_count = 0;
+    double share = 1;
+    for (int i = 0; i < count; i++) {
+        if (!as_span(judge->optimizer, conditions[i], &span)) {
+            share *= one_selectivity(judge, conditions[i]);
+            continue;
+        }
+        int at = 0;
+        while (at < span_count && spans[at].column != span.column) at++;
+        if (at < span_count)
+            spans[at] =
+                (Span){span.column, fmax(spans[at].low, span.low), fmin(spans[at].high, span.high)};
+        else if (span_count < MAX_NARROWED_COLUMNS)
+            spans[span_count++] = span;
+    }
+    for (int i = 0; i < span_count; i++) share *= span_selectivity(spans[i]);
+    return share;
+}
+
+double conditions_selectivity(const Optimizer *optimizer, const Expr *const *conditions, int count,
+                              bool *guessed) {
+    Judge judge = {.optimizer = optimizer};
+    double share = all_selectivity(&judge, conditions, count);
+    if (guessed) *guessed |= judge.guessed;
+    return share;
+}

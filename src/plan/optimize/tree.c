@@ -1,0 +1,174 @@
+#include "plan/optimize/tree.h"
+
+static void repoint_readers(PlanNode *node, const PlanNode *old_root, PlanNode *new_root) {
+    if (node->kind == PLAN_SHARED_SCAN && node->shared.producer == old_root)
+        node->shared.producer = new_root;
+    for (int i = 0; i < node->inputs.count; i++)
+        repoint_readers(node->inputs.items[i], old_root, new_root);
+}
+
+Status rewrite_trees(Optimizer *optimizer, Rewrite *rewrite, Error *err) {
+    Plan *plan = optimizer->plan;
+    TRY(query_check_running(optimizer->query, err));
+    for (int i = 0; i < plan->shared.count; i++) {
+        const PlanNode *old_root = plan->shared.items[i];
+        TRY(rewrite(optimizer, &plan->shared.items[i], err));
+        PlanNode *new_root = plan->shared.items[i];
+        if (new_root == old_root) continue;
+        for (int reader = i + 1; reader < plan->shared.count; reader++)
+            repoint_readers(plan->shared.items[reader], old_root, new_root);
+        repoint_readers(plan->root, old_root, new_root);
+    }
+    return rewrite(optimizer, &plan->root, err);
+}
+
+Status rewrite_inputs(Optimizer *optimizer, PlanNode *node, Rewrite *rewrite, Error *err) {
+    for (int i = 0; i < node->inputs.count; i++)
+        TRY(rewrite(optimizer, &node->inputs.items[i], err));
+    return OK;
+}
+
+Status column_set_of(Optimizer *optimizer, const ColumnIds *ids, ColumnSet *out, Error *err) {
+    out->word_count = optimizer->plan->columns.count / 64 + 1;
+    TRY(ALLOC(optimizer->scratch, out->words, out->word_count, err));
+    for (int i = 0; i < ids->count; i++)
+        out->words[ids->items[i] / 64] |= UINT64_C(1) << (ids->items[i] % 64);
+    return OK;
+}
+
+Status visible_set(Optimizer *optimizer, const PlanNode *node, ColumnSet *out, Error *err) {
+    optimizer->visible.count = 0;
+    TRY(plan_visible_columns(optimizer->plan, node, &optimizer->visible, err));
+    return column_set_of(optimizer, &optimizer->visible, out, err);
+}
+
+int column_position(const ColumnIds *ids, ColumnId id) {
+    for (int i = 0; i < ids->count; i++)
+        if (ids->items[i] == id) return i;
+    return -1;
+}
+
+int columns_in_set(const ColumnIds *ids, const ColumnSet *set) {
+    int count = 0;
+    for (int i = 0; i < ids->count; i++) count += column_set_has(set, ids->items[i]);
+    return count;
+}
+
+Reads sides_read(const Expr *expr, const ColumnSet *right) {
+    if (expr->kind == EXPR_COLUMN)
+        return column_set_has(right, expr->column) ? READS_RIGHT : READS_LEFT;
+    Reads reads = READS_NOTHING;
+    for (int i = 0; i < expr->arg_count && reads != READS_BOTH; i++)
+        reads |= sides_read(expr->args[i], right);
+    return reads;
+}
+
+bool as_join_comparison(const Expr *condition, const ColumnSet *right, JoinComparison *out) {
+    if (condition->kind != EXPR_COMPARE || expr_is_volatile(condition)) return false;
+    const Expr *a = condition->args[0], *b = condition->args[1];
+    Reads first = sides_read(a, right), second = sides_read(b, right);
+    if (first == READS_LEFT && second == READS_RIGHT)
+        *out = (JoinComparison){{a, b}, condition->compare};
+    else if (first == READS_RIGHT && second == READS_LEFT)
+        *out = (JoinComparison){{b, a}, compare_mirror(condition->compare)};
+    else
+        return false;
+    return true;
+}
+
+ColumnId column_under_casts(const Expr *expr) {
+    while (expr->kind == EXPR_CAST) expr = expr->args[0];
+    return expr->kind == EXPR_COLUMN ? expr->column : NO_COLUMN;
+}
+
+Status conjuncts_of(Optimizer *optimizer, const Expr *condition, Exprs *out, Error *err) {
+    *out = (Exprs){0};
+    return expr_collect_conjuncts(optimizer->scratch, condition, out, err);
+}
+
+Status conjunction(Optimizer *optimizer, const Exprs *conditions, const Expr **out, Error *err) {
+    *out = NULL;
+    if (conditions->count == 0) return OK;
+    return expr_connect(optimizer->plan->arena, EXPR_AND, conditions->items, conditions->count, out,
+                        err);
+}
+
+bool exprs_contain(const Exprs *list, const Expr *expr) {
+    for (int i = 0; i < list->count; i++)
+        if (expr_equal(list->items[i], expr)) return true;
+    return false;
+}
+
+Status exprs_append(Optimizer *optimizer, Exprs *list, const Exprs *more, Error *err) {
+    for (int i = 0; i < more->count; i++)
+        TRY(LIST_PUSH(optimizer->scratch, *list, more->items[i], err));
+    return OK;
+}
+
+Status condition_is_not(Optimizer *optimizer, const Expr *condition, bool truth, const Expr **out,
+                        Error *err) {
+    const Expr *constant;
+    TRY(expr_constant(optimizer->plan->arena, value_boolean(truth), &constant, err));
+    return expr_compare(optimizer->plan->arena, COMPARE_DISTINCT, condition, constant, out, err);
+}
+
+const Expr *projection_of(const ProjectPlan *project, ColumnId id) {
+    for (int i = 0; i < project->columns.count; i++)
+        if (project->columns.items[i].id == id) return project->columns.items[i].expr;
+    return NULL;
+}
+
+static const Expr *projected(void *project, ColumnId id) { return projection_of(project, id); }
+
+Status substitute_projections(Optimizer *optimizer, const Expr *expr,
+                              const ProjectPlan *projections, const Expr **out, Error *err) {
+    ProjectPlan context = *projections;
+    return expr_substitute(optimizer->plan->arena, expr, projected, &context, out, err);
+}
+
+const SourceColumn *source_column_of(const ScanPlan *scan, ColumnId id) {
+    for (int i = 0; i < scan->columns.count; i++)
+        if (scan->columns.items[i].id == id)
+            return &scan->source->columns[scan->columns.items[i].from.index];
+    return NULL;
+}
+
+Status join_equalities(Optimizer *optimizer, const PlanNode *join, JoinComparisons *out,
+                       Error *err) {
+    ColumnSet right;
+    Exprs conditions;
+    TRY(visible_set(optimizer, join->inputs.items[SIDE_RIGHT], &right, err));
+    TRY(conjuncts_of(optimizer, join->join.condition, &conditions, err));
+    *out = (JoinComparisons){0};
+    for (int i = 0; i < conditions.count; i++) {
+        JoinComparison key;
+        if (as_join_comparison(conditions.items[i], &right, &key) && is_equality(key.op))
+            TRY(LIST_PUSH(optimizer->scratch, *out, key, err));
+    }
+    return OK;
+}
+
+void join_swap_inputs(PlanNode *join) {
+    PlanNode *left = join->inputs.items[SIDE_LEFT];
+    join->inputs.items[SIDE_LEFT] = join->inputs.items[SIDE_RIGHT];
+    join->inputs.items[SIDE_RIGHT] = left;
+}
+
+Status insert_node(Optimizer *optimizer, PlanNode **slot, PlanKind kind, Error *err) {
+    PlanNode *input = *slot;
+    TRY(plan_add_node(optimizer->plan, kind, input, NULL, slot, err));
+    (*slot)->output = input->output;
+    (*slot)->estimated_rows = input->estimated_rows;
+    return OK;
+}
+
+Status insert_filter(Optimizer *optimizer, PlanNode **slot, const Exprs *conditions, Error *err) {
+    if (conditions->count == 0) return OK;
+    TRY(insert_node(optimizer, slot, PLAN_FILTER, err));
+    return conjunction(optimizer, conditions, &(*slot)->filter, err);
+}
+
+Status insert_projection(Optimizer *optimizer, PlanNode **slot, Projection projection, Error *err) {
+    TRY(insert_node(optimizer, slot, PLAN_PROJECT, err));
+    return LIST_PUSH(optimizer->plan->arena, (*slot)->project.columns, projection, err);
+}

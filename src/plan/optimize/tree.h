@@ -1,0 +1,109 @@
+/* tree.h: the state of one optimization, and the small steps that its rewrites share.
+ *
+ * A rewrite works on a slot, the pointer by which a node hangs in its tree, so that it can put
+ * another node there. What becomes part of the plan lives in the plan's arena. */
+#pragma once
+#include "expr/analysis.h"
+#include "plan/optimizer.h"
+
+typedef struct ColumnEstimate ColumnEstimate;
+
+typedef struct {
+    Query *query;
+    Plan *plan;
+    const OptimizerSettings *settings;
+    Arena *scratch;                 /* ends with the optimization */
+    LIST(ColumnEstimate) estimates; /* by ColumnId; see estimate.h */
+    ColumnIds visible;              /* room that visible_set uses again and again */
+} Optimizer;
+
+typedef Status Rewrite(Optimizer *optimizer, PlanNode **slot, Error *err);
+
+/* Applies `rewrite` to the root of each shared tree, producers first, and then of the main one. */
+MUST_CHECK Status rewrite_trees(Optimizer *optimizer, Rewrite *rewrite, Error *err);
+MUST_CHECK Status rewrite_inputs(Optimizer *optimizer, PlanNode *node, Rewrite *rewrite,
+                                 Error *err);
+
+typedef struct {
+    uint64_t *words;
+    int word_count;
+} ColumnSet;
+
+static inline bool column_set_has(const ColumnSet *set, ColumnId id) {
+    return id / 64 < set->word_count && (set->words[id / 64] >> (id % 64) & 1);
+}
+MUST_CHECK Status column_set_of(Optimizer *optimizer, const ColumnIds *ids, ColumnSet *out,
+                                Error *err);
+/* The columns that `node` can give. */
+MUST_CHECK Status visible_set(Optimizer *optimizer, const PlanNode *node, ColumnSet *out,
+                              Error *err);
+/* The position of `id`, or -1. */
+int column_position(const ColumnIds *ids, ColumnId id);
+/* How many of `ids` are in `set`. */
+int columns_in_set(const ColumnIds *ids, const ColumnSet *set);
+
+static inline Type column_type(const Optimizer *optimizer, ColumnId id) {
+    return optimizer->plan->columns.items[id].type;
+}
+static inline Side other_side(Side side) { return side == SIDE_LEFT ? SIDE_RIGHT : SIDE_LEFT; }
+
+/* Which inputs of a join an expression reads: bit `1 << side` for each. */
+typedef enum { READS_NOTHING, READS_LEFT, READS_RIGHT, READS_BOTH } Reads;
+
+static inline Reads reads_only(Side side) { return side == SIDE_LEFT ? READS_LEFT : READS_RIGHT; }
+/* Every column outside `right` counts as the left's. */
+Reads sides_read(const Expr *expr, const ColumnSet *right);
+/* Whether `condition` compares something of the left with something of the right, repeatably. */
+bool as_join_comparison(const Expr *condition, const ColumnSet *right, JoinComparison *out);
+
+static inline bool is_equality(CompareOp op) {
+    return op == COMPARE_EQ || op == COMPARE_NOT_DISTINCT;
+}
+static inline bool is_inequality(CompareOp op) { return op >= COMPARE_LT && op <= COMPARE_GE; }
+static inline bool is_constant_true(const Expr *expr) {
+    return expr->kind == EXPR_CONSTANT && !expr->constant.is_null && expr->constant.as.boolean;
+}
+/* Whether it may be evaluated on any rows, any number of times, without anyone noticing. */
+static inline bool is_harmless(const Expr *expr) {
+    return !expr_can_fail(expr) && !expr_is_volatile(expr);
+}
+/* The column under any casts, or NO_COLUMN. */
+ColumnId column_under_casts(const Expr *expr);
+
+/* The parts of an AND, in a new scratch list. NULL has none. */
+MUST_CHECK Status conjuncts_of(Optimizer *optimizer, const Expr *condition, Exprs *out, Error *err);
+/* The AND of `conditions`; NULL for none. */
+MUST_CHECK Status conjunction(Optimizer *optimizer, const Exprs *conditions, const Expr **out,
+                              Error *err);
+bool exprs_contain(const Exprs *list, const Expr *expr);
+/* Adds `more` to a scratch list. */
+MUST_CHECK Status exprs_append(Optimizer *optimizer, Exprs *list, const Exprs *more, Error *err);
+/* `condition IS NOT TRUE` or `condition IS NOT FALSE`. */
+MUST_CHECK Status condition_is_not(Optimizer *optimizer, const Expr *condition, bool truth,
+                                   const Expr **out, Error *err);
+/* `expr` with the columns of `projections` spelled out. */
+MUST_CHECK Status substitute_projections(Optimizer *optimizer, const Expr *expr,
+                                         const ProjectPlan *projections, const Expr **out,
+                                         Error *err);
+/* The expression that makes a column, or NULL if it only passes through. */
+const Expr *projection_of(const ProjectPlan *project, ColumnId id);
+/* NULL if the scan does not make the column. */
+const SourceColumn *source_column_of(const ScanPlan *scan, ColumnId id);
+
+/* The comparisons of a join's condition for which is_equality holds, in a new scratch list. */
+MUST_CHECK Status join_equalities(Optimizer *optimizer, const PlanNode *join, JoinComparisons *out,
+                                  Error *err);
+/* Whether a join gives columns of its right input. */
+static inline bool join_gives_right(JoinKind kind) {
+    return kind != JOIN_SEMI && kind != JOIN_ANTI && kind != JOIN_MARK;
+}
+void join_swap_inputs(PlanNode *join);
+
+/* Puts a new node of `kind` above the one in `slot`, with the same output and estimate. */
+MUST_CHECK Status insert_node(Optimizer *optimizer, PlanNode **slot, PlanKind kind, Error *err);
+/* Puts a filter above the node in `slot`, if there are any conditions. */
+MUST_CHECK Status insert_filter(Optimizer *optimizer, PlanNode **slot, const Exprs *conditions,
+                                Error *err);
+/* Puts a projection of one column above the node in `slot`. */
+MUST_CHECK Status insert_projection(Optimizer *optimizer, PlanNode **slot, Projection projection,
+                                    Error *err);
