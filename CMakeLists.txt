@@ -14,6 +14,7 @@ set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
 
 set(TENON_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 option(TENON_WERROR "Treat warnings as errors" OFF)
+option(TENON_STATIC_COMMAND "Link the command's libraries into it, for a faster start" ON)
 option(TENON_TESTS "Build the unit tests" OFF)
 
 add_compile_definitions(_GNU_SOURCE TENON_VERSION="${PROJECT_VERSION}")
@@ -58,6 +59,38 @@ list(FILTER ENGINE_SOURCES EXCLUDE REGEX "/src/cli/|/src/kernel/.*_kernels\\.c$"
 add_library(tenon_static STATIC ${ENGINE_SOURCES} ${KERNEL_OBJECTS})
 set_target_properties(tenon_static PROPERTIES OUTPUT_NAME tenon)
 target_link_libraries(tenon_static PUBLIC tenon_settings)
+
+add_library(tenon_shared SHARED $<TARGET_OBJECTS:tenon_static> ${KERNEL_OBJECTS})
+set_target_properties(tenon_shared PROPERTIES OUTPUT_NAME tenon LINKER_LANGUAGE C
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_link_libraries(tenon_shared PRIVATE tenon_settings)
+target_link_options(tenon_shared PRIVATE LINKER:--as-needed)
+
+# Loading a dozen shared libraries takes longer than a small query does, so the command takes the
+# archive of each library that has one. Snappy's needs that of the C++ library.
+pkg_check_modules(EDIT REQUIRED libedit)
+set(COMMAND_LIBS "")
+foreach(name ${ENGINE_LIBS_LIBRARIES} ${EDIT_STATIC_LIBRARIES} stdc++)
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=lib${name}.a
+                  OUTPUT_VARIABLE archive OUTPUT_STRIP_TRAILING_WHITESPACE)
+  if(TENON_STATIC_COMMAND AND IS_ABSOLUTE ${archive} AND NOT name MATCHES "^(m|dl|pthread)$")
+    list(APPEND COMMAND_LIBS ${archive})
+  else()
+    list(APPEND COMMAND_LIBS ${name})
+  endif()
+endforeach()
+file(GLOB COMMAND_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(tenon ${COMMAND_SOURCES})
+add_dependencies(tenon tenon_static)
+target_include_directories(tenon PRIVATE src include ${ENGINE_LIBS_INCLUDE_DIRS} ${EDIT_INCLUDE_DIRS})
+target_link_directories(tenon PRIVATE ${ENGINE_LIBS_LIBRARY_DIRS} ${EDIT_LIBRARY_DIRS})
+target_link_libraries(tenon PRIVATE $<TARGET_FILE:tenon_static> ${COMMAND_LIBS} Threads::Threads m)
+target_link_options(tenon PRIVATE LINKER:--as-needed
+                    $<$<BOOL:${TENON_STATIC_COMMAND}>:-static-libgcc>)
+
+include(GNUInstallDirs)
+install(TARGETS tenon tenon_shared tenon_static)
+install(FILES include/tenon.h TYPE INCLUDE)
 
 if(TENON_TESTS)
   enable_testing()

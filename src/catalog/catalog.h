@@ -3,9 +3,21 @@
  * A Catalog is one connection's view of the database. Names ignore case. Sources that it gives
  * live at least as long as the query's arena. */
 #pragma once
-#include "column/source.h"
+#include "catalog/file_cache.h"
+#include "store/store.h"
 
 typedef struct Catalog Catalog;
+
+/* The catalog lives in `arena`. It sees the shared objects of `store`, and those of `owner`. */
+MUST_CHECK Status catalog_create(Arena *arena, Store *store, OwnerId owner, Catalog **out,
+                                 Error *err);
+
+/* Starts a statement. Until the next one starts, all look-ups see one snapshot of the tables and
+ * one version of each file, which `holder` keeps alive. It must outlive the query's arena. */
+void catalog_begin_statement(Catalog *catalog, Arena *holder);
+/* The statement's snapshot. */
+MUST_CHECK Status catalog_snapshot(Catalog *catalog, const Snapshot **out, Error *err);
+FileCache *catalog_files(Catalog *catalog);
 
 /* Either a source or a view. */
 typedef struct {
@@ -21,6 +33,10 @@ MUST_CHECK Status catalog_find(Catalog *catalog, Query *query, const char *name,
 /* `FROM 'path'`. Opening an unchanged file again gives the same source, with what is settled. */
 MUST_CHECK Status catalog_open_file(Catalog *catalog, Query *query, const char *path, Source **out,
                                     Error *err);
+
+/* The same, with the format and its options stated. */
+MUST_CHECK Status catalog_open_file_as(Catalog *catalog, Query *query, const char *path,
+                                       const FileOptions *options, Source **out, Error *err);
 
 typedef struct {
     const char *name; /* of `name => value`; NULL by position */

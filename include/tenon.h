@@ -1,0 +1,208 @@
+/* tenon.h: the C interface of tenon, a SQL join engine.
+ *
+ * Objects. A database has connections, a connection prepares statements, and executing a statement
+ * gives a result. Close them in the opposite order. Every closing function accepts NULL; no other
+ * pointer may be NULL unless its function says so. Text is UTF-8, and is copied when passed in.
+ *
+ * Errors. A function that can fail returns a tenon_status and, on failure, fills in its last
+ * argument, which may be NULL. A failed statement changes nothing, and the connection stays usable.
+ *
+ * Threads. Any number of threads may share a database. A connection, with its statements and
+ * results, is used by one thread at a time; tenon_cancel and tenon_progress are the exceptions.
+ * Databases share no state, and the library installs no signal handler and prints nothing. */
+#ifndef TENON_H
+#define TENON_H
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+typedef struct tenon_database tenon_database;
+typedef struct tenon_connection tenon_connection;
+typedef struct tenon_statement tenon_statement;
+typedef struct tenon_result tenon_result;
+
+typedef enum { TENON_OK, TENON_FAILED } tenon_status;
+
+typedef struct {
+    char state[6]; /* PostgreSQL's SQLSTATE, such as "22012" */
+    char message[768];
+    char hint[384]; /* the way out; empty when there is none */
+    int position;   /* a byte offset into the text given to tenon_prepare, or -1 */
+} tenon_error;
+
+/* Such as "0.1.0". */
+const char *tenon_version(void);
+
+/* ---- Databases and connections ---- */
+
+/* An empty database, which owns the memory budget, the worker threads, and the tables and views
+ * that its connections share. Opening one starts no thread and makes no file. */
+tenon_status tenon_open(tenon_database **out, tenon_error *error);
+void tenon_close(tenon_database *database);
+
+/* A connection has its own settings and temporary tables, and remembers the files it has read. */
+tenon_status tenon_connect(tenon_database *database, tenon_connection **out, tenon_error *error);
+void tenon_disconnect(tenon_connection *connection);
+
+/* The same as SET name = 'value'. A NULL `value` restores the default. */
+tenon_status tenon_set(tenon_connection *connection, const char *name, const char *value,
+                       tenon_error *error);
+/* A setting as SHOW gives it, valid until the connection's next call; NULL if there is none. */
+const char *tenon_setting(tenon_connection *connection, const char *name);
+
+/* Makes the connection's running statement and open results fail soon, with SQLSTATE 57014.
+ * Later executions are not affected. Safe in any thread and in a signal handler. */
+void tenon_cancel(tenon_connection *connection);
+/* How much of its current step the running statement has done, from 0 to 1, or -1 if that is not
+ * known. A query has several steps, such as a join's build and its probe. Safe in any thread and in
+ * a signal handler. */
+double tenon_progress(tenon_connection *connection);
+
+typedef enum { TENON_NAME_KEYWORD, TENON_NAME_TABLE, TENON_NAME_COLUMN } tenon_name_kind;
+
+/* For completion: visits SQL's keywords, the tables and views, and the columns of tables and of
+ * remembered files. Names may repeat. `visit` must not use the connection. */
+tenon_status tenon_list_names(tenon_connection *connection,
+                              void (*visit)(void *context, tenon_name_kind kind, const char *name),
+                              void *context, tenon_error *error);
+
+/* ---- Statements ---- */
+
+/* Parses the first statement of `sql`. `*out` is NULL if only spaces, comments and semicolons are
+ * left. `*tail` is where the next statement starts; with a NULL `tail`, a second statement is an
+ * error. Names are looked up, and the plan is made, anew at each execution. */
+tenon_status tenon_prepare(tenon_connection *connection, const char *sql, size_t length,
+                           tenon_statement **out, const char **tail, tenon_error *error);
+void tenon_close_statement(tenon_statement *statement);
+
+/* Whether `sql` is blank or ends with a semicolon, outside quotes and comments. */
+bool tenon_is_complete(const char *sql, size_t length);
+
+typedef enum {
+    TENON_STATEMENT_QUERY,   /* gives rows: a query, DESCRIBE or SHOW */
+    TENON_STATEMENT_EXPLAIN, /* gives the lines of a plan, as rows of one text column */
+    TENON_STATEMENT_COMMAND, /* gives no rows and no columns */
+} tenon_statement_kind;
+
+tenon_statement_kind tenon_kind(const tenon_statement *statement);
+/* The byte offset of its first word in the text given to tenon_prepare. */
+int tenon_position(const tenon_statement *statement);
+
+/* Parameters are numbered from 1: `$n` is number n, and each distinct `:name` has one number. */
+int tenon_parameter_count(const tenon_statement *statement);
+/* The number of `:name`, given without the colon and in any case; 0 if there is none. */
+int tenon_parameter_number(const tenon_statement *statement, const char *name);
+
+/* A value stays bound until it is replaced. Results already open are not affected. */
+tenon_status tenon_bind_null(tenon_statement *statement, int number, tenon_error *error);
+tenon_status tenon_bind_boolean(tenon_statement *statement, int number, bool value,
+                                tenon_error *error);
+tenon_status tenon_bind_int64(tenon_statement *statement, int number, int64_t value,
+                              tenon_error *error);
+tenon_status tenon_bind_double(tenon_statement *statement, int number, double value,
+                               tenon_error *error);
+/* Like a quoted literal, the text takes the type that its use asks for: a date, a numeric, ... */
+tenon_status tenon_bind_text(tenon_statement *statement, int number, const char *text,
+                             size_t length, tenon_error *error);
+tenon_status tenon_bind_bytes(tenon_statement *statement, int number, const void *bytes,
+                              size_t length, tenon_error *error);
+
+/* ---- Writing a whole result ---- */
+
+typedef enum {
+    TENON_FORMAT_AUTO, /* by the path's extension; CSV for a descriptor */
+    TENON_FORMAT_CSV,
+    TENON_FORMAT_JSON, /* JSON Lines: an object per row, each on its own line */
+    TENON_FORMAT_PARQUET,
+} tenon_format;
+
+typedef struct {
+    /* The file is replaced only once the new one is complete. NULL to use `descriptor`. */
+    const char *path;
+    int descriptor; /* stays open; as with write(2), a closed pipe raises SIGPIPE */
+    tenon_format format;
+} tenon_output;
+
+/* Executes the statement and writes its rows, on all threads: the fastest way to take them. A
+ * command writes nothing, and `output` may be NULL for it. `row_count`, which may be NULL, gets the
+ * number of rows written, inserted or copied. */
+tenon_status tenon_run(tenon_statement *statement, const tenon_output *output, uint64_t *row_count,
+                       tenon_error *error);
+
+/* ---- Reading a result batch by batch ---- */
+
+typedef enum {
+    TENON_TYPED,
+    /* For display: a CSV column that is only copied comes as text, spelled as in its file. */
+    TENON_AS_WRITTEN,
+} tenon_result_form;
+
+/* Plans a query, which then runs as its batches are asked for; does a command at once. A connection
+ * may have several results open. Each sees the tables as they were when it was executed. */
+tenon_status tenon_execute(tenon_statement *statement, tenon_result_form form, tenon_result **out,
+                           tenon_error *error);
+/* A result may be closed before its last batch. */
+void tenon_close_result(tenon_result *result);
+
+/* With what tenon_values holds for each. */
+typedef enum {
+    TENON_BOOLEAN,   /* uint8_t, 0 or 1 */
+    TENON_SMALLINT,  /* int32_t */
+    TENON_INTEGER,   /* int32_t */
+    TENON_BIGINT,    /* int64_t */
+    TENON_NUMERIC,   /* the value times 10^scale: int64_t up to precision 18, else __int128 */
+    TENON_REAL,      /* double */
+    TENON_DOUBLE,    /* double */
+    TENON_TEXT,      /* see tenon_bytes */
+    TENON_BYTES,     /* see tenon_bytes */
+    TENON_DATE,      /* int32_t days since 1970-01-01 */
+    TENON_TIME,      /* int64_t microseconds since midnight */
+    TENON_TIMESTAMP, /* int64_t seconds times 10^scale since 1970-01-01; in UTC if `zoned` */
+    TENON_INTERVAL,  /* tenon_interval */
+    TENON_NESTED,    /* see tenon_text */
+} tenon_type;
+
+typedef struct {
+    int64_t microseconds;
+    int32_t days, months;
+} tenon_interval;
+
+typedef struct {
+    const char *name;
+    const char *type_name; /* as SQL spells it, such as "numeric(10,2)" */
+    tenon_type type;
+    int precision, scale;
+    bool zoned;
+} tenon_column;
+
+/* Columns are numbered from 0. A description lives as long as the result; NULL if out of range. */
+int tenon_column_count(const tenon_result *result);
+const tenon_column *tenon_column_at(const tenon_result *result, int column);
+
+/* Moves to the next batch and gives its number of rows: at most 1,024, and 0 after the last. What
+ * the functions below give lives until the next batch. After a failure, every call fails alike. */
+tenon_status tenon_next(tenon_result *result, size_t *row_count, tenon_error *error);
+
+/* In these, `column` and `row` must lie in the current batch. */
+
+/* A byte per row, 1 where the value is NULL; or NULL if none is. */
+const uint8_t *tenon_nulls(const tenon_result *result, int column);
+/* An array of the values, arbitrary under a NULL. NULL for text, bytes and nested columns. */
+const void *tenon_values(const tenon_result *result, int column);
+/* The bytes of a text or bytes value, with no closing zero. NULL for NULL and for other types. */
+const char *tenon_bytes(const tenon_result *result, int column, size_t row, size_t *length);
+/* Any value spelled as in CSV, with a closing zero; `*text` is NULL for NULL. It lives until the
+ * next call of this function. `length` may be NULL. */
+tenon_status tenon_text(tenon_result *result, int column, size_t row, const char **text,
+                        size_t *length, tenon_error *error);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,144 @@
+/* The choice among statements, and those that only report. */
+#include "api/commands.h"
+
+#include <strings.h>
+
+#include "report/explain.h"
+
+static Status list_string(Run *run, const char *text, Error *err) {
+    return run_list_cell(run, text, strlen(text), err);
+}
+
+static Status discard_batch(Sink *sink, int worker_id, size_t morsel, const Batch *batch,
+                            Error *err) {
+    (void)sink, (void)worker_id, (void)morsel, (void)batch, (void)err;
+    return OK;
+}
+
+static Status discard_rows(Run *run, Error *err) {
+    static const SinkOps ops = {.write = discard_batch};
+    Sink *sink;
+    TRY(ALLOC(run->query.arena, sink, 1, err));
+    sink->ops = &ops;
+    return run_write(run, sink, err);
+}
+
+static Status explain(Run *run, const AstStatement *ast, Error *err) {
+    bool analyze = ast->explain.analyze;
+    uint64_t start_ns = clock_ns();
+    if (analyze) memory_reset_peak(run->query.memory);
+    run->plan_only = !analyze;
+    TRY(command_start(run, ast->explain.statement, err));
+    if (analyze && run->columns.count) TRY(discard_rows(run, err));
+    double elapsed_ms = (double)(clock_ns() - start_ns) / 1e6;
+
+    Buffer *text;
+    TRY(buffer_create(run->query.arena, &text, err));
+    if (run->plan) {
+        const Profile *profile = analyze ? execution_profile(run->execution) : NULL;
+        TRY(explain_plan(run->query.arena, run->plan, profile, text, err));
+    } else {
+        TRY(buffer_printf(text, err, "The statement runs no query.\n"));
+    }
+    if (analyze)
+        TRY(buffer_printf(text, err, "Total: %.3f ms, peak memory %.1f MB\n", elapsed_ms,
+                          (double)memory_peak(run->query.memory) / 1e6));
+    static const char *const names[] = {"plan"};
+    TRY(run_list_columns(run, names, COUNT_OF(names), err));
+    for (const char *line = text->data, *end = line + text->length; line < end;) {
+        const char *feed = memchr(line, '\n', (size_t)(end - line));
+        TRY(run_list_cell(run, line, (size_t)(feed - line), err));
+        line = feed + 1;
+    }
+    return OK;
+}
+
+static Status describe(Run *run, const AstQuery *query, Error *err) {
+    static const char *const names[] = {"column", "type"};
+    run->plan_only = true;
+    run->request.text_output = false;
+    TRY(run_plan(run, query, err));
+    TRY(run_list_columns(run, names, COUNT_OF(names), err));
+    for (int i = 0; i < run->plan->result.count; i++) {
+        const Column *column = &run->plan->result.items[i];
+        TRY(list_string(run, column->name, err));
+        TRY(list_string(run, type_name(column->type).text, err));
+    }
+    return OK;
+}
+
+static Status show_tables(Run *run, Error *err) {
+    static const char *const names[] = {"name", "kind"};
+    const Snapshot *snapshot;
+    TRY(catalog_snapshot(run->request.catalog, &snapshot, err));
+    TRY(run_list_columns(run, names, COUNT_OF(names), err));
+    for (int i = 0; i < directory_count(snapshot->directory); i++) {
+        const Object *object = directory_at(snapshot->directory, i);
+        if (!object_is_visible(object, run->connection->owner) || object->kind == OBJECT_INDEX)
+            continue;
+        TRY(list_string(run, object->name, err));
+        TRY(list_string(run, object_kind_name(object->kind), err));
+    }
+    return OK;
+}
+
+static Status list_setting(Run *run, const char *name, Error *err) {
+    const char *value;
+    TRY(settings_show(&run->connection->settings, name, &value, err));
+    return list_string(run, value, err);
+}
+
+static Status show(Run *run, const char *name, Error *err) {
+    static const char *const names[] = {"name", "setting"};
+    if (strcasecmp(name, "tables") == 0) return show_tables(run, err);
+    if (strcasecmp(name, "all") != 0) {
+        TRY(run_list_columns(run, &name, 1, err));
+        return list_setting(run, name, err);
+    }
+    TRY(run_list_columns(run, names, COUNT_OF(names), err));
+    for (size_t i = 0; settings_name(i); i++) {
+        TRY(list_string(run, settings_name(i), err));
+        TRY(list_setting(run, settings_name(i), err));
+    }
+    return OK;
+}
+
+static Status set(Run *run, const AstOption *option, Error *err) {
+    Settings *settings = &run->connection->settings;
+    if (option->value || strcasecmp(option->name, "all") != 0)
+        return settings_set(settings, option->name, option->value, err);
+    for (size_t i = 0; settings_name(i); i++)
+        TRY(settings_set(settings, settings_name(i), NULL, err));
+    return OK;
+}
+
+/* Every write keeps a table's summary true, and the planner samples the rest for each query, so
+ * there is nothing to gather: only the names are checked. */
+static Status analyze_table(Run *run, const AstStatement *ast, Error *err) {
+    InsertTarget target;
+    if (!ast->analyze.table.text) return OK;
+    return insert_target(run, ast->analyze.table, ast->analyze.columns, &target, err);
+}
+
+Status command_start(Run *run, const AstStatement *ast, Error *err) {
+    switch (ast->kind) {
+    case AST_STATEMENT_QUERY:
+        TRY(run_plan(run, ast->query, err));
+        run->columns = run->plan->result;
+        return OK;
+    case AST_STATEMENT_EXPLAIN: return explain(run, ast, err);
+    case AST_STATEMENT_DESCRIBE: return describe(run, ast->query, err);
+    case AST_STATEMENT_COPY: return command_copy(run, &ast->copy, err);
+    case AST_STATEMENT_CREATE_TABLE: return command_create_table(run, &ast->create, err);
+    case AST_STATEMENT_CREATE_VIEW: return command_create_view(run, ast, err);
+    case AST_STATEMENT_CREATE_INDEX: return command_create_index(run, &ast->create, err);
+    case AST_STATEMENT_DROP: return command_drop(run, ast, err);
+    case AST_STATEMENT_INSERT: return command_insert(run, ast, err);
+    case AST_STATEMENT_ANALYZE: return analyze_table(run, ast, err);
+    case AST_STATEMENT_SET:
+        return error_locate(set(run, &ast->setting, err), ast->setting.position, err);
+    case AST_STATEMENT_SHOW:
+        return error_locate(show(run, ast->setting.name, err), ast->setting.position, err);
+    }
+    return OK;
+}

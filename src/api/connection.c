@@ -1,0 +1,143 @@
+/* The life of databases and connections. */
+#include <stdio.h>
+#include <sys/random.h>
+
+#include "api/commands.h"
+#include "sql/parser.h"
+
+const char *tenon_version(void) { return TENON_VERSION; }
+
+tenon_status publish_status(Status status, const Error *err, tenon_error *error) {
+    if (status == OK) return TENON_OK;
+    if (error) {
+        snprintf(error->state, sizeof error->state, "%s", err->state);
+        snprintf(error->message, sizeof error->message, "%s", err->message);
+        snprintf(error->hint, sizeof error->hint, "%s", err->hint);
+        error->position = err->position;
+    }
+    return TENON_FAILED;
+}
+
+static void destroy_pool(void *pool) { pool_destroy(pool); }
+
+static Status fill_database(Arena *arena, tenon_database **out, Error *err) {
+    tenon_database *database;
+    TRY(ALLOC(arena, database, 1, err));
+    *database = (tenon_database){.arena = arena, .memory = arena_memory(arena)};
+    TRY(pool_create(&database->pool, err));
+    TRY(arena_defer(arena, destroy_pool, database->pool, err));
+    TRY(store_create(arena, &database->store, err));
+    *out = database;
+    return OK;
+}
+
+tenon_status tenon_open(tenon_database **out, tenon_error *error) {
+    Error err;
+    Memory *memory;
+    Arena *arena = NULL;
+    *out = NULL;
+    if (memory_create(0, &memory, &err) != OK) return publish_status(FAILED, &err, error);
+    if (arena_create(memory, &arena, &err) == OK && fill_database(arena, out, &err) == OK)
+        return TENON_OK;
+    arena_destroy(arena);
+    memory_destroy(memory);
+    return publish_status(FAILED, &err, error);
+}
+
+void tenon_close(tenon_database *database) {
+    if (!database) return;
+    Memory *memory = database->memory;
+    arena_destroy(database->arena);
+    memory_destroy(memory);
+}
+
+static uint64_t random_seed(void) {
+    uint64_t seed;
+    return getrandom(&seed, sizeof seed, GRND_NONBLOCK) == sizeof seed ? seed : clock_ns();
+}
+
+static Status fill_connection(tenon_database *database, Arena *arena, tenon_connection **out,
+                              Error *err) {
+    tenon_connection *connection;
+    TRY(ALLOC(arena, connection, 1, err));
+    connection->arena = arena;
+    connection->database = database;
+    connection->owner = store_new_owner(database->store);
+    connection->seed_state = random_seed();
+    settings_init(&connection->settings, database->memory);
+    TRY(catalog_create(arena, database->store, connection->owner, &connection->catalog, err));
+    *out = connection;
+    return OK;
+}
+
+tenon_status tenon_connect(tenon_database *database, tenon_connection **out, tenon_error *error) {
+    Error err;
+    Arena *arena = NULL;
+    *out = NULL;
+    if (arena_create_child(database->arena, &arena, &err) == OK &&
+        fill_connection(database, arena, out, &err) == OK)
+        return TENON_OK;
+    arena_destroy(arena);
+    return publish_status(FAILED, &err, error);
+}
+
+void tenon_disconnect(tenon_connection *connection) {
+    if (!connection) return;
+    /* If this fails, the temporary objects stay, out of everyone's sight, until the database
+     * closes. */
+    Error err;
+    Run *run;
+    if (run_begin(connection, &run, &err) == OK) {
+        Status ignored = command_drop_temporary(run, &err);
+        (void)ignored;
+        run_end(run);
+    }
+    arena_destroy(connection->arena);
+}
+
+tenon_status tenon_set(tenon_connection *connection, const char *name, const char *value,
+                       tenon_error *error) {
+    Error err;
+    return publish_status(settings_set(&connection->settings, name, value, &err), &err, error);
+}
+
+const char *tenon_setting(tenon_connection *connection, const char *name) {
+    Error err;
+    const char *value;
+    return settings_show(&connection->settings, name, &value, &err) == OK ? value : NULL;
+}
+
+typedef void NameVisitor(void *context, tenon_name_kind kind, const char *name);
+
+static Status visit_objects(Run *run, NameVisitor *visit, void *context, Error *err) {
+    const Snapshot *snapshot;
+    TRY(catalog_snapshot(run->request.catalog, &snapshot, err));
+    for (int i = 0; i < directory_count(snapshot->directory); i++) {
+        const Object *object = directory_at(snapshot->directory, i);
+        if (!object_is_visible(object, run->connection->owner) || object->kind == OBJECT_INDEX)
+            continue;
+        visit(context, TENON_NAME_TABLE, object->name);
+        for (int j = 0; object->kind == OBJECT_TABLE && j < object->table.columns.count; j++)
+            visit(context, TENON_NAME_COLUMN, object->table.columns.items[j].name);
+        for (int j = 0; object->kind == OBJECT_VIEW && j < object->view.column_names.count; j++)
+            visit(context, TENON_NAME_COLUMN, object->view.column_names.items[j]);
+    }
+    return OK;
+}
+
+tenon_status tenon_list_names(tenon_connection *connection, NameVisitor *visit, void *context,
+                              tenon_error *error) {
+    for (size_t i = 0; sql_keyword(i); i++) visit(context, TENON_NAME_KEYWORD, sql_keyword(i));
+    const FileCache *files = catalog_files(connection->catalog);
+    for (int i = 0; i < file_cache_count(files); i++) {
+        const Source *source = file_cache_at(files, i);
+        for (int j = 0; j < source->column_count; j++)
+            visit(context, TENON_NAME_COLUMN, source->columns[j].name);
+    }
+    Error err;
+    Run *run = NULL;
+    Status status = run_begin(connection, &run, &err);
+    if (status == OK) status = visit_objects(run, visit, context, &err);
+    run_end(run);
+    return publish_status(status, &err, error);
+}

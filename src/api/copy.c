@@ -1,0 +1,124 @@
+/* COPY, to and from files. */
+#include <strings.h>
+
+#include "api/commands.h"
+#include "sql/parser.h"
+
+Status copy_options(const AstCopy *copy, const char *path, FileOptions *options, Error *err) {
+    for (int i = 0; i < copy->options.count; i++) {
+        const AstOption *option = &copy->options.items[i];
+        if (strcmp(option->name, "format") != 0) continue;
+        TRY(error_locate(file_options_name_format(options, option->value ? option->value : "", err),
+                         option->position, err));
+    }
+    TRY(copy->to ? file_options_for_output(options, path, err)
+                 : file_options_for_input(options, path, err));
+    FileUse use = copy->to ? FILE_WRITE : FILE_READ;
+    for (int i = 0; i < copy->options.count; i++) {
+        const AstOption *option = &copy->options.items[i];
+        if (strcmp(option->name, "format") == 0) continue;
+        TRY(error_locate(file_options_set(options, use, option->name, option->value, err),
+                         option->position, err));
+    }
+    return OK;
+}
+
+static Status copy_to(Run *run, const AstCopy *copy, Error *err) {
+    if (!copy->path) {
+        TRY(run_plan(run, copy->query, err));
+        run->columns = run->plan->result;
+        return OK;
+    }
+    FileOptions options = {0};
+    TRY(copy_options(copy, copy->path, &options, err));
+    run->request.text_output = options.format == FORMAT_CSV;
+    TRY(run_plan(run, copy->query, err));
+    if (run->plan_only) return OK;
+    OutputFile *file;
+    Sink *sink;
+    TRY(output_file_open(run->query.arena, copy->path, &file, err));
+    TRY(file_create_sink(&run->query, &run->plan->result, &options, file, &sink, err));
+    return run_write(run, sink, err);
+}
+
+/* Whether the first row of a CSV file is the names of the target's columns. Guessing from the
+ * values instead could drop a row of data without a word. */
+static bool starts_with_names(Run *run, const char *path, FileOptions options,
+                              const Schema *columns) {
+    Source *source;
+    Error ignored; /* it will come again when the file is read */
+    options.csv.header = HEADER_PRESENT;
+    if (file_is_stream(path) ||
+        catalog_open_file_as(run->request.catalog, &run->query, path, &options, &source,
+                             &ignored) != OK ||
+        source->column_count != columns->count)
+        return false;
+    for (int i = 0; i < columns->count; i++)
+        if (strcasecmp(source->columns[i].name, columns->items[i].name) != 0) return false;
+    return true;
+}
+
+static Status append_literal(Buffer *sql, const char *text, Error *err) {
+    TRY(buffer_append(sql, "'", 1, err));
+    for (; *text; text++) {
+        if (*text == '\'') TRY(buffer_append(sql, text, 1, err));
+        TRY(buffer_append(sql, text, 1, err));
+    }
+    return buffer_append(sql, "'", 1, err);
+}
+
+/* The query that reads the file. A CSV field goes from its text straight to the column's type, so
+ * that 007 stays 007 in a text column and 1.5 is refused by an integer one. */
+static Status spell_query(Buffer *sql, const char *path, const FileOptions *options,
+                          const Schema *columns, Error *err) {
+    bool is_csv = options->format == FORMAT_CSV;
+    for (int i = 0; i < columns->count; i++)
+        TRY(buffer_printf(sql, err, "%s CAST(c%d%s AS %s)", i ? "," : "SELECT", i,
+                          is_csv ? "::text" : "", type_name(columns->items[i].type).text));
+    TRY(buffer_printf(sql, err, " FROM %s(", is_csv ? "read_csv" : "read_parquet"));
+    TRY(append_literal(sql, path, err));
+    if (is_csv)
+        TRY(buffer_printf(sql, err, ", header => %s",
+                          options->csv.header == HEADER_PRESENT ? "true" : "false"));
+    if (is_csv && options->csv.separator) {
+        TRY(buffer_printf(sql, err, ", delimiter => "));
+        TRY(append_literal(sql, (char[]){options->csv.separator, 0}, err));
+    }
+    for (int i = 0; i < columns->count; i++)
+        TRY(buffer_printf(sql, err, "%sc%d", i ? ", " : ") AS file (", i));
+    return buffer_printf(sql, err, ")");
+}
+
+static Status copy_from(Run *run, const AstCopy *copy, Error *err) {
+    if (!copy->path) {
+        error_fill(err, STATE_NOT_SUPPORTED, "COPY FROM STDIN is not supported");
+        return FAIL_HINT(err, "To read this process's standard input, name '/dev/stdin'.");
+    }
+    InsertTarget target;
+    FileOptions options = {0};
+    TRY(insert_target(run, copy->table, copy->columns, &target, err));
+    TRY(copy_options(copy, copy->path, &options, err));
+    if (options.format == FORMAT_CSV && options.csv.header == HEADER_DETECT)
+        options.csv.header = starts_with_names(run, copy->path, options, &target.columns)
+                                 ? HEADER_PRESENT
+                                 : HEADER_ABSENT;
+    Source *source;
+    TRY(catalog_open_file_as(run->request.catalog, &run->query, copy->path, &options, &source,
+                             err));
+    if (source->column_count != target.columns.count)
+        return FAIL(err, STATE_BAD_FILE_FORMAT, "%s has %d columns, but COPY expects %d",
+                    copy->path, source->column_count, target.columns.count);
+    Buffer *sql;
+    AstQuery *query;
+    TRY(buffer_create(run->query.arena, &sql, err));
+    TRY(spell_query(sql, copy->path, &options, &target.columns, err));
+    if (parse_query_text(run->query.arena, sql->data, &query, err) == OK &&
+        insert_query(run, &target, query, err) == OK)
+        return OK;
+    err->position = NO_POSITION;
+    return FAIL_PREFIX(err, "COPY %s FROM %s: ", target.table->name, copy->path);
+}
+
+Status command_copy(Run *run, const AstCopy *copy, Error *err) {
+    return copy->to ? copy_to(run, copy, err) : copy_from(run, copy, err);
+}

@@ -1,0 +1,46 @@
+/* handles.h: what the public handles hold, and the step from Error to tenon_error. */
+#pragma once
+#include "api/settings.h"
+#include "plan/planner.h"
+#include "sql/ast.h"
+#include "tenon.h"
+
+typedef struct Run Run;
+
+struct tenon_database {
+    Arena *arena;
+    Memory *memory;
+    Pool *pool;
+    Store *store;
+};
+
+struct tenon_connection {
+    Arena *arena;
+    tenon_database *database;
+    OwnerId owner;
+    Catalog *catalog;
+    Settings settings;
+    uint64_t seed_state;
+
+    /* Other threads and signal handlers reach the run now working through these alone. They count
+     * themselves as visitors while they look, and the run is not freed until they have left. */
+    _Atomic(Run *) working;
+    atomic_int visitors;
+    atomic_uint cancel_count;
+};
+
+typedef struct {
+    bool bound;
+    Value value;
+    Buffer *bytes; /* holds the value's text; NULL until it is needed */
+} Parameter;
+
+struct tenon_statement {
+    Arena *arena;
+    tenon_connection *connection;
+    const AstStatement *ast;
+    Parameter *parameters; /* lined up with the tree's */
+};
+
+/* The public form of `status`. `error` may be NULL. */
+tenon_status publish_status(Status status, const Error *err, tenon_error *error);

@@ -1,0 +1,28 @@
+/* settings.h: what SET, RESET and SHOW reach.
+ *
+ * Settings belong to one connection, except memory_limit, which is the database's. */
+#pragma once
+#include <limits.h>
+
+#include "plan/optimizer.h"
+
+typedef struct {
+    Memory *memory;
+    int threads;
+    uint32_t batch_rows;
+    bool isa_forced;
+    Isa isa;
+    OptimizerSettings optimizer;
+    bool timing;
+    char temp_dir[PATH_MAX];
+    char shown[32]; /* room for settings_show */
+} Settings;
+
+void settings_init(Settings *settings, Memory *memory);
+
+/* A NULL `value` restores the default. An unknown name suggests the nearest. */
+MUST_CHECK Status settings_set(Settings *settings, const char *name, const char *value, Error *err);
+/* The text lives until the next call on `settings`. */
+MUST_CHECK Status settings_show(Settings *settings, const char *name, const char **out, Error *err);
+/* NULL once `index` is past the last. */
+const char *settings_name(size_t index);

@@ -1,0 +1,128 @@
+#include "cli/options.h"
+
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tenon.h"
+
+static const char HELP[] =
+    "tenon runs SQL, above all joins, on CSV and Parquet files.\n"
+    "\n"
+    "Usage: tenon [OPTIONS] -c SQL\n"
+    "       tenon [OPTIONS] SCRIPT.sql\n"
+    "       tenon [OPTIONS]              a shell, or the script on standard input\n"
+    "\n"
+    "Results go to standard output: a table on a terminal, CSV otherwise.\n"
+    "  --csv, --json, --table  print CSV, JSON Lines or a table, wherever the output goes\n"
+    "  -o, --output FILE       write the last query's rows to FILE: .csv .tsv .parquet .json\n"
+    "  --bind NAME=VALUE       give :NAME a value; NAME is a number for $1, $2, ...\n"
+    "  --set SETTING=VALUE     as SET; SHOW ALL lists the settings\n"
+    "  --memory SIZE           use at most this much memory, such as 500MB or 4GiB\n"
+    "  --threads N             use N threads instead of one per processor\n"
+    "  --temp-dir DIR          keep temporary files here instead of $TMPDIR or /var/tmp\n"
+    "  -q, --quiet             show no progress bar and no notes\n"
+    "  -h, --help              show this text\n"
+    "  --version               show the version\n"
+    "\n"
+    "Example:\n"
+    "  tenon -c \"SELECT * FROM 'orders.csv' JOIN 'items.parquet' USING (item_id)\" -o out.csv\n"
+    "\n"
+    "Exit status: 0 done, 1 a statement failed, 2 wrong call.\n";
+
+enum { CSV = 256, JSON, TABLE, BIND, SET, MEMORY, THREADS, TEMP_DIR, VERSION };
+
+static const struct option LONG_OPTIONS[] = {{"command", required_argument, NULL, 'c'},
+                                             {"output", required_argument, NULL, 'o'},
+                                             {"csv", no_argument, NULL, CSV},
+                                             {"json", no_argument, NULL, JSON},
+                                             {"table", no_argument, NULL, TABLE},
+                                             {"bind", required_argument, NULL, BIND},
+                                             {"set", required_argument, NULL, SET},
+                                             {"memory", required_argument, NULL, MEMORY},
+                                             {"threads", required_argument, NULL, THREADS},
+                                             {"temp-dir", required_argument, NULL, TEMP_DIR},
+                                             {"quiet", no_argument, NULL, 'q'},
+                                             {"help", no_argument, NULL, 'h'},
+                                             {"version", no_argument, NULL, VERSION},
+                                             {0}};
+
+void exit_wrong_call(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("error: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputs("\nhint: tenon --help shows how to call it.\n", stderr);
+    va_end(arguments);
+    exit(EXIT_WRONG_CALL);
+}
+
+static _Noreturn void exit_printed(void) { exit(fflush(stdout) == 0 ? EXIT_DONE : EXIT_FAILED); }
+
+static void assign(Assignments *list, const char *name, const char *value) {
+    list->items[list->count++] = (Assignment){name, value};
+}
+
+static void assign_pair(Assignments *list, const char *option, char *pair) {
+    char *sign = strchr(pair, '=');
+    if (!sign || sign == pair) exit_wrong_call("%s takes NAME=VALUE, not \"%s\"", option, pair);
+    *sign = '\0';
+    assign(list, pair, sign + 1);
+}
+
+static void set_once(const char **field, const char *option, const char *value) {
+    if (*field) exit_wrong_call("%s may be given only once", option);
+    *field = value;
+}
+
+static void set_style(Options *options, Style style) {
+    if (options->style != STYLE_AUTO && options->style != style)
+        exit_wrong_call("choose one of --csv, --json and --table");
+    options->style = style;
+}
+
+static void take_option(Options *options, int option, const char *word) {
+    switch (option) {
+    case 'c': set_once(&options->sql, "-c", optarg); break;
+    case 'o': set_once(&options->output_path, "-o", optarg); break;
+    case 'q': options->quiet = true; break;
+    case CSV: set_style(options, STYLE_CSV); break;
+    case JSON: set_style(options, STYLE_JSON); break;
+    case TABLE: set_style(options, STYLE_TABLE); break;
+    case BIND: assign_pair(&options->binds, "--bind", optarg); break;
+    case SET: assign_pair(&options->settings, "--set", optarg); break;
+    case MEMORY: assign(&options->settings, "memory_limit", optarg); break;
+    case THREADS: assign(&options->settings, "threads", optarg); break;
+    case TEMP_DIR: assign(&options->settings, "temp_dir", optarg); break;
+    case 'h': fputs(HELP, stdout); exit_printed();
+    case VERSION: printf("tenon %s\n", tenon_version()); exit_printed();
+    case ':': exit_wrong_call("%s needs a value", word);
+    default:
+        if (optopt > 0 && optopt < CSV) exit_wrong_call("unknown option -%c", optopt);
+        exit_wrong_call("unknown option %s", word);
+    }
+}
+
+void options_parse(int argc, char **argv, Options *out) {
+    *out = (Options){.binds.items = calloc((size_t)argc, sizeof(Assignment)),
+                     .settings.items = calloc((size_t)argc, sizeof(Assignment))};
+    if (!out->binds.items || !out->settings.items) {
+        perror("error");
+        exit(EXIT_FAILED);
+    }
+    for (int option; (option = getopt_long(argc, argv, ":c:o:qh", LONG_OPTIONS, NULL)) != -1;)
+        take_option(out, option, argv[optind - 1]);
+    if (optind < argc && !out->sql) out->script_path = argv[optind++];
+    if (optind < argc)
+        exit_wrong_call("unexpected argument \"%s\": give either -c SQL or one script",
+                        argv[optind]);
+    if (out->output_path && out->style == STYLE_TABLE)
+        exit_wrong_call("--table cannot be used with -o");
+}
+
+void options_free(Options *options) {
+    free(options->binds.items);
+    free(options->settings.items);
+}

@@ -1,0 +1,136 @@
+#include "cli/session.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli/progress.h"
+#include "cli/signals.h"
+#include "cli/table.h"
+
+#define UNBOUND_PARAMETER "42P02"
+
+static double now_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+static tenon_status bind_all(const Assignments *binds, tenon_statement *statement,
+                             tenon_error *error) {
+    for (int i = 0; i < binds->count; i++) {
+        const char *name = binds->items[i].name, *value = binds->items[i].value;
+        int number = tenon_parameter_number(statement, name + (*name == ':' || *name == '$'));
+        if (number && tenon_bind_text(statement, number, value, strlen(value), error) != TENON_OK)
+            return TENON_FAILED;
+    }
+    return TENON_OK;
+}
+
+static bool wants_table(Style style, tenon_statement_kind kind) {
+    if (kind == TENON_STATEMENT_COMMAND) return false;
+    if (style != STYLE_AUTO) return style == STYLE_TABLE;
+    return kind == TENON_STATEMENT_EXPLAIN || isatty(STDOUT_FILENO);
+}
+
+static bool wants_notes(const Options *options) { return !options->quiet && isatty(STDERR_FILENO); }
+
+/* Rows sent to a terminal, or down a pipe to a pager, would be mixed up with the bar. */
+static bool output_is_file(void) {
+    struct stat status;
+    return !isatty(STDOUT_FILENO) && fstat(STDOUT_FILENO, &status) == 0 &&
+           (S_ISREG(status.st_mode) || S_ISCHR(status.st_mode));
+}
+
+/* `path` is where its rows go, or NULL for standard output. */
+static tenon_status run_statement(const Session *session, tenon_statement *statement,
+                                  const char *path, tenon_error *error) {
+    const Options *options = session->options;
+    if (bind_all(&options->binds, statement, error) != TENON_OK) return TENON_FAILED;
+    tenon_statement_kind kind = tenon_kind(statement);
+    bool as_table = !path && wants_table(options->style, kind);
+    bool streams = !path && !as_table && kind != TENON_STATEMENT_COMMAND;
+    tenon_output output = {.path = path, .descriptor = STDOUT_FILENO};
+    if (options->style == STYLE_CSV) output.format = TENON_FORMAT_CSV;
+    if (options->style == STYLE_JSON) output.format = TENON_FORMAT_JSON;
+
+    Progress progress = {0};
+    Table *table = NULL;
+    uint64_t rows = 0;
+    double start_ms = now_ms();
+    if (wants_notes(options) && (!streams || output_is_file()))
+        progress_start(&progress, session->connection);
+    signals_begin_statement();
+    tenon_status status = as_table ? table_collect(statement, &table, error)
+                                   : tenon_run(statement, &output, &rows, error);
+    double elapsed_ms = now_ms() - start_ms;
+    progress_stop(&progress);
+    if (signals_end_statement()) fputc('\n', stderr); /* after the terminal's ^C */
+
+    if (status == TENON_OK && table) {
+        table_print(table);
+        if (fflush(stdout) != 0 || ferror(stdout))
+            status = error_from_system(error, "cannot write to standard output");
+    }
+    table_free(table);
+    if (status != TENON_OK) return status;
+    if (path && wants_notes(options))
+        fprintf(stderr, "Wrote %" PRIu64 " row%s to %s\n", rows, rows == 1 ? "" : "s", path);
+    if (strcmp(tenon_setting(session->connection, "timing"), "on") == 0)
+        fprintf(stderr, "Time: %.3f ms\n", elapsed_ms);
+    return TENON_OK;
+}
+
+/* Prepares the statement at `*offset` and moves past it. Prints a syntax error. */
+static bool prepare_next(const Session *session, const Script *script, size_t *offset,
+                         tenon_statement **out) {
+    tenon_error error;
+    const char *tail;
+    if (tenon_prepare(session->connection, script->text + *offset, script->length - *offset, out,
+                      &tail, &error) != TENON_OK) {
+        message_print_error(&error, script, *offset, -1);
+        return false;
+    }
+    *offset = (size_t)(tail - script->text);
+    return true;
+}
+
+/* Where the last statement that gives rows ends. */
+static bool find_last_query(const Session *session, const Script *script, size_t *end) {
+    for (size_t offset = 0;;) {
+        tenon_statement *statement;
+        if (!prepare_next(session, script, &offset, &statement)) return false;
+        if (!statement) break;
+        if (tenon_kind(statement) != TENON_STATEMENT_COMMAND) *end = offset;
+        tenon_close_statement(statement);
+    }
+    if (!*end) exit_wrong_call("-o was given, but no statement gives rows");
+    return true;
+}
+
+bool session_run(const Session *session, const Script *script) {
+    const char *path = session->options->output_path;
+    size_t last_query_end = 0;
+    if (path && !find_last_query(session, script, &last_query_end)) return false;
+    for (size_t offset = 0;;) {
+        size_t base = offset;
+        tenon_statement *statement;
+        if (!prepare_next(session, script, &offset, &statement)) return false;
+        if (!statement) return true;
+        tenon_error error;
+        bool done = run_statement(session, statement, offset == last_query_end ? path : NULL,
+                                  &error) == TENON_OK;
+        if (!done) {
+            if (strcmp(error.state, UNBOUND_PARAMETER) == 0)
+                snprintf(error.hint, sizeof error.hint, "Give it one with --bind NAME=VALUE.");
+            size_t rest = offset + strspn(script->text + offset, " \t\r\n");
+            bool alone = base == 0 && rest == script->length;
+            message_print_error(&error, script, base, alone ? -1 : tenon_position(statement));
+        }
+        tenon_close_statement(statement);
+        if (!done) return false;
+    }
+}
