@@ -99,7 +99,8 @@ Status take_integer(Parser *p, const char *what, int least, int most, int *out) 
     long value = strtol(text, &end, 10);
     if (*end || value < least || value > most)
         return FAIL_AT(p, position, STATE_BAD_ARGUMENT,
-                       "%s must be an integer between %d and %d, not %.40s", what, least, most, text);
+                       "%s must be an integer between %d and %d, not %.40s", what, least, most,
+                       text);
     *out = (int)value;
     return OK;
 }

@@ -89,7 +89,8 @@ static Status parse_create_index(Parser *p, AstCreate *create) {
     do {
         AstName column;
         AstOrder direction; /* an index is read both ways */
-        if (at(p, "(") || ahead_is(p, 1, "(")) return FAIL_UNSUPPORTED(p, "an index on an expression");
+        if (at(p, "(") || ahead_is(p, 1, "("))
+            return FAIL_UNSUPPORTED(p, "an index on an expression");
         TRY(take_name(p, "a column name", &column));
         TRY(parse_direction(p, &direction));
         TRY(PUSH(p, create->column_names, column));

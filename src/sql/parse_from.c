@@ -114,7 +114,8 @@ static Status parse_join_words(Parser *p, AstJoin *join) {
     join->asof = take(p, "ASOF");
     join->kind = take_join_kind(p);
     if (take(p, "ASOF")) join->asof = true;
-    if (join->asof && (join->natural || (join->kind != AST_JOIN_INNER && join->kind != AST_JOIN_LEFT)))
+    if (join->asof &&
+        (join->natural || (join->kind != AST_JOIN_INNER && join->kind != AST_JOIN_LEFT)))
         return FAIL_AT(p, position, STATE_NOT_SUPPORTED,
                        "this kind of ASOF join is not supported: use ASOF JOIN or ASOF LEFT JOIN");
     return expect(p, "JOIN");

@@ -9,8 +9,8 @@ enum { MAX_PARAMETERS = 65535, MAX_NAMED_PARAMETERS = 10000 };
 
 static Status find_numbered_parameter(Parser *p, long number, int position, int *index) {
     if (number < 1 || number > MAX_PARAMETERS)
-        return FAIL_AT(p, position, STATE_UNKNOWN_PARAMETER,
-                       "parameters are numbered from 1 to %d", MAX_PARAMETERS);
+        return FAIL_AT(p, position, STATE_UNKNOWN_PARAMETER, "parameters are numbered from 1 to %d",
+                       MAX_PARAMETERS);
     while (p->statement->parameters.count < number) {
         const char *name = arena_printf(p->arena, "%d", p->statement->parameters.count + 1);
         TRY(ARENA_CHECK(p->arena, name, p->err));

@@ -34,7 +34,8 @@ static Status parse_connective(Parser *p, const Operator *op, int position, AstE
 static Status parse_binary(Parser *p, const Operator *op, int position, AstExpr **expr) {
     AstExpr *right;
     TRY(parse_right(p, op, &right));
-    return node_call(p, op->function ? op->function : op->phrase, NULL, position, *expr, right, expr);
+    return node_call(p, op->function ? op->function : op->phrase, NULL, position, *expr, right,
+                     expr);
 }
 
 static bool at_quantifier(const Parser *p) { return AT_ANY(p, "ANY (", "SOME (", "ALL ("); }

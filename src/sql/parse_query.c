@@ -6,9 +6,9 @@ bool parse_at_query(const Parser *p, int ahead) {
     return peek(p, ahead)->holds_query || AHEAD_IS_ANY(p, ahead, "SELECT", "WITH", "VALUES (");
 }
 
-/* `((SELECT 1) + 1)` is an expression, `((SELECT 1) a JOIN b ...)` a join and `((SELECT 1) LIMIT 1)`
- * a query: the token after the inner parentheses decides. Settling that for every "(" in one pass,
- * from the inside out, spares the rules all backtracking. */
+/* `((SELECT 1) + 1)` is an expression, `((SELECT 1) a JOIN b ...)` a join and `((SELECT 1) LIMIT
+ * 1)` a query: the token after the inner parentheses decides. Settling that for every "(" in one
+ * pass, from the inside out, spares the rules all backtracking. */
 void parse_mark_queries(Parser *p) {
     assert(p->next == 0);
     for (int i = p->token_count - 2; i >= 0; i--) {

@@ -4,8 +4,8 @@
 /* A string, a number or a word, which is put in lower case. */
 static Status parse_option_value(Parser *p, const char **out) {
     int position = here(p);
-    if (take(p, "-") && peek(p, 0)->kind == TOKEN_NUMBER) {
-        p->next++;
+    if (at(p, "-") && peek(p, 1)->kind == TOKEN_NUMBER) {
+        p->next += 2;
         return cursor_text_since(p, position, out);
     }
     switch (peek(p, 0)->kind) {

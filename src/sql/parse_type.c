@@ -90,9 +90,9 @@ static Status parse_fraction(Parser *p, Type *type) {
     TRY(take_integer(p, "the precision", 0, 9, &digits));
     if (digits == 6) return OK;
     if (type->id != TYPE_TIMESTAMP || (digits != 3 && digits != 9))
-        return FAIL_AT(p, position, STATE_NOT_SUPPORTED,
-                       "precision %d is not supported: a time has 6 decimals, a timestamp 3, 6 or 9",
-                       digits);
+        return FAIL_AT(
+            p, position, STATE_NOT_SUPPORTED,
+            "precision %d is not supported: a time has 6 decimals, a timestamp 3, 6 or 9", digits);
     type->unit = digits == 3 ? UNIT_MILLIS : UNIT_NANOS;
     return OK;
 }

@@ -117,7 +117,8 @@ void cursor_fill_error(const Parser *p, const char *expected) {
     char wanted[96] = "";
     if (expected) {
         bool is_symbol = expected[0] < 'A';
-        snprintf(wanted, sizeof wanted, is_symbol ? ": expected \"%s\"" : ": expected %s", expected);
+        snprintf(wanted, sizeof wanted, is_symbol ? ": expected \"%s\"" : ": expected %s",
+                 expected);
     }
     if (token->length == 0) {
         error_fill(p->err, STATE_SYNTAX, "syntax error at end of input%s", wanted);
