@@ -12,6 +12,6 @@ MUST_CHECK Status output_file_open(Arena *arena, const char *path, OutputFile **
 /* Writes to a descriptor that stays the caller's. `name` is for messages. */
 MUST_CHECK Status output_file_adopt(Arena *arena, int descriptor, const char *name,
                                     OutputFile **out, Error *err);
-/* Appends. Calls must not overlap. */
+/* Appends; small writes are gathered until the commit. Calls must not overlap. */
 MUST_CHECK Status output_file_write(OutputFile *file, const void *bytes, size_t length, Error *err);
 MUST_CHECK Status output_file_commit(OutputFile *file, Error *err);

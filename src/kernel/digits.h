@@ -9,6 +9,13 @@
 
 static ALWAYS_INLINE bool is_digit(char c) { return (unsigned char)(c - '0') <= 9; }
 
+/* 10 to the power of 0 to 18. */
+static ALWAYS_INLINE uint64_t digits_power(uint32_t exponent) {
+    static const uint64_t powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
+                                      1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
+    return powers[exponent];
+}
+
 /* Not 0 if a byte of `values`, which is text xor DIGITS_ZEROS, was no digit. */
 static ALWAYS_INLINE uint64_t digits_faults(uint64_t values) {
     return ((values + UINT64_C(0x7676767676767676)) | values) & UINT64_C(0x8080808080808080);

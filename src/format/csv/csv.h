@@ -1,16 +1,46 @@
-/* csv.h: CSV files as sources and sinks. */
+/* csv.h: CSV files as sources and sinks. The rules are in docs/csv.md. */
 #pragma once
 #include "column/sink.h"
 #include "column/source.h"
+#include "column/spelling/datetime.h"
 #include "format/output_file.h"
 
 typedef enum { HEADER_DETECT, HEADER_PRESENT, HEADER_ABSENT } CsvHeader;
+typedef enum { TRIM_DETECT, TRIM_SPACES, TRIM_NOTHING } CsvTrim;
 
-/* Zeroed, a reader decides from the file, and a writer uses commas and a header. */
 typedef struct {
-    char separator;
+    bool is_given;
+    int count;
+} CsvCount;
+
+/* As a quote, this turns quoting off: no valid text holds the byte. */
+#define CSV_NO_QUOTE '\xff'
+
+/* Zeroed, a reader decides from the file, and a writer uses commas and a header. It holds no
+ * pointers. */
+typedef struct {
+    char separator, quote;
     CsvHeader header;
+    bool has_null_text;
+    char null_text[32]; /* means NULL in every column, unless quoted */
+
+    /* For reading only. */
+    CsvCount skip_rows;   /* lines above the header */
+    CsvCount header_rows; /* the first has the names */
+    CsvCount footer_rows; /* lines to leave out at the end, blank ones not counted */
+    CsvTrim trim;
+    bool keep_blank_rows;
+    bool all_text;
+    char decimal_mark;
+    DateOrder date_order;
+    char encoding[32];
+    CsvCount chunk_bytes;
 } CsvOptions;
+
+/* Sets the option `name`, in any case, as read_csv() and COPY spell it. The value may always be
+ * text. An unknown name is an error that suggests the nearest. */
+MUST_CHECK Status csv_set_option(CsvOptions *options, const char *name, const Value *value,
+                                 Error *err);
 
 /* Reads the first rows. The source lives in `arena`, may serve later queries, and does not keep
  * `query`. */

@@ -1,0 +1,159 @@
+#include <ctype.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "base/suggest.h"
+#include "column/spelling.h"
+#include "format/csv/csv.h"
+
+enum { MAX_COUNT = 1 << 26 };
+
+/* Each takes the value as text, and says whether it is acceptable. */
+typedef bool Setter(CsvOptions *options, const char *text);
+
+static bool read_flag(const char *text, bool *out) {
+    uint8_t truth = 0;
+    Error ignored;
+    Status status =
+        spelling_parse(NULL, type_of(TYPE_BOOLEAN), text, strlen(text), &truth, &ignored);
+    *out = truth;
+    return status == OK;
+}
+
+static bool read_count(const char *text, int least, CsvCount *out) {
+    Cursor cursor = cursor_trimmed(text, strlen(text));
+    out->is_given = cursor_take_number(&cursor, &out->count) > 0 && cursor_done(&cursor);
+    return out->is_given && out->count >= least && out->count <= MAX_COUNT;
+}
+
+static bool is_mark(const char *text) {
+    char c = text[0];
+    return strlen(text) == 1 && isascii(c) && !is_digit(c) && !strchr("-\r\n", c);
+}
+
+static bool set_separator(CsvOptions *options, const char *text) {
+    if (strcmp(text, "\\t") == 0 || strcasecmp(text, "tab") == 0) text = "\t";
+    options->separator = text[0];
+    return is_mark(text) && text[0] != (options->quote ? options->quote : '"');
+}
+
+static bool set_quote(CsvOptions *options, const char *text) {
+    options->quote = text[0] ? text[0] : CSV_NO_QUOTE;
+    return !text[0] ||
+           (is_mark(text) && !strchr(",;|\t ", text[0]) && text[0] != options->separator);
+}
+
+static bool set_header(CsvOptions *options, const char *text) {
+    bool present;
+    if (!read_flag(text, &present)) return false;
+    options->header = present ? HEADER_PRESENT : HEADER_ABSENT;
+    return true;
+}
+
+static bool set_null(CsvOptions *options, const char *text) {
+    options->has_null_text = true;
+    return !strpbrk(text, ",;|\t\"\r\n") &&
+           memccpy(options->null_text, text, '\0', sizeof options->null_text);
+}
+
+static bool set_skip_rows(CsvOptions *options, const char *text) {
+    return read_count(text, 0, &options->skip_rows);
+}
+
+static bool set_header_rows(CsvOptions *options, const char *text) {
+    if (!read_count(text, 0, &options->header_rows)) return false;
+    options->header = options->header_rows.count ? HEADER_PRESENT : HEADER_ABSENT;
+    return true;
+}
+
+static bool set_footer_rows(CsvOptions *options, const char *text) {
+    return read_count(text, 0, &options->footer_rows);
+}
+
+static bool set_trim(CsvOptions *options, const char *text) {
+    bool trims;
+    if (!read_flag(text, &trims)) return false;
+    options->trim = trims ? TRIM_SPACES : TRIM_NOTHING;
+    return true;
+}
+
+static bool set_keep_blank_rows(CsvOptions *options, const char *text) {
+    return read_flag(text, &options->keep_blank_rows);
+}
+
+static bool set_all_text(CsvOptions *options, const char *text) {
+    return read_flag(text, &options->all_text);
+}
+
+static bool set_decimal(CsvOptions *options, const char *text) {
+    options->decimal_mark = text[0];
+    return strcmp(text, ".") == 0 || strcmp(text, ",") == 0;
+}
+
+static bool set_date_order(CsvOptions *options, const char *text) {
+    options->date_order = strcasecmp(text, "dmy") == 0   ? DATE_ORDER_DAY_FIRST
+                          : strcasecmp(text, "mdy") == 0 ? DATE_ORDER_MONTH_FIRST
+                                                         : DATE_ORDER_NONE;
+    return options->date_order != DATE_ORDER_NONE;
+}
+
+/* A slash would ask iconv to drop or approximate what it cannot convert. */
+static bool set_encoding(CsvOptions *options, const char *text) {
+    return !strchr(text, '/') && memccpy(options->encoding, text, '\0', sizeof options->encoding);
+}
+
+static bool set_chunk_bytes(CsvOptions *options, const char *text) {
+    return read_count(text, 1, &options->chunk_bytes);
+}
+
+#define FLAG "true or false"
+#define LINES "a number of lines"
+
+static const struct {
+    const char *names[5]; /* ours, then other systems' */
+    Setter *set;
+    const char *expected;
+} known_options[] = {
+    {{"separator", "delimiter", "delim", "sep"}, set_separator, "one character, such as ';'"},
+    {{"quote"}, set_quote, "one character, or '' for none"},
+    {{"header"}, set_header, FLAG},
+    {{"null", "nullstr"}, set_null, "a short word, such as 'NA'"},
+    {{"skip_rows", "skip"}, set_skip_rows, LINES},
+    {{"header_rows"}, set_header_rows, LINES},
+    {{"footer_rows"}, set_footer_rows, LINES},
+    {{"trim"}, set_trim, FLAG},
+    {{"keep_blank_rows"}, set_keep_blank_rows, FLAG},
+    {{"all_text", "all_varchar"}, set_all_text, FLAG},
+    {{"decimal", "decimal_separator"}, set_decimal, "'.' or ','"},
+    {{"date_order"}, set_date_order, "'dmy' or 'mdy'"},
+    {{"encoding"}, set_encoding, "a name such as 'windows-1252'"},
+    {{"chunk_bytes"}, set_chunk_bytes, "a number of bytes"},
+};
+
+/* False if the value is NULL, or too long for any option. */
+static bool spell(const Value *value, char out[SPELLING_MAX_BYTES]) {
+    if (value->is_null) return false;
+    if (type_storage(value->type) != STORAGE_TEXT) {
+        out[spelling_format(value->type, &value->as, out)] = '\0';
+        return true;
+    }
+    const Text *text = &value->as.text;
+    return snprintf(out, SPELLING_MAX_BYTES, "%.*s", (int)text->length, text_data(text)) <
+           SPELLING_MAX_BYTES;
+}
+
+Status csv_set_option(CsvOptions *options, const char *name, const Value *value, Error *err) {
+    Suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < COUNT_OF(known_options); i++) {
+        for (const char *const *known = known_options[i].names; *known; known++) {
+            suggestion_offer(&suggestion, *known);
+            if (strcasecmp(name, *known) != 0) continue;
+            char text[SPELLING_MAX_BYTES];
+            if (spell(value, text) && known_options[i].set(options, text)) return OK;
+            return FAIL(err, STATE_BAD_ARGUMENT, "the CSV option %s takes %s", *known,
+                        known_options[i].expected);
+        }
+    }
+    error_fill(err, STATE_BAD_ARGUMENT, "there is no CSV option \"%s\"", name);
+    return suggestion.nearest ? FAIL_HINT(err, "did you mean \"%s\"?", suggestion.nearest) : FAILED;
+}

@@ -1,0 +1,174 @@
+#include "column/spelling.h"
+#include "format/csv/csv.h"
+#include "format/ordered_text.h"
+#include "kernel/csv_write_kernels.h"
+
+typedef struct {
+    Arena *scratch; /* for one batch; NULL until the worker's first */
+} Formatter;
+
+typedef struct {
+    Sink sink;
+    Arena *arena;
+    Isa isa;
+    OutputFile *file;
+    OrderedText *text;
+    Type *types;
+    CsvLines style; /* all but the rows */
+    Formatter *formatters;
+} CsvSink;
+
+static const uint8_t no_nulls[BATCH_ROWS];
+
+static Status append_lines(const CsvSink *sink, const CsvCells *columns, uint32_t row_count,
+                           Buffer *out, Error *err) {
+    const CsvWriteKernels *kernels = csv_write_kernels(sink->isa);
+    CsvLines lines = sink->style;
+    lines.columns = columns;
+    lines.row_count = row_count;
+    TRY(buffer_reserve(out, kernels->measure(&lines), err));
+    out->length = (size_t)(kernels->write(&lines, out->data + out->length) - out->data);
+    return OK;
+}
+
+static Status spell_fixed(Arena *scratch, Type type, const Vector *vector, uint32_t count,
+                          Text *texts, Error *err) {
+    enum { ROOM_BYTES = 32 * SPELLING_MAX_BYTES };
+    size_t width = type_width(type), room = 0;
+    char *at = NULL;
+    for (uint32_t row = 0; row < count; row++) {
+        if (vector_is_null(vector, row)) continue;
+        if (room < SPELLING_MAX_BYTES) {
+            room = ROOM_BYTES;
+            TRY(ARENA_CHECK(scratch, at = arena_bytes(scratch, room), err));
+        }
+        size_t length = spelling_format(type, (const char *)vector->data + row * width, at);
+        texts[row].length = (uint32_t)length;
+        texts[row].pointer = at;
+        at += length;
+        room -= length;
+    }
+    /* Reading bytes just after they were written in pieces would stall the processor. */
+    for (uint32_t row = 0; row < count; row++)
+        if (texts[row].length) texts[row] = text_view_padded(texts[row].pointer, texts[row].length);
+    return OK;
+}
+
+static Status spell_bytes(Arena *scratch, Type type, const Vector *vector, uint32_t count,
+                          Text *texts, Error *err) {
+    Buffer *spelling;
+    TRY(buffer_create(scratch, &spelling, err));
+    for (uint32_t row = 0; row < count; row++) {
+        if (vector_is_null(vector, row)) continue;
+        Value value = vector_value(vector, type, row);
+        spelling->length = 0;
+        TRY(spelling_append(spelling, &value, err));
+        const char *kept = arena_string(scratch, spelling->data, spelling->length);
+        TRY(ARENA_CHECK(scratch, kept, err));
+        texts[row] = text_view(kept, spelling->length);
+    }
+    return OK;
+}
+
+/* The kernel takes integers and flat text; anything else becomes text here. */
+static Status prepare_cells(Arena *scratch, Type type, const Vector *vector, uint32_t count,
+                            CsvCells *out, Error *err) {
+    *out = (CsvCells){CSV_CELLS_TEXT, vector->data, vector->nulls ? vector->nulls : no_nulls};
+    if (type_is_integer(type)) {
+        out->kind = type.id == TYPE_BIGINT ? CSV_CELLS_INT64 : CSV_CELLS_INT32;
+        return OK;
+    }
+    bool is_text = type.id == TYPE_TEXT || type.id == TYPE_UNKNOWN;
+    if (is_text && !vector->dictionary) return OK;
+    Text *texts;
+    TRY(ALLOC(scratch, texts, count, err));
+    out->values = texts;
+    if (type_storage(type) != STORAGE_TEXT)
+        return spell_fixed(scratch, type, vector, count, texts, err);
+    if (!is_text) return spell_bytes(scratch, type, vector, count, texts, err);
+    for (uint32_t row = 0; row < count; row++) texts[row] = *vector_text(vector, row);
+    return OK;
+}
+
+static Status write_batch(Sink *base, int worker_id, size_t morsel, const Batch *batch,
+                          Error *err) {
+    CsvSink *sink = (CsvSink *)base;
+    Formatter *formatter = &sink->formatters[worker_id];
+    if (!formatter->scratch) TRY(arena_create_child(sink->arena, &formatter->scratch, err));
+    Arena *scratch = formatter->scratch;
+    arena_reset(scratch);
+    CsvCells *columns;
+    TRY(ALLOC(scratch, columns, (size_t)sink->style.column_count + 1, err));
+    for (int i = 0; i < sink->style.column_count; i++)
+        TRY(prepare_cells(scratch, sink->types[i], &batch->columns[i], batch->count, &columns[i],
+                          err));
+    Buffer *out;
+    TRY(ordered_text_buffer(sink->text, worker_id, morsel, &out, err));
+    return append_lines(sink, columns, batch->count, out, err);
+}
+
+static Status end_morsel(Sink *base, int worker_id, size_t morsel, Error *err) {
+    return ordered_text_end_morsel(((CsvSink *)base)->text, worker_id, morsel, err);
+}
+
+static Status finish(Sink *base, Error *err) {
+    return output_file_commit(((CsvSink *)base)->file, err);
+}
+
+static Status write_header(CsvSink *sink, const Schema *schema, Error *err) {
+    CsvCells *columns;
+    Text *names;
+    TRY(ALLOC(sink->arena, columns, (size_t)schema->count + 1, err));
+    TRY(ALLOC(sink->arena, names, (size_t)schema->count + 1, err));
+    for (int i = 0; i < schema->count; i++) {
+        /* The copy may be read past its end. */
+        size_t length = strlen(schema->items[i].name);
+        const char *name = arena_string(sink->arena, schema->items[i].name, length);
+        TRY(ARENA_CHECK(sink->arena, name, err));
+        names[i] = text_view(name, length);
+        columns[i] = (CsvCells){CSV_CELLS_TEXT, &names[i], no_nulls};
+    }
+    Buffer *line;
+    TRY(buffer_create(sink->arena, &line, err));
+    TRY(append_lines(sink, columns, 1, line, err));
+    return output_file_write(sink->file, line->data, line->length, err);
+}
+
+static Status choose_style(Arena *arena, const CsvOptions *options, CsvLines *out, Error *err) {
+    if (options->quote == CSV_NO_QUOTE)
+        return FAIL(err, STATE_NOT_SUPPORTED, "CSV cannot be written without a quote character");
+    if (options->encoding[0] || options->decimal_mark == ',' || options->date_order)
+        return FAIL(err, STATE_NOT_SUPPORTED,
+                    "the CSV options encoding, decimal and date_order are only for reading");
+    size_t null_length = strlen(options->null_text);
+    const char *null_text = arena_string(arena, options->null_text, null_length);
+    TRY(ARENA_CHECK(arena, null_text, err));
+    *out = (CsvLines){
+        .separator = options->separator ? options->separator : ',',
+        .quote = options->quote ? options->quote : '"',
+        .null_text = text_view(null_text, null_length),
+    };
+    return OK;
+}
+
+Status csv_create_sink(Query *query, Arena *arena, const Schema *schema, const CsvOptions *options,
+                       OutputFile *file, Sink **out, Error *err) {
+    static const SinkOps ops = {.write = write_batch, .end_morsel = end_morsel, .finish = finish};
+    CsvSink *sink;
+    TRY(ALLOC(arena, sink, 1, err));
+    *sink = (CsvSink){
+        .sink = {.ops = &ops, .keeps_order = true},
+        .arena = arena,
+        .isa = query->isa,
+        .file = file,
+    };
+    TRY(choose_style(arena, options, &sink->style, err));
+    sink->style.column_count = schema->count;
+    TRY(ALLOC(arena, sink->types, (size_t)schema->count + 1, err));
+    for (int i = 0; i < schema->count; i++) sink->types[i] = schema->items[i].type;
+    TRY(ALLOC(arena, sink->formatters, (size_t)query->worker_count, err));
+    TRY(ordered_text_create(query, arena, file, &sink->text, err));
+    if (options->header != HEADER_ABSENT) TRY(write_header(sink, schema, err));
+    *out = &sink->sink;
+    return OK;
+}

@@ -1,0 +1,189 @@
+#include "format/output_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+
+enum {
+    /* Writes end at multiples of this, which lets the page cache use large pages. */
+    BLOCK_BYTES = 128 << 10,
+    /* Space reserved ahead spares the file system its bookkeeping for each page written. */
+    RESERVE_FROM_BYTES = 1 << 20,
+    RESERVE_MAX_BYTES = 64 << 20,
+    MAX_LINKS = 40,
+    MAX_NAME_TRIES = 100,
+};
+
+struct OutputFile {
+    const char *name;
+    int descriptor;
+    bool owns_descriptor;
+    const char *draft, *target; /* `draft` is NULL when writing in place, and once renamed */
+    Buffer *pending;            /* less than a block, not yet written */
+    uint64_t written_bytes, reserved_bytes;
+};
+
+static void discard(void *resource) {
+    OutputFile *file = resource;
+    if (file->owns_descriptor) close(file->descriptor);
+    if (file->draft) unlink(file->draft);
+}
+
+static Status fail_to_write(const OutputFile *file, Error *err) {
+    return FAIL_SYSTEM(err, "cannot write %s", file->name);
+}
+
+Status output_file_adopt(Arena *arena, int descriptor, const char *name, OutputFile **out,
+                         Error *err) {
+    OutputFile *file;
+    TRY(ALLOC(arena, file, 1, err));
+    file->descriptor = descriptor;
+    file->name = arena_string(arena, name, strlen(name));
+    TRY(ARENA_CHECK(arena, file->name, err));
+    TRY(buffer_create(arena, &file->pending, err));
+    *out = file;
+    return arena_defer(arena, discard, file, err);
+}
+
+/* The length of the path up to and including its last slash. */
+static int folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
+}
+
+/* The descriptor of this process that the path stands for, or -1. */
+static int named_descriptor(const char *path) {
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        size_t length = strlen(folders[i]);
+        if (strncmp(path, folders[i], length) != 0) continue;
+        char *end;
+        long number = strtol(path + length, &end, 10);
+        if (end > path + length && *end == '\0' && number <= INT_MAX) return (int)number;
+    }
+    return -1;
+}
+
+/* Unlike realpath, this also follows a link to a file that does not exist yet. */
+static Status follow_links(Arena *arena, OutputFile *file, Error *err) {
+    file->target = file->name;
+    for (int links = 0; links < MAX_LINKS; links++) {
+        if (named_descriptor(file->target) >= 0) return OK;
+        char link[PATH_MAX];
+        ssize_t length = readlink(file->target, link, sizeof link);
+        if (length <= 0) return OK;
+        int kept = link[0] == '/' ? 0 : folder_length(file->target);
+        file->target = arena_printf(arena, "%.*s%.*s", kept, file->target, (int)length, link);
+        TRY(ARENA_CHECK(arena, file->target, err));
+    }
+    errno = ELOOP;
+    return fail_to_write(file, err);
+}
+
+static Status create_draft(Arena *arena, OutputFile *file, mode_t mode, Error *err) {
+    for (int tries = 0; tries < MAX_NAME_TRIES; tries++) {
+        char *draft = arena_printf(arena, "%.*s.tenon-%d-%llx", folder_length(file->target),
+                                   file->target, getpid(), (unsigned long long)clock_ns());
+        TRY(ARENA_CHECK(arena, draft, err));
+        file->descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        if (file->descriptor >= 0) {
+            file->draft = draft;
+            file->owns_descriptor = true;
+            return OK;
+        }
+        if (errno != EEXIST) break;
+    }
+    return fail_to_write(file, err);
+}
+
+static Status create_replacement(Arena *arena, OutputFile *file, const struct stat *old,
+                                 Error *err) {
+    /* A rename would replace even a file that may not be written. */
+    if (faccessat(AT_FDCWD, file->target, W_OK, AT_EACCESS) != 0) return fail_to_write(file, err);
+    TRY(create_draft(arena, file, S_IRUSR | S_IWUSR, err));
+    /* The group's rights must not pass to another group. */
+    bool same_group = fchown(file->descriptor, old->st_uid, old->st_gid) == 0 ||
+                      fchown(file->descriptor, (uid_t)-1, old->st_gid) == 0;
+    mode_t mode = old->st_mode & (S_IRWXU | S_IRWXO | (same_group ? S_IRWXG : 0));
+    /* Some file systems have no modes. */
+    if (fchmod(file->descriptor, mode) != 0 && errno != EPERM && errno != ENOTSUP)
+        return fail_to_write(file, err);
+    return OK;
+}
+
+Status output_file_open(Arena *arena, const char *path, OutputFile **out, Error *err) {
+    TRY(output_file_adopt(arena, -1, path, out, err));
+    OutputFile *file = *out;
+    TRY(follow_links(arena, file, err));
+    file->descriptor = named_descriptor(file->target);
+    if (file->descriptor >= 0) return OK;
+
+    struct stat old;
+    if (stat(path, &old) != 0) {
+        if (errno != ENOENT || *path == '\0') return fail_to_write(file, err);
+        return create_draft(arena, file, DEFFILEMODE, err);
+    }
+    if (S_ISREG(old.st_mode)) return create_replacement(arena, file, &old, err);
+    file->descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    file->owns_descriptor = file->descriptor >= 0;
+    return file->owns_descriptor ? OK : fail_to_write(file, err);
+}
+
+/* Only a hint: if it fails, the writes will say whether there is room. */
+static void reserve_space(OutputFile *file, uint64_t needed_bytes) {
+    if (!file->draft || needed_bytes < RESERVE_FROM_BYTES || needed_bytes <= file->reserved_bytes)
+        return;
+    uint64_t from = MAX(file->reserved_bytes, file->written_bytes);
+    file->reserved_bytes = needed_bytes + MIN(needed_bytes, RESERVE_MAX_BYTES);
+    (void)fallocate(file->descriptor, 0, (off_t)from, (off_t)(file->reserved_bytes - from));
+}
+
+/* Writes what is pending, and then `bytes`. */
+static Status flush(OutputFile *file, const void *bytes, size_t length, Error *err) {
+    struct iovec parts[] = {{file->pending->data, file->pending->length}, {(void *)bytes, length}};
+    reserve_space(file, file->written_bytes + file->pending->length + length);
+    while (parts[0].iov_len + parts[1].iov_len > 0) {
+        ssize_t result = writev(file->descriptor, parts, COUNT_OF(parts));
+        if (result < 0 && errno == EAGAIN)
+            (void)poll(&(struct pollfd){.fd = file->descriptor, .events = POLLOUT}, 1, -1);
+        else if (result < 0 && errno != EINTR)
+            return fail_to_write(file, err);
+        size_t done = (size_t)MAX(result, 0);
+        file->written_bytes += done;
+        for (struct iovec *part = parts; done > 0; part++) {
+            size_t step = MIN(done, part->iov_len);
+            if (step) *part = (struct iovec){(char *)part->iov_base + step, part->iov_len - step};
+            done -= step;
+        }
+    }
+    file->pending->length = 0;
+    return OK;
+}
+
+Status output_file_write(OutputFile *file, const void *bytes, size_t length, Error *err) {
+    size_t total = file->pending->length + length;
+    if (total < BLOCK_BYTES) return buffer_append(file->pending, bytes, length, err);
+    size_t kept = total % BLOCK_BYTES;
+    TRY(flush(file, bytes, length - kept, err));
+    return buffer_append(file->pending, (const char *)bytes + length - kept, kept, err);
+}
+
+Status output_file_commit(OutputFile *file, Error *err) {
+    TRY(flush(file, NULL, 0, err));
+    if (file->reserved_bytes && ftruncate(file->descriptor, (off_t)file->written_bytes) != 0)
+        return fail_to_write(file, err);
+    if (!file->owns_descriptor) return OK;
+    file->owns_descriptor = false;
+    if (close(file->descriptor) != 0 || (file->draft && rename(file->draft, file->target) != 0))
+        return fail_to_write(file, err);
+    file->draft = NULL;
+    return OK;
+}
