@@ -57,7 +57,8 @@ static char take_divider(Cursor *text) {
 }
 
 /* Decides which part is which. `mark` divides them if all are in digits. */
-static bool arrange_date(const DatePart parts[3], char mark, DateOrder order, CivilDate *out) {
+static bool arrange_date(const DatePart parts[3], char mark, DateOrder order, CivilDate *out,
+                         bool *has_short_year) {
     DatePart year = parts[2], month = parts[1], day = parts[0];
     bool named = !parts[0].digits || !parts[1].digits;
     if (parts[0].digits > 2) {
@@ -69,7 +70,8 @@ static bool arrange_date(const DatePart parts[3], char mark, DateOrder order, Ci
     } else if (!named && order == DATE_ORDER_NONE && mark != '.') {
         return false;
     }
-    if (year.digits == 2 && order != DATE_ORDER_NONE)
+    *has_short_year = year.digits == 2;
+    if (*has_short_year && order != DATE_ORDER_NONE)
         year.value += year.value < 70 ? 2000 : 1900;
     else if (year.digits < 4)
         return false;
@@ -77,7 +79,7 @@ static bool arrange_date(const DatePart parts[3], char mark, DateOrder order, Ci
     return day.digits >= 1 && day.digits <= 2 && month.digits <= 2;
 }
 
-static bool take_date(Cursor *text, DateOrder order, CivilDate *date, bool *is_local) {
+static bool take_date(Cursor *text, DateOrder order, CivilDate *date, DatetimeText *out) {
     if (is_letter(cursor_peek(text))) skip_weekday(text);
     DatePart parts[3];
     if (!take_part(text, &parts[0])) return false;
@@ -92,8 +94,8 @@ static bool take_date(Cursor *text, DateOrder order, CivilDate *date, bool *is_l
     if (!second_mark || !take_part(text, &parts[2])) return false;
     bool named = !parts[0].digits || !parts[1].digits;
     if (!named && (mark != second_mark || mark == ' ' || mark == ',')) return false;
-    *is_local = named || mark != '-' || parts[0].digits <= 2;
-    return arrange_date(parts, mark, order, date);
+    out->is_local = named || mark != '-' || parts[0].digits <= 2;
+    return arrange_date(parts, mark, order, date, &out->has_short_year);
 }
 
 /* Steps over spaces and `word`, if that comes next. */
@@ -202,8 +204,7 @@ ParseResult datetime_scan(Cursor text, DateOrder order, DatetimeText *out) {
     CivilDate date = {1970, 1, 1};
     if (!take_iso_date(&text, &date)) {
         out->has_date = !starts_with_time(text);
-        if (out->has_date && !take_date(&text, order, &date, &out->is_local))
-            return PARSE_BAD_SYNTAX;
+        if (out->has_date && !take_date(&text, order, &date, out)) return PARSE_BAD_SYNTAX;
     }
     bool before_christ = false;
     if (!cursor_done(&text)) {

@@ -14,7 +14,8 @@ typedef struct {
     int32_t zone_seconds; /* east of UTC */
     int fraction_digits;  /* of the seconds, as written */
     bool has_date, has_time, has_zone;
-    bool is_local; /* not spelled as ISO 8601 has it */
+    bool has_short_year; /* two digits, taken to lie from 1970 to 2069 */
+    bool is_local;       /* not spelled as ISO 8601 has it */
 } DatetimeText;
 
 /* Reads `2024-01-31`, `20240131`, `2024/1/31`, `31.1.2024`, `31/1/2024`, `1/31/2024`,

@@ -1,0 +1,19 @@
+/* borders.h: cuts a CSV file into chunks of whole records, exactly, while it is read in parallel.
+ *
+ * Chunk i holds the records that start in the i-th stretch of the file. Where its first one starts
+ * depends on all the quotes before, so a worker guesses, and parses from there. The guess is right
+ * if the chunk before, itself confirmed, ends at that place; otherwise the worker parses again.
+ * No rows are given out unconfirmed, and the first fault in the file is the one reported.
+ * Confirmed borders are kept for later scans. */
+#pragma once
+#include "format/csv/chunk.h"
+
+typedef struct CsvBorders CsvBorders;
+
+MUST_CHECK Status csv_borders_create(Arena *arena, const CsvDialect *dialect, size_t chunk_bytes,
+                                     CsvBorders **out, Error *err);
+size_t csv_borders_chunk_count(const CsvBorders *borders);
+
+/* Thread-safe, and right in any order: chunks before this one that nobody has parsed, or is
+ * parsing, are parsed first. */
+MUST_CHECK Status csv_borders_load(CsvBorders *borders, size_t number, CsvChunk *chunk, Error *err);

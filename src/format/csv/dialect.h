@@ -1,0 +1,40 @@
+/* dialect.h: how the rows of one CSV file are written, and where in it they lie. */
+#pragma once
+#include "column/spelling/cursor.h"
+#include "format/input_file.h"
+
+enum { CSV_MAX_RECORD_BYTES = 256 << 20, CSV_MAX_COLUMNS = 100000 };
+
+typedef struct {
+    const InputFile *file;
+    uint64_t rows_start, rows_end; /* past any title and header; before any footer */
+    char separator, quote;
+    int column_count;
+    /* A row may have this many fields, if those past the columns are empty. */
+    int max_field_count;
+    int usual_field_count;
+    bool has_header;
+    bool trims;
+    bool keeps_blank_rows;
+} CsvDialect;
+
+/* A field without its quotes, and without the spaces outside them. The spaces round an unquoted
+ * field go only if `trims`. Doubled quotes stay doubled. */
+static inline Cursor csv_unwrap(Cursor field, char quote, bool trims, bool *is_quoted) {
+    Cursor inner = field;
+    while (cursor_take(&inner, ' ')) continue;
+    while (!cursor_done(&inner) && inner.end[-1] == ' ') inner.end--;
+    *is_quoted = cursor_length(inner) >= 2 && *inner.at == quote;
+    if (*is_quoted) return (Cursor){inner.at + 1, inner.end - 1};
+    return trims ? inner : field;
+}
+
+/* Copies the inside of a quoted field with each doubled quote made single. Returns the length. */
+static inline size_t csv_undouble(Cursor inside, char quote, char *out) {
+    char *end = out;
+    while (inside.at < inside.end) {
+        *end++ = *inside.at;
+        inside.at += *inside.at == quote ? 2 : 1;
+    }
+    return (size_t)(end - out);
+}

@@ -1,0 +1,222 @@
+#include "format/csv/heading.h"
+
+enum {
+    ROWS_COMPARED = 20,
+    COLUMNS_COMPARED = 200,
+    MAX_TITLE_ROWS = 30,
+    FIRST_YEAR = 1800,
+    LAST_YEAR = 2200,
+};
+
+static CellKind kind_at(const CsvExcerpt *excerpt, int row, int column) {
+    return cell_kind(csv_row_cell(excerpt, &excerpt->rows.items[row], column));
+}
+
+/* What a column holds from `first_row` on; text if it is mixed. Rows narrower than `width` are
+ * notes or faults, and do not count. */
+static CellKind kind_below(const CsvExcerpt *excerpt, int first_row, int column, int width) {
+    CellKind common = CELL_MISSING;
+    for (int row = first_row; row < MIN(excerpt->rows.count, first_row + ROWS_COMPARED); row++) {
+        if (excerpt->rows.items[row].field_count < width) continue;
+        CellKind kind = kind_at(excerpt, row, column);
+        if (kind == CELL_MISSING) continue;
+        if (kind == CELL_TEXT || (common != CELL_MISSING && kind != common)) return CELL_TEXT;
+        common = kind;
+    }
+    return common;
+}
+
+/* How a row's cells compare with the columns below. */
+typedef struct {
+    int typed;  /* cells that are numbers, dates or booleans */
+    int alike;  /* typed ones, above a column of their kind */
+    int unlike; /* cells of any kind, above a typed column of another */
+    int empty;
+} Likeness;
+
+static Likeness compare_row(const CsvExcerpt *excerpt, int row, int first_below) {
+    Likeness likeness = {0};
+    int reach = excerpt->rows.items[row].reach;
+    for (int column = 0; column < MIN(reach, COLUMNS_COMPARED); column++) {
+        CellKind kind = kind_at(excerpt, row, column);
+        likeness.empty += kind == CELL_MISSING;
+        if (kind == CELL_MISSING) continue;
+        CellKind below = kind_below(excerpt, first_below, column, reach);
+        likeness.typed += kind != CELL_TEXT;
+        if (below == CELL_MISSING || below == CELL_TEXT) continue;
+        likeness.alike += kind == below;
+        likeness.unlike += kind != below;
+    }
+    return likeness;
+}
+
+static bool read_label(const CsvExcerpt *excerpt, int row, int column, int32_t *out) {
+    Cursor cell = csv_row_cell(excerpt, &excerpt->rows.items[row], column);
+    return cursor_take_number(&cell, out) > 0 && cursor_done(&cell);
+}
+
+static bool is_year(int32_t number) { return number >= FIRST_YEAR && number <= LAST_YEAR; }
+
+/* Whether the row's numbers are the names of a wide table's columns: years in order, above other
+ * values, or at least 1, 2, 3 after a name. */
+static bool has_numbered_names(const CsvExcerpt *excerpt, int row) {
+    int count = 0, direction = 0;
+    int32_t previous = 0, number, below;
+    bool years = true, years_below = row + 1 < excerpt->rows.count;
+    bool counts_up = kind_at(excerpt, row, 0) != CELL_NUMBER;
+    for (int column = 0; column < excerpt->rows.items[row].reach; column++) {
+        if (kind_at(excerpt, row, column) <= CELL_TEXT) continue;
+        if (!read_label(excerpt, row, column, &number)) return false;
+        if (count == 1) direction = number > previous ? 1 : -1;
+        years &= is_year(number) && (count == 0 || (number - previous) * direction > 0);
+        years_below = years_below && read_label(excerpt, row + 1, column, &below) && is_year(below);
+        counts_up &= count == 0 ? number <= 1 : number - 1 == previous;
+        previous = number;
+        count++;
+    }
+    bool has_name = count < excerpt->rows.items[row].reach;
+    return (years && !years_below && count + has_name >= 2 && (count > 1 || has_name)) ||
+           (counts_up && count >= 4);
+}
+
+typedef enum { LIKE_VALUES, LIKE_EITHER, LIKE_NAMES } Look;
+
+static Look look_of(const CsvExcerpt *excerpt, int row) {
+    /* The row just below may hold units. */
+    int rows_below = excerpt->rows.count - row - 1;
+    Likeness likeness = compare_row(excerpt, row, row + (rows_below > 2 ? 2 : 1));
+    if (likeness.typed == 0) return likeness.unlike ? LIKE_NAMES : LIKE_EITHER;
+    if (likeness.unlike >= MAX(likeness.alike, 1) || has_numbered_names(excerpt, row))
+        return LIKE_NAMES;
+    if (likeness.alike == 0 && rows_below > 0) return LIKE_EITHER;
+    return likeness.unlike ? LIKE_EITHER : LIKE_VALUES;
+}
+
+static int count_rows_of_width(const CsvExcerpt *excerpt, int first_row, int least, int most) {
+    int count = 0;
+    for (int row = first_row; row < excerpt->rows.count; row++) {
+        int width = excerpt->rows.items[row].field_count;
+        count += width >= least && width <= most;
+    }
+    return count;
+}
+
+/* How many columns the table seems to have: the furthest reach of the commonest rows. */
+static int usual_reach(const CsvExcerpt *excerpt) {
+    int usual_width = 1, best_count = 0, reach = 1;
+    for (int row = excerpt->rows.count - 1; row >= 0; row--) {
+        int width = excerpt->rows.items[row].field_count;
+        if (width == 1 || width == usual_width) continue;
+        int count = count_rows_of_width(excerpt, 0, width, width);
+        if (count <= best_count) continue;
+        best_count = count;
+        usual_width = width;
+    }
+    for (int row = 0; row < excerpt->rows.count; row++)
+        if (excerpt->rows.items[row].field_count == usual_width)
+            reach = MAX(reach, excerpt->rows.items[row].reach);
+    return reach;
+}
+
+static bool is_comment(const CsvRow *row) {
+    Cursor line = csv_row_line(row);
+    return cursor_take(&line, '#') &&
+           (cursor_take(&line, ' ') || cursor_take(&line, '#') || row->field_count == 1);
+}
+
+/* Narrower than the table, or padded out to its width. */
+static bool is_short(const CsvRow *row, int reach) {
+    return row->field_count < reach || 2 * row->reach <= reach;
+}
+
+static bool has_space(const CsvRow *row) {
+    Cursor line = csv_row_line(row);
+    return memchr(line.at, ' ', cursor_length(line)) != NULL;
+}
+
+/* Whether the table surely starts at `row`, which is the first that is not short. */
+static bool follows_titles(const CsvExcerpt *excerpt, int row) {
+    const CsvRow *rows = excerpt->rows.items, *above = &rows[row - 1];
+    int rows_left = excerpt->rows.count - row;
+    if (2 * count_rows_of_width(excerpt, row, rows[row].reach, INT32_MAX) <= rows_left)
+        return false;
+    if (is_comment(above)) return true;
+    if (rows_left < 2) return false;
+    Look look = look_of(excerpt, row);
+    if (look != LIKE_EITHER) return look == LIKE_NAMES;
+    for (int i = 1; i <= row; i++)
+        if (rows[i].after_blank && (i > 1 || row == 1) && !rows[row + 1].after_blank) return true;
+    return above->reach == 1 && has_space(above) && rows[row].reach > 2 &&
+           compare_row(excerpt, row, row + 1).empty == 0;
+}
+
+/* Notes may be as wide as a narrow table, as `Exported,2024-01-31` is. Then only a blank row and a
+ * plain header below it show where they end. Returns that header, or `first_wide`. */
+static int skip_wide_notes(const CsvExcerpt *excerpt, int first_wide, int reach) {
+    const CsvRow *rows = excerpt->rows.items;
+    for (int row = first_wide + 1; row < MIN(excerpt->rows.count - 1, MAX_TITLE_ROWS); row++) {
+        if (!rows[row].after_blank || rows[row + 1].after_blank || is_short(&rows[row], reach))
+            continue;
+        Likeness likeness = compare_row(excerpt, row, row + 1);
+        if (likeness.typed || !likeness.unlike) continue;
+        bool are_notes = first_wide > 0 || compare_row(excerpt, 0, row + 1).typed > 0 ||
+                         (row > 1 || has_space(&rows[0]));
+        for (int above = first_wide; above < row && are_notes; above++)
+            are_notes =
+                is_short(&rows[above], reach) || compare_row(excerpt, above, row + 1).alike == 0;
+        return are_notes ? row : first_wide;
+    }
+    return first_wide;
+}
+
+static int skip_titles(const CsvExcerpt *excerpt) {
+    const CsvRow *rows = excerpt->rows.items;
+    int reach = usual_reach(excerpt), row = 0;
+    while (row < excerpt->rows.count &&
+           (is_short(&rows[row], reach) || (is_comment(&rows[row]) && rows[row].reach != reach)))
+        row++;
+    if (row == excerpt->rows.count) return 0;
+    int header = skip_wide_notes(excerpt, row, reach);
+    return header > row || (row > 0 && follows_titles(excerpt, row)) ? header : 0;
+}
+
+CsvHeading csv_find_heading(const CsvExcerpt *excerpt, bool may_skip) {
+    if (excerpt->rows.count == 0) return (CsvHeading){0};
+    int row = may_skip ? skip_titles(excerpt) : 0;
+    const CsvRow *first = &excerpt->rows.items[row];
+    int alike = count_rows_of_width(excerpt, row, MAX(first->reach, 2), first->field_count + 1);
+    int equal = count_rows_of_width(excerpt, row, first->field_count, first->field_count);
+    return (CsvHeading){
+        .first_row = row,
+        .is_header = look_of(excerpt, row) != LIKE_VALUES,
+        .agreement =
+            first->field_count > 1 ? (alike + equal) / 2.0 / (excerpt->rows.count - row) : 0,
+    };
+}
+
+static bool is_unit(Cursor cell) {
+    static const char *const units[] = {"%",  "kg",  "mg",  "km",  "cm",  "mm",   "ms",   "ml",
+                                        "hz", "kwh", "usd", "eur", "gbp", "unit", "units"};
+    char first = cursor_peek(&cell);
+    if ((first == '(' && cell.end[-1] == ')') || (first == '[' && cell.end[-1] == ']')) return true;
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (cursor_is_word(cell, units[i])) return true;
+    return false;
+}
+
+bool csv_has_second_heading(const CsvExcerpt *excerpt, int header_row) {
+    int row = header_row + 1, rows_below = excerpt->rows.count - row - 1;
+    const CsvRow *header = &excerpt->rows.items[header_row];
+    if (rows_below < 1 || header[1].field_count < header->reach) return false;
+    Likeness likeness = compare_row(excerpt, row, row + 1);
+    if (likeness.typed || !likeness.unlike) return false;
+    if (likeness.unlike > 1 && rows_below > 1) return true;
+    for (int column = 0; column < MIN(header[1].reach, COLUMNS_COMPARED); column++) {
+        Cursor name = csv_row_cell(excerpt, header, column);
+        if (kind_at(excerpt, row, column) == CELL_TEXT &&
+            kind_below(excerpt, row + 1, column, header->reach) > CELL_TEXT &&
+            (cursor_done(&name) || is_unit(csv_row_cell(excerpt, &header[1], column))))
+            return true;
+    }
+    return false;
+}

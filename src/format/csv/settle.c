@@ -1,0 +1,140 @@
+/* The passes that decide the types of a CSV file's columns. */
+#include "format/csv/source.h"
+
+enum { FIRST_ROWS_BYTES = 32 << 10, FIRST_ROWS = 256 };
+
+typedef struct {
+    CsvChunk *chunk; /* NULL until the worker's first task */
+    CsvDecoder *decoder;
+    CsvSurvey *surveys; /* one for each of the pass's columns */
+} Surveyor;
+
+typedef struct {
+    CsvSource *csv;
+    Query *query;
+    Arena *arena;
+    int *columns;
+    int column_count;
+    Surveyor *surveyors;
+    atomic_uint_fast64_t row_count;
+} Pass;
+
+static Status create_pass(CsvSource *csv, Query *query, Arena *arena, const bool *wanted,
+                          Pass **out, Error *err) {
+    Pass *pass;
+    TRY(ALLOC(arena, pass, 1, err));
+    *pass = (Pass){.csv = csv, .query = query, .arena = arena};
+    TRY(ALLOC(arena, pass->columns, (size_t)csv->source.column_count, err));
+    for (int i = 0; i < csv->source.column_count; i++)
+        if (!csv->columns[i].is_final && (!wanted || wanted[i]))
+            pass->columns[pass->column_count++] = i;
+    *out = pass;
+    return ALLOC(arena, pass->surveyors, (size_t)query->worker_count, err);
+}
+
+static Status create_surveyor(const Pass *pass, Surveyor *surveyor, Error *err) {
+    Arena *arena;
+    TRY(arena_create_child(pass->arena, &arena, err));
+    TRY(ALLOC(arena, surveyor->surveys, (size_t)pass->column_count, err));
+    for (int i = 0; i < pass->column_count && pass->csv->options.all_text; i++)
+        surveyor->surveys[i].ruled_out = ALL_READINGS;
+    return csv_source_create_decoder(pass->csv, pass->query, arena, &surveyor->chunk,
+                                     &surveyor->decoder, err);
+}
+
+static Status survey_rows(const Pass *pass, Surveyor *surveyor, uint32_t first_row, uint32_t count,
+                          Error *err) {
+    arena_reset(surveyor->decoder->copies);
+    const uint32_t *rows = csv_chunk_rows(surveyor->chunk) + first_row;
+    for (int i = 0; i < pass->column_count; i++) {
+        CsvFields fields = csv_chunk_fields(surveyor->chunk, pass->columns[i], rows, count);
+        TRY(csv_survey_add(&surveyor->surveys[i], surveyor->decoder, &fields,
+                           pass->csv->options.date_order, err));
+    }
+    return OK;
+}
+
+static Status survey_chunk(void *argument, int worker_id, size_t number, Error *err) {
+    Pass *pass = argument;
+    Surveyor *surveyor = &pass->surveyors[worker_id];
+    if (!surveyor->chunk) TRY(create_surveyor(pass, surveyor, err));
+    TRY(csv_borders_load(pass->csv->borders, number, surveyor->chunk, err));
+    for (uint32_t row = 0, count; (count = csv_chunk_window(surveyor->chunk, row)); row += count)
+        TRY(survey_rows(pass, surveyor, row, count, err));
+    pass->row_count += surveyor->chunk->row_count;
+    return OK;
+}
+
+static Status run_pass(CsvSource *csv, Query *query, Arena *scratch, const bool *wanted,
+                       SurveyMode mode, Error *err) {
+    Pass *pass;
+    TRY(create_pass(csv, query, scratch, wanted, &pass, err));
+    if (pass->column_count == 0) return OK;
+    size_t chunk_count = csv_borders_chunk_count(csv->borders);
+    if (mode == SURVEY_IN_PARALLEL) {
+        TRY(query_parallel(query, chunk_count, survey_chunk, pass, err));
+        csv->source.row_count = (double)pass->row_count;
+        csv->source.row_count_exact = true;
+    } else {
+        for (size_t number = 0; number < chunk_count; number++) {
+            TRY(query_check_running(query, err));
+            TRY(survey_chunk(pass, 0, number, err));
+        }
+    }
+    for (int i = 0; i < pass->column_count; i++) {
+        CsvSurvey whole = {0};
+        for (int worker = 0; worker < query->worker_count; worker++)
+            if (pass->surveyors[worker].chunk)
+                csv_survey_merge(&whole, &pass->surveyors[worker].surveys[i]);
+        CsvColumn *column = &csv->columns[pass->columns[i]];
+        column->verdict = csv_verdict(&whole, &csv->habits);
+        column->is_final = true;
+    }
+    return OK;
+}
+
+Status csv_source_survey(CsvSource *csv, Query *query, const bool *wanted, SurveyMode mode,
+                         Error *err) {
+    Arena *scratch;
+    TRY(arena_create(query->memory, &scratch, err));
+    Status status = run_pass(csv, query, scratch, wanted, mode, err);
+    arena_destroy(scratch);
+    return status;
+}
+
+static void estimate_row_count(CsvSource *csv, const CsvChunk *first) {
+    uint64_t bytes = csv->dialect.rows_end - csv->dialect.rows_start;
+    csv->source.row_count_exact = first->end >= csv->dialect.rows_end;
+    csv->source.row_count = first->row_count;
+    if (!csv->source.row_count_exact)
+        csv->source.row_count =
+            MAX(first->row_count, 1) * (double)bytes / (double)(first->end - first->start);
+}
+
+Status csv_source_survey_first_rows(CsvSource *csv, Query *query, Arena *scratch, Error *err) {
+    const CsvDialect *dialect = &csv->dialect;
+    Pass *pass;
+    TRY(create_pass(csv, query, scratch, NULL, &pass, err));
+    Surveyor *surveyor = &pass->surveyors[0];
+    TRY(create_surveyor(pass, surveyor, err));
+    TRY(csv_chunk_load(surveyor->chunk, dialect->rows_start,
+                       MIN(dialect->rows_start + FIRST_ROWS_BYTES, dialect->rows_end), err));
+    uint32_t count = MIN(surveyor->chunk->row_count, FIRST_ROWS);
+    if (count) TRY(survey_rows(pass, surveyor, 0, count, err));
+    estimate_row_count(csv, surveyor->chunk);
+    bool is_whole = csv->source.row_count_exact && count == surveyor->chunk->row_count;
+
+    csv->habits =
+        csv_habits(&csv->options, dialect->separator, surveyor->surveys, pass->column_count);
+    for (int i = 0; i < pass->column_count; i++) {
+        CsvColumn *column = &csv->columns[i];
+        column->verdict = csv_verdict(&surveyor->surveys[i], &csv->habits);
+        column->began_local = column->verdict.is_local || column->verdict.doubt != CSV_CERTAIN;
+        column->began_with_words = surveyor->surveys[i].missing_count > 0;
+        /* No later value can make a column of real text anything else. */
+        column->is_final = is_whole || csv_survey_is_text(&surveyor->surveys[i]);
+        if (!is_whole)
+            column->verdict.facts = (ColumnFacts){.text_bytes = column->verdict.facts.text_bytes};
+    }
+    return OK;
+}
