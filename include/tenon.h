@@ -1,7 +1,8 @@
 /* tenon.h: the C interface of tenon, a SQL join engine.
  *
  * Objects. A database has connections, a connection prepares statements, and executing a statement
- * gives a result. Close them in the opposite order. Every closing function accepts NULL; no other
+ * gives a result. Close statements and results, in any order, before their connection, and
+ * connections before their database. Every closing function accepts NULL; no other
  * pointer may be NULL unless its function says so. Text is UTF-8, and is copied when passed in.
  *
  * Errors. A function that can fail returns a tenon_status and, on failure, fills in its last
