@@ -14,6 +14,7 @@ static ALWAYS_INLINE void store_unsigned(void *at, size_t width, uint64_t value)
 }
 
 static ALWAYS_INLINE uint64_t load_word(const void *at) { return load_unsigned(at, 8); }
+static ALWAYS_INLINE uint32_t load_u32(const void *at) { return (uint32_t)load_unsigned(at, 4); }
 
 /* Item `i` of an aligned array of 4- or 8-byte signed integers. */
 static ALWAYS_INLINE int64_t integer_at(const void *values, size_t width, size_t i) {

@@ -1,0 +1,76 @@
+#include "format/parquet/file.h"
+
+#include "kernel/unaligned.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A file ends with the footer's length and the magic bytes. */
+enum { TAIL_BYTES = 4 + MAGIC_BYTES };
+
+Status parquet_file_read(const ParquetFile *file, int64_t offset, size_t length, void *out,
+                         Error *err) {
+    for (size_t done = 0; done < length;) {
+        ssize_t got = pread(file->descriptor, (char *)out + done, length - done,
+                            (off_t)(offset + (int64_t)done));
+        if (got < 0 && errno == EINTR) continue;
+        if (got < 0) return FAIL_SYSTEM(err, "cannot read the file");
+        if (got == 0) return FAIL(err, STATE_IO, "the file became shorter while it was open");
+        done += (size_t)got;
+    }
+    return OK;
+}
+
+static Status refuse_ending(const ParquetFile *file, int64_t size, const char *ending, Error *err) {
+    if (memcmp(ending, "PARE", MAGIC_BYTES) == 0)
+        return FAIL(err, STATE_NOT_SUPPORTED, "encrypted Parquet files are not supported");
+    char start[MAGIC_BYTES] = {0};
+    TRY(parquet_file_read(file, 0, (size_t)MIN(size, MAGIC_BYTES), start, err));
+    if (memcmp(start, PARQUET_MAGIC, MAGIC_BYTES) == 0)
+        return FAIL(err, STATE_DAMAGED,
+                    "the Parquet file has no footer: it is truncated, or still being written");
+    return FAIL(err, STATE_BAD_FILE_FORMAT, "not a Parquet file: %s",
+                size ? "it does not begin with " PARQUET_MAGIC : "it is empty");
+}
+
+static Status read_footer(Arena *arena, ParquetFile *file, Error *err) {
+    struct stat status;
+    if (fstat(file->descriptor, &status) != 0) return FAIL_SYSTEM(err, "cannot read the file");
+    if (!S_ISREG(status.st_mode))
+        return FAIL(err, STATE_NOT_SUPPORTED,
+                    "Parquet is read from its end, so it must be a regular file");
+    int64_t size = status.st_size;
+    char tail[TAIL_BYTES] = {0};
+    if (size >= MAGIC_BYTES + TAIL_BYTES)
+        TRY(parquet_file_read(file, size - TAIL_BYTES, TAIL_BYTES, tail, err));
+    if (memcmp(tail + 4, PARQUET_MAGIC, MAGIC_BYTES) != 0)
+        return refuse_ending(file, size, tail + 4, err);
+
+    uint32_t length = load_u32(tail);
+    file->footer_offset = size - TAIL_BYTES - length;
+    if (length == 0 || length > INT32_MAX || file->footer_offset < MAGIC_BYTES)
+        return FAIL_DAMAGED(err, "its footer cannot be %u bytes long", length);
+    char *bytes = arena_bytes(arena, length);
+    TRY(ARENA_CHECK(arena, bytes, err));
+    TRY(parquet_file_read(file, file->footer_offset, length, bytes, err));
+    return footer_parse(arena, (Bytes){(const uint8_t *)bytes, length}, &file->footer, err);
+}
+
+static void close_file(void *file) { close(((ParquetFile *)file)->descriptor); }
+
+Status parquet_file_open(Arena *arena, const char *path, ParquetFile *out, Error *err) {
+    out->path = arena_string(arena, path, strlen(path));
+    TRY(ARENA_CHECK(arena, out->path, err));
+    /* Without O_NONBLOCK, a named pipe would wait for a writer only to be refused. */
+    out->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (out->descriptor < 0) return FAIL_SYSTEM(err, "cannot open %s", path);
+    TRY(arena_defer(arena, close_file, out, err));
+    if (read_footer(arena, out, err) != OK) return FAIL_PREFIX(err, "%s: ", path);
+
+    TRY(ALLOC(arena, out->forms, (size_t)out->footer.field_count, err));
+    for (int i = 0; i < out->footer.field_count; i++)
+        out->forms[i] = column_form_of(&out->footer.fields[i]);
+    return OK;
+}

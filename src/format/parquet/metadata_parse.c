@@ -1,0 +1,326 @@
+/* The numbers after `case` are the field ids of parquet.thrift. */
+#include "format/parquet/metadata.h"
+
+/* The fewest bytes in which a footer can describe these. They bound what a count may allocate. */
+enum { MIN_ELEMENT_BYTES = 3, MIN_CHUNK_BYTES = 3 };
+
+static const LogicalType CONVERTED_TYPES[] = {
+    [0] = {.kind = LOGICAL_STRING},
+    [4] = {.kind = LOGICAL_ENUM},
+    [5] = {.kind = LOGICAL_DECIMAL},
+    [6] = {.kind = LOGICAL_DATE},
+    [7] = {.kind = LOGICAL_TIME, .unit = LOGICAL_MILLIS, .utc = true},
+    [8] = {.kind = LOGICAL_TIME, .unit = LOGICAL_MICROS, .utc = true},
+    [9] = {.kind = LOGICAL_TIMESTAMP, .unit = LOGICAL_MILLIS, .utc = true},
+    [10] = {.kind = LOGICAL_TIMESTAMP, .unit = LOGICAL_MICROS, .utc = true},
+    [11] = {.kind = LOGICAL_INTEGER, .bits = 8},
+    [12] = {.kind = LOGICAL_INTEGER, .bits = 16},
+    [13] = {.kind = LOGICAL_INTEGER, .bits = 32},
+    [14] = {.kind = LOGICAL_INTEGER, .bits = 64},
+    [15] = {.kind = LOGICAL_INTEGER, .bits = 8, .is_signed = true},
+    [16] = {.kind = LOGICAL_INTEGER, .bits = 16, .is_signed = true},
+    [17] = {.kind = LOGICAL_INTEGER, .bits = 32, .is_signed = true},
+    [18] = {.kind = LOGICAL_INTEGER, .bits = 64, .is_signed = true},
+    [19] = {.kind = LOGICAL_JSON},
+    [21] = {.kind = LOGICAL_INTERVAL},
+};
+
+LogicalType logical_from_converted(int32_t converted) {
+    bool known = converted >= 0 && (size_t)converted < COUNT_OF(CONVERTED_TYPES);
+    return known ? CONVERTED_TYPES[converted] : (LogicalType){.kind = LOGICAL_NONE};
+}
+
+/* The format asks that local times get the annotation of UTC ones, so `utc` is not compared. */
+int32_t logical_to_converted(LogicalType logical) {
+    for (size_t i = 0; logical.kind != LOGICAL_NONE && i < COUNT_OF(CONVERTED_TYPES); i++) {
+        const LogicalType *known = &CONVERTED_TYPES[i];
+        if (known->kind == logical.kind && known->unit == logical.unit &&
+            known->bits == logical.bits && known->is_signed == logical.is_signed)
+            return (int32_t)i;
+    }
+    return NOT_STATED;
+}
+
+/* Which member a union holds, for unions whose members carry nothing. */
+static int parse_choice(ThriftReader *in) {
+    int choice = 0;
+    for (ThriftField field = {0}; thrift_next_field(in, &field); thrift_skip(in, field))
+        choice = field.id;
+    return choice;
+}
+
+static void parse_logical_detail(ThriftReader *in, LogicalType *out) {
+    bool decimal = out->kind == LOGICAL_DECIMAL, integer = out->kind == LOGICAL_INTEGER;
+    bool clock = out->kind == LOGICAL_TIME || out->kind == LOGICAL_TIMESTAMP;
+    for (ThriftField field = {0}; thrift_next_field(in, &field);) {
+        if (decimal && field.id == 1)
+            out->scale = thrift_i32(in, field);
+        else if (decimal && field.id == 2)
+            out->precision = thrift_i32(in, field);
+        else if (integer && field.id == 1)
+            out->bits = thrift_i32(in, field);
+        else if (integer && field.id == 2)
+            out->is_signed = thrift_bool(in, field);
+        else if (clock && field.id == 1)
+            out->utc = thrift_bool(in, field);
+        else if (clock && field.id == 2 && thrift_struct(in, field))
+            out->unit = parse_choice(in);
+        else
+            thrift_skip(in, field);
+    }
+}
+
+static void parse_logical_type(ThriftReader *in, LogicalType *out) {
+    for (ThriftField field = {0}; thrift_next_field(in, &field) && thrift_struct(in, field);) {
+        *out = (LogicalType){.kind = field.id};
+        parse_logical_detail(in, out);
+    }
+}
+
+typedef struct {
+    Field field;
+    bool has_type;
+    int32_t child_count;
+} SchemaElement;
+
+static SchemaElement parse_element(ThriftReader *in) {
+    SchemaElement element = {0};
+    Field *out = &element.field;
+    int32_t repetition = REPETITION_REQUIRED, converted = NOT_STATED, scale = 0, precision = 0;
+    for (ThriftField field = {0}; thrift_next_field(in, &field);) {
+        switch (field.id) {
+        case 1: out->physical = thrift_i32(in, field), element.has_type = true; break;
+        case 2: out->fixed_bytes = thrift_i32(in, field); break;
+        case 3: repetition = thrift_i32(in, field); break;
+        case 4: out->name = thrift_binary(in, field); break;
+        case 5: element.child_count = thrift_i32(in, field); break;
+        case 6: converted = thrift_i32(in, field); break;
+        case 7: scale = thrift_i32(in, field); break;
+        case 8: precision = thrift_i32(in, field); break;
+        case 10:
+            if (thrift_struct(in, field)) parse_logical_type(in, &out->logical);
+            break;
+        default: thrift_skip(in, field);
+        }
+    }
+    if (out->logical.kind == LOGICAL_NONE) {
+        out->logical = logical_from_converted(converted);
+        out->logical.scale = scale;
+        out->logical.precision = precision;
+    }
+    out->optional = repetition == REPETITION_OPTIONAL;
+    out->nested = element.child_count || !element.has_type || repetition == REPETITION_REPEATED;
+    if (!out->name.data || element.child_count < 0) in->broken = true;
+    return element;
+}
+
+/* The schema is a tree, listed depth first. */
+static Status parse_schema(Arena *arena, ThriftReader *in, size_t element_count, Footer *out,
+                           size_t *leaf_count, Error *err) {
+    if (element_count == 0 || element_count > (size_t)(in->end - in->at) / MIN_ELEMENT_BYTES)
+        return FAIL_DAMAGED(err, "its schema is cut short");
+    size_t field_count = (size_t)parse_element(in).child_count, left = element_count - 1;
+    if (field_count > left) return FAIL_DAMAGED(err, "its schema is cut short");
+    TRY(ALLOC(arena, out->fields, field_count, err));
+    out->field_count = (int)field_count;
+    *leaf_count = 0;
+    for (size_t i = 0; i < field_count; i++) {
+        for (size_t unread = 1, depth = 0; unread; unread--, left--, depth++) {
+            if (unread > left) return FAIL_DAMAGED(err, "its schema is cut short");
+            SchemaElement element = parse_element(in);
+            element.field.leaf = *leaf_count;
+            if (depth == 0) out->fields[i] = element.field;
+            *leaf_count += element.has_type && element.child_count == 0;
+            unread += (size_t)MAX(element.child_count, 0);
+        }
+    }
+    return left ? FAIL_DAMAGED(err, "its schema is not one tree") : OK;
+}
+
+static void parse_statistics(ThriftReader *in, ChunkStatistics *out) {
+    Bytes signed_min = {0}, signed_max = {0};
+    for (ThriftField field = {0}; thrift_next_field(in, &field);) {
+        switch (field.id) {
+        case 1: signed_max = thrift_binary(in, field); break;
+        case 2: signed_min = thrift_binary(in, field); break;
+        case 3: out->null_count = thrift_i64(in, field); break;
+        case 4: out->distinct_count = thrift_i64(in, field); break;
+        case 5: out->max = thrift_binary(in, field); break;
+        case 6: out->min = thrift_binary(in, field); break;
+        default:
+            if (field.id == 9 && field.type == THRIFT_I64)
+                out->nan_count = thrift_i64(in, field);
+            else
+                thrift_skip(in, field);
+        }
+    }
+    out->signed_order = !out->min.data && !out->max.data;
+    if (out->signed_order) out->min = signed_min, out->max = signed_max;
+}
+
+/* Reads a PageEncodingStats. */
+static bool counts_plain_pages(ThriftReader *in) {
+    PageType type = PAGE_DATA;
+    PageEncoding encoding = ENCODING_PLAIN;
+    for (ThriftField field = {0}; thrift_next_field(in, &field);) {
+        if (field.id == 1)
+            type = thrift_i32(in, field);
+        else if (field.id == 2)
+            encoding = thrift_i32(in, field);
+        else
+            thrift_skip(in, field);
+    }
+    return type != PAGE_DICTIONARY && !encoding_uses_dictionary(encoding);
+}
+
+static void parse_size_statistics(ThriftReader *in, Chunk *out) {
+    for (ThriftField field = {0}; thrift_next_field(in, &field);) {
+        if (field.id == 1)
+            out->text_bytes = thrift_i64(in, field);
+        else
+            thrift_skip(in, field);
+    }
+}
+
+static void parse_chunk_metadata(ThriftReader *in, Chunk *out) {
+    for (ThriftField field = {0}; thrift_next_field(in, &field);) {
+        switch (field.id) {
+        case 4: out->codec = thrift_i32(in, field); break;
+        case 6: out->plain_bytes = thrift_i64(in, field); break;
+        case 7: out->stored_bytes = thrift_i64(in, field); break;
+        case 9: out->data_offset = thrift_i64(in, field); break;
+        case 11: out->dictionary_offset = thrift_i64(in, field); break;
+        case 12:
+            if (thrift_struct(in, field)) parse_statistics(in, &out->statistics);
+            break;
+        case 13:
+            for (size_t left = thrift_struct_list(in, field); left; left--)
+                out->has_plain_pages |= counts_plain_pages(in);
+            break;
+        case 16:
+            if (thrift_struct(in, field)) parse_size_statistics(in, out);
+            break;
+        default: thrift_skip(in, field);
+        }
+    }
+}
+
+static void parse_chunk(ThriftReader *in, Chunk *out) {
+    out->text_bytes = NOT_STATED;
+    out->statistics = (ChunkStatistics){
+        .null_count = NOT_STATED, .distinct_count = NOT_STATED, .nan_count = NOT_STATED};
+    for (ThriftField field = {0}; thrift_next_field(in, &field);) {
+        if (field.id == 1) {
+            out->unreachable |= thrift_binary(in, field).length > 0;
+        } else if (field.id == 3 && thrift_struct(in, field)) {
+            parse_chunk_metadata(in, out);
+        } else {
+            out->unreachable |= field.id == 8;
+            thrift_skip(in, field);
+        }
+    }
+}
+
+static Status parse_chunks(Arena *arena, ThriftReader *in, size_t count, size_t leaf_count,
+                           RowGroup *out, Error *err) {
+    if (count != leaf_count || count > (size_t)(in->end - in->at) / MIN_CHUNK_BYTES)
+        return FAIL_DAMAGED(err, "a row group does not have the columns of the schema");
+    TRY(ALLOC(arena, out->chunks, count, err));
+    for (size_t i = 0; i < count; i++) parse_chunk(in, &out->chunks[i]);
+    return OK;
+}
+
+static Status parse_group(Arena *arena, ThriftReader *in, size_t leaf_count, Footer *out,
+                          Error *err) {
+    RowGroup group = {.row_count = NOT_STATED};
+    for (ThriftField field = {0}; thrift_next_field(in, &field);) {
+        if (field.id == 1)
+            TRY(parse_chunks(arena, in, thrift_struct_list(in, field), leaf_count, &group, err));
+        else if (field.id == 3)
+            group.row_count = thrift_i64(in, field);
+        else
+            thrift_skip(in, field);
+    }
+    if (!group.chunks || group.row_count < 0 ||
+        __builtin_add_overflow(out->row_count, group.row_count, &out->row_count))
+        return FAIL_DAMAGED(err, "the footer's description of a row group cannot be read");
+    return group.row_count ? LIST_PUSH(arena, out->groups, group, err) : OK;
+}
+
+static void parse_column_orders(ThriftReader *in, size_t count, Footer *out) {
+    enum { BY_TYPE = 1, IEEE_TOTAL = 2 };
+    int field = 0;
+    for (size_t leaf = 0; leaf < count; leaf++) {
+        int order = parse_choice(in);
+        for (; field < out->field_count && out->fields[field].leaf <= leaf; field++)
+            out->fields[field].unknown_order = order != BY_TYPE && order != IEEE_TOTAL;
+    }
+}
+
+Status footer_parse(Arena *arena, Bytes bytes, Footer *out, Error *err) {
+    ThriftReader reader = {bytes.data, bytes.data + bytes.length, false}, *in = &reader;
+    *out = (Footer){0};
+    size_t leaf_count = 0;
+    bool has_groups = false;
+    for (ThriftField field = {0}; thrift_next_field(in, &field);) {
+        if (field.id == 2 && !out->fields) {
+            TRY(parse_schema(arena, in, thrift_struct_list(in, field), out, &leaf_count, err));
+        } else if (field.id == 4 && out->fields) {
+            has_groups = true;
+            for (size_t left = thrift_struct_list(in, field); left; left--)
+                TRY(parse_group(arena, in, leaf_count, out, err));
+        } else if (field.id == 6) {
+            out->created_by = thrift_binary(in, field);
+        } else if (field.id == 7) {
+            parse_column_orders(in, thrift_struct_list(in, field), out);
+        } else {
+            thrift_skip(in, field);
+        }
+    }
+    return in->broken || !has_groups ? FAIL_DAMAGED(err, "its footer cannot be read") : OK;
+}
+
+/* The part of a header that depends on the page's type, as its field id `kind` says. */
+static void parse_page_detail(ThriftReader *in, int kind, PageHeader *out) {
+    bool version_1 = kind == 5, version_2 = kind == 8;
+    for (ThriftField field = {0}; thrift_next_field(in, &field);) {
+        if (field.id == 1)
+            out->value_count = thrift_i32(in, field);
+        else if (field.id == (version_2 ? 4 : 2))
+            out->encoding = thrift_i32(in, field);
+        else if (version_1 && field.id == 3)
+            out->level_encoding = thrift_i32(in, field);
+        else if (version_2 && field.id == 5)
+            out->level_bytes = thrift_i32(in, field);
+        else if (version_2 && field.id == 6)
+            out->repetition_bytes = thrift_i32(in, field);
+        else if (version_2 && field.id == 7)
+            out->uncompressed = !thrift_bool(in, field);
+        else
+            thrift_skip(in, field);
+    }
+}
+
+size_t page_header_parse(Bytes bytes, PageHeader *out) {
+    ThriftReader reader = {bytes.data, bytes.data + bytes.length, false}, *in = &reader;
+    *out = (PageHeader){
+        .stored_bytes = NOT_STATED, .plain_bytes = NOT_STATED, .level_encoding = ENCODING_RLE};
+    for (ThriftField field = {0}; thrift_next_field(in, &field);) {
+        switch (field.id) {
+        case 1: out->type = thrift_i32(in, field); break;
+        case 2: out->plain_bytes = thrift_i32(in, field); break;
+        case 3: out->stored_bytes = thrift_i32(in, field); break;
+        case 4: out->checksum = (uint32_t)thrift_i32(in, field), out->has_checksum = true; break;
+        case 5:
+        case 7:
+        case 8:
+            if (thrift_struct(in, field)) parse_page_detail(in, field.id, out);
+            break;
+        default: thrift_skip(in, field);
+        }
+    }
+    int64_t level_bytes = (int64_t)out->repetition_bytes + out->level_bytes;
+    bool sound = !in->broken && out->value_count >= 0 && out->repetition_bytes >= 0 &&
+                 out->level_bytes >= 0 && level_bytes <= MIN(out->stored_bytes, out->plain_bytes);
+    return sound ? (size_t)(in->at - bytes.data) : 0;
+}

@@ -1,0 +1,40 @@
+#include "format/parquet/morsels.h"
+
+enum {
+    MIN_MORSEL_ROWS = 16 << 10,
+    /* A morsel takes at most this fraction of a worker's share of the rows that are left. */
+    MORSELS_PER_SHARE = 2,
+    ORDERED_MORSEL_ROWS = 128 << 10,
+    ORDERED_MORSEL_BYTES = 16 << 20,
+    /* Bounds the list even when a footer claims more rows than can be. */
+    MAX_ORDERED_CUTS = 1 << 16,
+};
+
+/* The most rows of a group that a consumer who keeps order should have to hold. */
+static int64_t ordered_rows(const ParquetFile *file, const ScanRequest *request, int group) {
+    double row_count = (double)file->footer.groups.items[group].row_count, row_bytes = 1;
+    for (int i = 0; i < request->column_count; i++) {
+        int field = request->columns[i].index;
+        const Chunk *chunk = parquet_file_chunk(file, group, field);
+        double stored = (double)MAX(chunk->plain_bytes, chunk->text_bytes) / row_count;
+        row_bytes += MAX((double)file->forms[field].width, stored);
+    }
+    int64_t rows = (int64_t)MIN(ORDERED_MORSEL_BYTES / row_bytes, ORDERED_MORSEL_ROWS);
+    return MAX(MAX(rows, BATCH_ROWS), file->footer.row_count / MAX_ORDERED_CUTS);
+}
+
+Status morsels_plan(Arena *arena, const ParquetFile *file, const ScanRequest *request,
+                    int worker_count, Morsels *out, Error *err) {
+    int64_t rows_left = file->footer.row_count;
+    for (int group = 0; group < file->footer.groups.count; group++) {
+        int64_t end_row = file->footer.groups.items[group].row_count;
+        int64_t limit = request->ordered ? ordered_rows(file, request, group) : INT64_MAX;
+        for (int64_t row = 0, size; row < end_row; row += size, rows_left -= size) {
+            int64_t share = worker_count > 1 ? rows_left / worker_count / MORSELS_PER_SHARE : limit;
+            size = MIN(MAX(share, MIN_MORSEL_ROWS), limit);
+            if (end_row - row - size < size / 2) size = end_row - row;
+            TRY(LIST_PUSH(arena, *out, ((Morsel){group, row, row + size}), err));
+        }
+    }
+    return OK;
+}

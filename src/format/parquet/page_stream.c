@@ -1,0 +1,147 @@
+#include "format/parquet/page_stream.h"
+
+#include "kernel/varint.h"
+
+enum {
+    HEADER_GUESS_BYTES = 256,
+    MAX_HEADER_BYTES = 64 << 20, /* statistics in a header may hold whole strings */
+    SMALL_PAGE_BYTES = 4 << 10,
+    READ_AHEAD_BYTES = 32 << 10,
+    /* A larger page must agree with the footer's size of its chunk, which writers get wrong too
+     * often to hold every page to it. */
+    TRUSTED_PAGE_BYTES = 4 << 20,
+    /* Some old writers leave the dictionary's header out of the chunk's size. */
+    CHUNK_OVERRUN_BYTES = 100,
+};
+
+Status page_loader_create(Arena *arena, Isa isa, PageLoader *out, Error *err) {
+    TRY(decompressor_create(arena, isa, &out->decompressor, err));
+    return buffer_create(arena, &out->stored, err);
+}
+
+Status page_stream_create(Arena *arena, const ParquetFile *file, PageStream *out, Error *err) {
+    *out = (PageStream){.file = file};
+    return buffer_create(arena, &out->ahead, err);
+}
+
+void page_stream_start(PageStream *stream, const Chunk *chunk) {
+    stream->chunk = chunk;
+    stream->next_offset = chunk_offset(chunk);
+    stream->small_pages = chunk->stored_bytes <= SMALL_PAGE_BYTES;
+}
+
+/* Empties a buffer and makes room in it. */
+static Status make_room(Buffer *buffer, size_t bytes, Error *err) {
+    buffer->length = 0;
+    return buffer_reserve(buffer, bytes, err);
+}
+
+/* What has been read ahead from `offset` on; perhaps nothing. */
+static Bytes bytes_ahead(const PageStream *stream, int64_t offset) {
+    uint64_t skipped = (uint64_t)(offset - stream->ahead_offset);
+    if (skipped >= stream->ahead->length) return (Bytes){0};
+    return (Bytes){(const uint8_t *)stream->ahead->data + skipped, stream->ahead->length - skipped};
+}
+
+static Status read_ahead(PageStream *stream, size_t length, Error *err) {
+    TRY(make_room(stream->ahead, length, err));
+    TRY(parquet_file_read(stream->file, stream->next_offset, length, stream->ahead->data, err));
+    stream->ahead_offset = stream->next_offset;
+    stream->ahead->length = length;
+    return OK;
+}
+
+/* The bytes from the next page to the chunk's end. */
+static size_t bytes_left(const PageStream *stream) {
+    int64_t start = chunk_offset(stream->chunk), limit = stream->file->footer_offset;
+    if (start < MAGIC_BYTES || start > limit || stream->chunk->stored_bytes < 0) return 0;
+    int64_t end = start + MIN(stream->chunk->stored_bytes, limit) + CHUNK_OVERRUN_BYTES;
+    return (size_t)(MIN(end, limit) - stream->next_offset);
+}
+
+Status page_stream_next(PageStream *stream, Page *out, Error *err) {
+    size_t left = bytes_left(stream), header_bytes = 0;
+    size_t wanted = stream->small_pages ? READ_AHEAD_BYTES : HEADER_GUESS_BYTES;
+    if (left == 0) return FAIL_DAMAGED(err, "pages are missing");
+    for (;; wanted *= 8) {
+        Bytes bytes = bytes_ahead(stream, stream->next_offset);
+        if (bytes.length) header_bytes = page_header_parse(bytes, &out->header);
+        if (header_bytes) break;
+        if (bytes.length >= MIN(left, MAX_HEADER_BYTES))
+            return FAIL_DAMAGED(err, "a page's header cannot be read");
+        TRY(read_ahead(stream, MIN(wanted, left), err));
+    }
+    size_t page_bytes = header_bytes + (size_t)out->header.stored_bytes;
+    if (page_bytes > left) return FAIL_DAMAGED(err, "a page runs past the end of its column");
+    out->body_offset = stream->next_offset + (int64_t)header_bytes;
+    stream->next_offset += (int64_t)page_bytes;
+    stream->small_pages = page_bytes <= SMALL_PAGE_BYTES && out->header.type != PAGE_DICTIONARY;
+    return OK;
+}
+
+/* Places the body so that what follows its first `lead_bytes` is aligned. */
+static Status read_body(const PageStream *stream, const Page *page, size_t lead_bytes,
+                        Buffer *buffer, uint8_t **out, Error *err) {
+    size_t length = (size_t)page->header.stored_bytes;
+    size_t padding = round_up(lead_bytes, CACHE_LINE_BYTES) - lead_bytes;
+    TRY(make_room(buffer, padding + length, err));
+    *out = (uint8_t *)buffer->data + padding;
+    Bytes ahead = bytes_ahead(stream, page->body_offset);
+    if (!ahead.data || ahead.length < length)
+        return parquet_file_read(stream->file, page->body_offset, length, *out, err);
+    memcpy(*out, ahead.data, length);
+    return OK;
+}
+
+/* The bytes that Snappy puts before `length` bytes stored as one literal. */
+static size_t literal_preamble(size_t length, uint8_t *out) {
+    uint8_t *at = varint_write(out, length);
+    size_t count = length - 1, count_bytes = count < 60 ? 0 : ((size_t)bit_width(count) + 7) / 8;
+    *at++ = (uint8_t)((count_bytes ? 59 + count_bytes : count) << 2);
+    memcpy(at, &count, count_bytes);
+    return (size_t)(at - out) + count_bytes;
+}
+
+static Status inflate_body(const PageStream *stream, const PageLoader *loader, const Page *page,
+                           const uint8_t *stored, Buffer *buffer, PageBody *out, Error *err) {
+    const PageHeader *header = &page->header;
+    size_t lead_bytes = (size_t)header->repetition_bytes + (size_t)header->level_bytes;
+    Bytes values = {stored + lead_bytes, (size_t)header->stored_bytes - lead_bytes};
+    size_t plain_bytes = (size_t)header->plain_bytes - lead_bytes;
+    if (!decompress_is_plausible(stream->chunk->codec, values.length, plain_bytes) ||
+        header->plain_bytes > MAX(stream->chunk->plain_bytes, TRUSTED_PAGE_BYTES))
+        return FAIL_DAMAGED(err, "a page claims an impossible size");
+    TRY(make_room(buffer, (size_t)header->plain_bytes, err));
+    uint8_t *plain = (uint8_t *)buffer->data;
+    TRY(decompress(loader->decompressor, stream->chunk->codec, values, plain, plain_bytes, err));
+    memcpy(plain + plain_bytes, stored + header->repetition_bytes, (size_t)header->level_bytes);
+    *out = (PageBody){{plain + plain_bytes, (size_t)header->level_bytes}, {plain, plain_bytes}};
+    return OK;
+}
+
+Status page_stream_load(const PageStream *stream, const PageLoader *loader, const Page *page,
+                        Buffer *buffer, PageBody *out, Error *err) {
+    const PageHeader *header = &page->header;
+    size_t lead_bytes = (size_t)header->repetition_bytes + (size_t)header->level_bytes;
+    size_t stored_bytes = (size_t)header->stored_bytes - lead_bytes;
+    size_t plain_bytes = (size_t)header->plain_bytes - lead_bytes;
+    bool compressed = stream->chunk->codec != CODEC_NONE && !header->uncompressed && plain_bytes;
+    uint8_t preamble[VARINT_MAX_BYTES + 5], *body;
+    size_t preamble_bytes = compressed ? literal_preamble(plain_bytes, preamble) : 0;
+    bool literal =
+        stream->chunk->codec == CODEC_SNAPPY && stored_bytes == preamble_bytes + plain_bytes;
+    if (compressed && !literal) {
+        TRY(read_body(stream, page, 0, loader->stored, &body, err));
+        return inflate_body(stream, loader, page, body, buffer, out, err);
+    }
+
+    TRY(read_body(stream, page, lead_bytes + preamble_bytes, buffer, &body, err));
+    if (memcmp(body + lead_bytes, preamble, preamble_bytes) != 0) {
+        /* It had the size of one literal by chance. */
+        TRY(read_body(stream, page, 0, loader->stored, &body, err));
+        return inflate_body(stream, loader, page, body, buffer, out, err);
+    }
+    out->levels = (Bytes){body + header->repetition_bytes, (size_t)header->level_bytes};
+    out->values = (Bytes){body + lead_bytes + preamble_bytes, stored_bytes - preamble_bytes};
+    return OK;
+}

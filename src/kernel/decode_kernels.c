@@ -1,0 +1,327 @@
+#include "kernel/decode_kernels.h"
+
+#include "kernel/unaligned.h"
+#include "kernel/varint.h"
+#include "kernel/vector_kernels.h"
+
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+/* The widest value that fits a 32-bit lane at any offset within its first byte. */
+enum { LANE_MAX_WIDTH = 25 };
+
+/* For widths up to 56. */
+static ALWAYS_INLINE uint64_t bits_at(const uint8_t *packed, uint64_t bit, uint32_t width) {
+    return load_word(packed + bit / 8) >> (bit % 8) & ((UINT64_C(1) << width) - 1);
+}
+
+#if defined(__AVX512F__)
+static ALWAYS_INLINE void unpack_lanes(const uint8_t *at, uint32_t bit, uint32_t width,
+                                       uint32_t count, uint32_t *out) {
+    __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    __m512i bits = _mm512_add_epi32(_mm512_mullo_epi16(lanes, _mm512_set1_epi32((int)width)),
+                                    _mm512_set1_epi32((int)bit));
+    __m512i bytes = _mm512_add_epi32(
+        _mm512_mullo_epi32(_mm512_srli_epi32(bits, 3), _mm512_set1_epi32(0x01010101)),
+        _mm512_set1_epi32(0x03020100));
+    __m512i shifts = _mm512_and_si512(bits, _mm512_set1_epi32(7));
+    __m512i mask = _mm512_set1_epi32((1 << width) - 1);
+    for (uint32_t i = 0; i < count; i += 16, at += 2 * width) {
+        __m512i words = _mm512_permutexvar_epi8(bytes, _mm512_loadu_si512(at));
+        _mm512_storeu_si512(out + i, _mm512_and_si512(_mm512_srlv_epi32(words, shifts), mask));
+    }
+}
+#elif defined(__AVX2__)
+static ALWAYS_INLINE void unpack_lanes(const uint8_t *at, uint32_t bit, uint32_t width,
+                                       uint32_t count, uint32_t *out) {
+    /* Shuffles stay within 16 bytes, so each half is loaded from where its first value lies. */
+    uint32_t upper_bit = bit + 4 * width;
+    __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 0, 1, 2, 3);
+    __m256i bits = _mm256_add_epi32(
+        _mm256_mullo_epi16(lanes, _mm256_set1_epi32((int)width)),
+        _mm256_setr_m128i(_mm_set1_epi32((int)bit), _mm_set1_epi32((int)(upper_bit % 8))));
+    __m256i bytes = _mm256_add_epi32(
+        _mm256_mullo_epi32(_mm256_srli_epi32(bits, 3), _mm256_set1_epi32(0x01010101)),
+        _mm256_set1_epi32(0x03020100));
+    __m256i shifts = _mm256_and_si256(bits, _mm256_set1_epi32(7));
+    __m256i mask = _mm256_set1_epi32((1 << width) - 1);
+    for (uint32_t i = 0; i < count; i += 8, at += width) {
+        __m256i halves = _mm256_loadu2_m128i((const void *)(at + upper_bit / 8), (const void *)at);
+        __m256i words = _mm256_shuffle_epi8(halves, bytes);
+        _mm256_storeu_si256((void *)(out + i),
+                            _mm256_and_si256(_mm256_srlv_epi32(words, shifts), mask));
+    }
+}
+#endif
+
+static ALWAYS_INLINE void unpack(const uint8_t *packed, uint64_t bit, uint32_t width,
+                                 uint32_t count, uint32_t *restrict out) {
+#ifdef __AVX2__
+    if (width <= LANE_MAX_WIDTH) {
+        unpack_lanes(packed + bit / 8, bit % 8, width, count, out);
+        return;
+    }
+#endif
+    for (uint32_t i = 0; i < count; i++, bit += width)
+        out[i] = (uint32_t)bits_at(packed, bit, width);
+}
+
+static void unpack_wide(const uint8_t *packed, uint64_t bit, uint32_t width, uint32_t count,
+                        uint64_t *restrict out) {
+    if (width <= 56) {
+        for (uint32_t i = 0; i < count; i++, bit += width) out[i] = bits_at(packed, bit, width);
+        return;
+    }
+    for (uint32_t i = 0; i < count; i++, bit += width)
+        out[i] = bits_at(packed, bit, 32) | bits_at(packed, bit + 32, width - 32) << 32;
+}
+
+/* Makes sure that the current run has values left. */
+static ALWAYS_INLINE bool enter_run(Runs *runs) {
+    while (runs->left == 0) {
+        uint64_t header;
+        if (!varint_read(&runs->next, runs->end, &header) || header > UINT32_MAX) return false;
+        uint64_t length = header >> 1, available = (uint64_t)(runs->end - runs->next);
+        uint64_t bytes = header & 1 ? length * runs->width : (runs->width + 7) / 8;
+        if (header & 1) {
+            length *= 8;
+            /* Some writers leave out the padding of the last run. */
+            if (UNLIKELY(bytes > available)) bytes = available, length = bytes * 8 / runs->width;
+            runs->packed = runs->next;
+            runs->bit = 0;
+        } else {
+            if (bytes > available) return false;
+            runs->packed = NULL;
+            runs->value = (uint32_t)bits_at(runs->next, 0, runs->width);
+        }
+        runs->left = (uint32_t)MIN(length, UINT32_MAX);
+        runs->next += bytes;
+    }
+    return true;
+}
+
+static ALWAYS_INLINE void pass_values(Runs *runs, uint32_t count) {
+    runs->left -= count;
+    runs->bit += (uint64_t)count * runs->width;
+}
+
+static bool skip_runs(Runs *runs, uint32_t count) {
+    for (uint32_t step; count; count -= step) {
+        if (!enter_run(runs)) return false;
+        step = MIN(count, runs->left);
+        pass_values(runs, step);
+    }
+    return true;
+}
+
+static bool read_runs(Runs *restrict runs, uint32_t count, uint32_t *restrict out) {
+    for (uint32_t step; count; count -= step, out += step) {
+        if (!enter_run(runs)) return false;
+        step = MIN(count, runs->left);
+        if (runs->packed) {
+            unpack(runs->packed, runs->bit, runs->width, step, out);
+        } else {
+            for (size_t i = 0; i < step; i += 16)
+                for (size_t lane = 0; lane < 16; lane++) out[i + lane] = runs->value;
+        }
+        pass_values(runs, step);
+    }
+    return true;
+}
+
+static bool pick_runs(Runs *restrict runs, uint32_t span, const uint32_t *rows, uint32_t count,
+                      uint32_t *restrict out) {
+    uint32_t i = 0;
+    for (uint32_t first = 0, step; first < span; first += step) {
+        if (!enter_run(runs)) return false;
+        step = MIN(span - first, runs->left);
+        for (; i < count && rows[i] < first + step; i++) {
+            uint64_t bit = runs->bit + (uint64_t)(rows[i] - first) * runs->width;
+            out[i] = runs->packed ? (uint32_t)bits_at(runs->packed, bit, runs->width) : runs->value;
+        }
+        pass_values(runs, step);
+    }
+    return true;
+}
+
+/* A byte for each of the low FLAG_STEP bits. */
+#ifdef __AVX512F__
+enum { FLAG_STEP = 56 };
+static ALWAYS_INLINE void store_flags(uint64_t bits, uint8_t *out) {
+    _mm512_storeu_si512(out, _mm512_maskz_set1_epi8(bits, 1));
+}
+#else
+enum { FLAG_STEP = 8 };
+static ALWAYS_INLINE void store_flags(uint64_t bits, uint8_t *out) {
+    uint64_t ones = UINT64_C(0x0101010101010101);
+    uint64_t isolated = (bits & 0xff) * ones & UINT64_C(0x8040201008040201);
+    store_unsigned(out, 8, (isolated + 0x7f * ones) >> 7 & ones);
+}
+#endif
+
+static bool read_flags(Runs *restrict runs, uint32_t count, uint8_t flip, uint8_t *restrict out) {
+    uint64_t flip_bits = 0 - (uint64_t)flip;
+    for (uint32_t step; count; count -= step, out += step) {
+        if (!enter_run(runs)) return false;
+        step = MIN(count, runs->left);
+        for (uint32_t i = 0; i < step; i += FLAG_STEP) {
+            uint64_t bits = runs->packed ? bits_at(runs->packed, runs->bit + i, FLAG_STEP)
+                                         : 0 - (uint64_t)runs->value;
+            store_flags(bits ^ flip_bits, out + i);
+        }
+        pass_values(runs, step);
+    }
+    return true;
+}
+
+static uint32_t count_flags(const uint8_t *flags, uint32_t count) {
+    uint32_t sum = 0;
+    for (size_t i = 0; i < count; i++) sum += flags[i];
+    return sum;
+}
+
+static uint32_t max_code(const uint32_t *codes, uint32_t count) {
+    uint32_t max = 0;
+    for (size_t i = 0; i < count; i++) max = MAX(max, codes[i]);
+    return max;
+}
+
+#ifdef __AVX512F__
+/* A small dictionary is held in two registers. */
+static ALWAYS_INLINE void permute_loop(const char *entries, size_t bytes, size_t width,
+                                       const uint32_t *codes, uint32_t count, char *out) {
+    __m512i low = _mm512_loadu_si512(entries);
+    __m512i high = bytes > 64 ? _mm512_loadu_si512(entries + 64) : low;
+    for (size_t i = 0; i < count; i += 64 / width) {
+        __m512i found;
+        if (width == 4) {
+            found = _mm512_permutex2var_epi32(low, _mm512_loadu_si512(codes + i), high);
+        } else {
+            __m512i wide = _mm512_cvtepu32_epi64(_mm256_loadu_si256((const void *)(codes + i)));
+            found = _mm512_permutex2var_epi64(low, wide, high);
+        }
+        _mm512_storeu_si512(out + i * width, found);
+    }
+}
+#endif
+
+static void look_up(const void *entries, uint32_t entry_count, size_t width, const uint32_t *codes,
+                    uint32_t count, void *out) {
+    size_t bytes = entry_count * width;
+#ifdef __AVX512F__
+    if (bytes <= 128 && (width == 4 || width == 8)) {
+        if (width == 4)
+            permute_loop(entries, bytes, 4, codes, count, out);
+        else
+            permute_loop(entries, bytes, 8, codes, count, out);
+        return;
+    }
+#endif
+    (void)bytes;
+    KERNELS_NAME(vector_kernels).gather(entries, width, codes, count, out);
+}
+
+static ALWAYS_INLINE void spread_loop(const char *values, size_t width, const uint8_t *nulls,
+                                      uint32_t count, char *restrict out) {
+#ifdef __AVX512F__
+    if (width == 4 || width == 8) {
+        for (size_t i = 0; i < count; i += 64 / width) {
+            __m128i flags = _mm_loadu_si128((const void *)(nulls + i));
+            unsigned present = _mm_testn_epi8_mask(flags, flags) & (width == 4 ? 0xffff : 0xff);
+            __m512i dense = _mm512_loadu_si512(values);
+            _mm512_storeu_si512(out + i * width,
+                                width == 4 ? _mm512_maskz_expand_epi32((__mmask16)present, dense)
+                                           : _mm512_maskz_expand_epi64((__mmask8)present, dense));
+            values += (size_t)__builtin_popcount(present) * width;
+        }
+        return;
+    }
+#endif
+    size_t part = MIN(width, sizeof(uint64_t));
+    for (size_t i = 0; i < count; i++) {
+        uint64_t present = (uint64_t)nulls[i] - 1;
+        for (size_t at = 0; at < width; at += part) {
+            uint64_t word = load_word(values + at) & present;
+            memcpy(out + i * width + at, &word, part);
+        }
+        values += width & present;
+    }
+}
+
+static void spread(const void *values, size_t width, const uint8_t *nulls, uint32_t count,
+                   void *out) {
+    switch (width) {
+    case 1: spread_loop(values, 1, nulls, count, out); break;
+    case 4: spread_loop(values, 4, nulls, count, out); break;
+    case 8: spread_loop(values, 8, nulls, count, out); break;
+    default: spread_loop(values, 16, nulls, count, out); break;
+    }
+}
+
+/* The string whose length is at `at`. */
+static ALWAYS_INLINE void store_view(const uint8_t *at, uint32_t length, Text *out) {
+#ifdef __AVX512F__
+    /* A length and the bytes after it are already laid out as a short view. */
+    __mmask16 used = (__mmask16)_bzhi_u32(0xffff, 4 + MIN(length, TEXT_INLINE_BYTES));
+    __mmask8 pointer = (__mmask8)((length > TEXT_INLINE_BYTES) << 1);
+    __m128i view = _mm_maskz_loadu_epi8(used, at);
+    _mm_storeu_si128((void *)out, _mm_mask_set1_epi64(view, pointer, (intptr_t)(at + 4)));
+#else
+    *out = text_view_padded((const char *)at + 4, length);
+#endif
+}
+
+static const uint8_t *split_texts(const uint8_t *at, const uint8_t *end, uint32_t count,
+                                  Text *restrict out) {
+    /* Codes and hashes all have one length. While it repeats, no address waits for a load. */
+    uint32_t i = 0, first_length = load_u32(at);
+    size_t stride = (size_t)first_length + 4;
+    for (; i < count && stride <= (size_t)(end - at) && load_u32(at) == first_length; i++) {
+        store_view(at, first_length, &out[i]);
+        at += stride;
+    }
+    for (; i < count; i++) {
+        uint32_t length = load_u32(at);
+        if (UNLIKELY((size_t)length + 4 > (size_t)(end - at))) return NULL;
+        store_view(at, length, &out[i]);
+        at += (size_t)length + 4;
+    }
+    return at;
+}
+
+static bool is_ascii(const uint8_t *bytes, size_t length) {
+    uint8_t seen = 0;
+    for (size_t i = 0; i < length; i++) seen |= bytes[i];
+    return seen < 0x80;
+}
+
+static ALWAYS_INLINE void join_loop(const uint8_t *streams, size_t stream_bytes, size_t width,
+                                    uint32_t count, uint8_t *restrict out) {
+    for (size_t i = 0; i < count; i++)
+        for (size_t b = 0; b < width; b++) out[i * width + b] = streams[b * stream_bytes + i];
+}
+
+static void join_streams(const uint8_t *streams, size_t stream_bytes, size_t width, uint32_t count,
+                         uint8_t *out) {
+    switch (width) {
+    case 4: join_loop(streams, stream_bytes, 4, count, out); break;
+    case 8: join_loop(streams, stream_bytes, 8, count, out); break;
+    default: join_loop(streams, stream_bytes, width, count, out); break;
+    }
+}
+
+const DecodeKernels KERNELS_NAME(decode_kernels) = {
+    .skip_runs = skip_runs,
+    .read_runs = read_runs,
+    .pick_runs = pick_runs,
+    .read_flags = read_flags,
+    .unpack_wide = unpack_wide,
+    .count_flags = count_flags,
+    .max_code = max_code,
+    .look_up = look_up,
+    .spread = spread,
+    .split_texts = split_texts,
+    .is_ascii = is_ascii,
+    .join_streams = join_streams,
+};
