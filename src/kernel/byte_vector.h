@@ -50,6 +50,42 @@ static ALWAYS_INLINE ByteVector byte_vector_load(const char *at) {
     return bytes;
 }
 
+/* Four ASCII bytes to look for at once. */
+typedef struct {
+    char members[4];
+    ByteVector by_nibble; /* in each 16 bytes, the member with that low half, or else 0xff */
+} ByteSet;
+
+/* False if two members share their low half, which byte_vector_in_set cannot tell apart. */
+static ALWAYS_INLINE bool byte_set_init(ByteSet *set, const char members[4]) {
+    char table[sizeof(ByteVector)];
+    memset(table, 0xff, sizeof table);
+    bool is_sound = true;
+    for (int i = 0; i < 4; i++) {
+        is_sound &= table[members[i] & 15] == '\xff';
+        for (size_t at = members[i] & 15; at < sizeof table; at += 16) table[at] = members[i];
+        set->members[i] = members[i];
+    }
+    set->by_nibble = byte_vector_load(table);
+    return is_sound;
+}
+
+static ALWAYS_INLINE uint64_t byte_vector_equal_any(ByteVector bytes, const char wanted[4]) {
+    return byte_vector_equal(bytes, wanted[0]) | byte_vector_equal(bytes, wanted[1]) |
+           byte_vector_equal(bytes, wanted[2]) | byte_vector_equal(bytes, wanted[3]);
+}
+
+static ALWAYS_INLINE uint64_t byte_vector_in_set(ByteVector bytes, const ByteSet *set) {
+#if defined(__AVX512BW__)
+    return _mm512_cmpeq_epi8_mask(bytes, _mm512_shuffle_epi8(set->by_nibble, bytes));
+#elif defined(__AVX2__)
+    __m256i found = _mm256_cmpeq_epi8(bytes, _mm256_shuffle_epi8(set->by_nibble, bytes));
+    return (uint32_t)_mm256_movemask_epi8(found);
+#else
+    return byte_vector_equal_any(bytes, set->members);
+#endif
+}
+
 /* A block is 64 bytes, in as many vectors as that takes. */
 enum { BLOCK_BYTES = 64 };
 

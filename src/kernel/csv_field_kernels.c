@@ -2,8 +2,9 @@
 
 #include "kernel/byte_vector.h"
 #include "kernel/digits.h"
+#include "kernel/unaligned.h"
 
-enum { INTEGER_MAX_DIGITS = 19, DECIMAL_MAX_DIGITS = 18 };
+enum { INTEGER_MAX_DIGITS = 19, DECIMAL_MAX_DIGITS = 18, STEP_ROWS = 128 };
 
 typedef struct {
     const char *data;
@@ -18,37 +19,96 @@ static ALWAYS_INLINE Field field_at(const CsvFields *fields, uint32_t i) {
     return (Field){data + quoted, length - 2 * quoted, length == 0};
 }
 
-static ALWAYS_INLINE void store_view(Text *out, const char *data, uint32_t length) {
-#ifdef __AVX512BW__
-    bool is_inline = length <= TEXT_INLINE_BYTES;
-    uint32_t kept = _bzhi_u32(UINT32_MAX, MIN(length, (uint32_t)TEXT_INLINE_BYTES));
-    __m128i view = _mm_maskz_loadu_epi8((__mmask16)(kept << sizeof length), data - sizeof length);
-    memcpy(out, &view, sizeof view);
-    out->length = length;
-    /* An inline view's pointer goes to the next view, or the slack, in place of a branch. */
-    out[is_inline].pointer = data;
+/* One word for each of several fields. Comparing two gives all ones where it holds. */
+typedef int64_t Words __attribute__((vector_size(sizeof(ByteVector))));
+typedef uint64_t Bits __attribute__((vector_size(sizeof(ByteVector))));
+enum { LANES = sizeof(Words) / sizeof(int64_t) };
+
+/* The lanes that take half of each of two vectors, in turn. */
+#define PAIR(lane) (lane), (lane) + LANES
+#if defined(__AVX512BW__)
+#define INTERLEAVE_FROM(lane) PAIR(lane), PAIR((lane) + 1), PAIR((lane) + 2), PAIR((lane) + 3)
+#elif defined(__AVX2__)
+#define INTERLEAVE_FROM(lane) PAIR(lane), PAIR((lane) + 1)
 #else
-    *out = text_view_padded(data, length);
+#define INTERLEAVE_FROM(lane) PAIR(lane)
 #endif
+
+static ALWAYS_INLINE Words choose(Words mask, Words yes, Words no) {
+    return (yes & mask) | (no & ~mask);
 }
 
-static uint32_t read_texts(const CsvFields *given, Text *restrict out, uint8_t *restrict nulls) {
+/* The low `count` bytes of each word: all from 8 up, none from 0 down. */
+static ALWAYS_INLINE Words keep_bytes(Words words, Words count) {
+    Bits dropped = ~(Bits){0} << (Bits)(8 * count & 63);
+    return words & ~((Words)dropped & (count < 8)) & (count > 0);
+}
+
+/* Gather instructions are slow, so a first loop only loads, and leaves the words side by side for
+ * the arithmetic of the second. */
+typedef struct {
+    Words edges[STEP_ROWS / LANES];  /* the two positions that a field lies between */
+    Words fronts[STEP_ROWS / LANES]; /* its bytes 0 to 7 */
+    Words backs[STEP_ROWS / LANES];  /* its bytes 5 to 12 */
+} Staged;
+
+static ALWAYS_INLINE void stage(const CsvFields *fields, const uint32_t *rows, size_t count,
+                                Staged *out) {
+    size_t last = (count - 1) / LANES;
+    out->edges[last] = out->fronts[last] = out->backs[last] = (Words){0};
+    for (size_t i = 0; i < count; i++) {
+        uint64_t edges = load_word(fields->ends + rows[i]);
+        __asm__("" : "+r"(edges)); /* keeps the loop scalar */
+        const char *field = fields->bytes + (uint32_t)edges + 1;
+        ((uint64_t *)out->edges)[i] = edges;
+        ((uint64_t *)out->fronts)[i] = load_word(field);
+        ((uint64_t *)out->backs)[i] = load_word(field + 1 + TEXT_PREFIX_BYTES);
+    }
+}
+
+/* Makes LANES views. Returns all ones for the fields that are empty. */
+static ALWAYS_INLINE Words make_views(const CsvFields *fields, Words edges, Words front, Words back,
+                                      Text *out) {
+    Words start = (edges & UINT32_MAX) + 1, span = (Words)((Bits)edges >> 32) - start;
+    Words quoted = (front & 0xff) == (int64_t)(uint8_t)fields->quote;
+    Words length = span + 2 * quoted;
+    Words head = choose(quoted, (Words)((Bits)front >> 8), front);
+    Words tail = choose(quoted, back, (Words)((Bits)back << 8 | ((Bits)front >> 32 & 0xff)));
+    Words first = length | (Words)((Bits)keep_bytes(head, length) << 32);
+    Words second = choose(length > TEXT_INLINE_BYTES, start - quoted + (intptr_t)fields->bytes,
+                          keep_bytes(tail, length - TEXT_PREFIX_BYTES));
+    Words views[] = {__builtin_shufflevector(first, second, INTERLEAVE_FROM(0)),
+                     __builtin_shufflevector(first, second, INTERLEAVE_FROM(LANES / 2))};
+    memcpy(out, views, sizeof views);
+    return span == 0;
+}
+
+static uint32_t read_texts(const CsvFields *given, Text *out, uint8_t *nulls) {
     const CsvFields fields = *given;
     uint32_t null_count = 0;
-    for (uint32_t i = 0; i < fields.count; i++) {
-        Field field = field_at(&fields, i);
-        store_view(&out[i], field.data, field.length);
-        nulls[i] = field.is_null;
-        null_count += field.is_null;
+    memset(nulls, 0, fields.count);
+    for (uint32_t at = 0; at < fields.count; at += STEP_ROWS) {
+        uint32_t count = MIN(fields.count - at, STEP_ROWS);
+        Staged staged;
+        stage(&fields, fields.rows + at, count, &staged);
+        Words empty = {0};
+        for (uint32_t i = 0; i * LANES < count; i++)
+            empty |= make_views(&fields, staged.edges[i], staged.fronts[i], staged.backs[i],
+                                out + at + i * LANES);
+        if (!byte_vector_below((ByteVector)empty, 0)) continue;
+        const uint32_t *edges = (const uint32_t *)staged.edges;
+        for (size_t i = 0; i < count; i++) {
+            bool is_null = edges[2 * i + 1] - edges[2 * i] == 1;
+            nulls[at + i] = is_null;
+            null_count += is_null;
+        }
     }
     return null_count;
 }
 
 /* The values of the `count` digits, 1 to 8, before `end`. */
 static ALWAYS_INLINE uint64_t load_digits(const char *end, uint32_t count) {
-    uint64_t word;
-    memcpy(&word, end - sizeof word, sizeof word);
-    return (word ^ DIGITS_ZEROS) & UINT64_MAX << 8 * (8 - count);
+    return (load_word(end - 8) ^ DIGITS_ZEROS) & UINT64_MAX << 8 * (8 - count);
 }
 
 /* Reads the 9 to 19 digits before `end`. */

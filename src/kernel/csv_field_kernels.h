@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     /* Views of the fields, less the first and last byte of those that start with a quote.
-     * Returns the number of NULLs. */
+     * Returns the number of NULLs. `out` needs room for a multiple of 8 views. */
     uint32_t (*texts)(const CsvFields *fields, Text *out, uint8_t *nulls);
     /* Reads `-12` and `-12.50`, quoted or not, with no needless leading zero: integers that fit
      * 64 bits, and up to 18 digits with a point. */

@@ -111,6 +111,9 @@ static uint32_t index_blocks(CsvIndex *index, uint32_t block_count, uint32_t *en
     uint64_t in_quotes = -(uint64_t)index->in_quotes, after_quote = index->after_quote;
     uint64_t after_end = !index->in_field, doubled = 0, non_ascii = 0;
     uint32_t at = index->at, line_count = 0, *out = ends;
+    /* Two short loops overlap their rounds better than one long one. */
+    uint64_t masks[CSV_INDEX_MAX_BLOCKS], *mask = masks;
+    uint32_t listed_at = at;
     for (bool going = true; going && at < until; at += BLOCK_BYTES) {
         const char *block = bytes + at;
         uint64_t quotes = block_equal(block, quote);
@@ -137,8 +140,10 @@ static uint32_t index_blocks(CsvIndex *index, uint32_t block_count, uint32_t *en
             going = index->state == CSV_INDEX_GOING;
         }
         line_count += (uint32_t)__builtin_popcountll(line_ends & field_ends);
-        out = list_bits(field_ends, at, out);
+        *mask++ = field_ends;
     }
+    for (const uint64_t *next = masks; next < mask; next++, listed_at += BLOCK_BYTES)
+        out = list_bits(*next, listed_at, out);
     if (index->state == CSV_INDEX_GOING) index->at = at;
     index->line_count += line_count;
     index->has_doubled_quotes |= doubled != 0;

@@ -6,6 +6,8 @@
 #pragma once
 #include "kernel/isa.h"
 
+enum { CSV_INDEX_MAX_BLOCKS = 256 };
+
 typedef enum {
     CSV_INDEX_GOING,
     CSV_INDEX_STOPPED,         /* at the line end asked for, which is the last of the ends */
@@ -29,8 +31,9 @@ typedef struct {
 } CsvIndex;
 
 typedef struct {
-    /* Goes on for `block_count` blocks of 64 bytes, or until the text or the state ends it. Lists
-     * the ends found and returns how many. `ends` needs room for one per byte, and 64 more. */
+    /* Goes on for `block_count` blocks of 64 bytes, at most the maximum, or until the text or the
+     * state ends it. Lists the ends found and returns how many. `ends` needs room for one per byte,
+     * and 64 more. */
     uint32_t (*index)(CsvIndex *index, uint32_t block_count, uint32_t *ends);
 } CsvIndexKernels;
 

@@ -5,6 +5,9 @@
 
 enum { INTEGER_MAX_BYTES = 20 };
 
+/* What only a quoted field may hold. */
+#define SPECIAL_BYTES(lines) ((const char[]){(lines)->separator, (lines)->quote, '\n', '\r'})
+
 static size_t measure(const CsvLines *lines) {
     size_t cell_bytes = INTEGER_MAX_BYTES + lines->null_text.length + 1;
     size_t bytes = lines->row_count * (cell_bytes * (size_t)lines->column_count + 1);
@@ -25,19 +28,16 @@ static ALWAYS_INLINE const char *text_data_branchless(const Text *text) {
     return text_is_inline(text) ? text->bytes : pointer;
 }
 
-/* Copies a vector's worth, and marks the bytes that only a quoted field may hold. */
-static ALWAYS_INLINE uint64_t copy_vector(char *out, const char *data, char separator, char quote) {
+static ALWAYS_INLINE ByteVector copy_vector(char *out, const char *data) {
     ByteVector bytes = byte_vector_load(data);
     memcpy(out, &bytes, sizeof bytes);
-    return byte_vector_equal(bytes, separator) | byte_vector_equal(bytes, quote) |
-           byte_vector_equal(bytes, '\n') | byte_vector_equal(bytes, '\r');
+    return bytes;
 }
 
 static char *write_quoted(char *out, const char *data, size_t length, char quote) {
     *out++ = quote;
     while (length > 0) {
-        ByteVector bytes = byte_vector_load(data);
-        memcpy(out, &bytes, sizeof bytes);
+        ByteVector bytes = copy_vector(out, data);
         size_t step = MIN(length, sizeof bytes);
         uint64_t quotes = mask_first(byte_vector_equal(bytes, quote), (uint32_t)step);
         if (quotes) {
@@ -58,7 +58,8 @@ static __attribute__((noinline)) char *write_unusual(const CsvLines *lines, cons
     const char *data = text_data(text);
     bool needs_quotes = text->length == 0 || text_equal(text, &lines->null_text);
     for (uint32_t at = 0; at < text->length && !needs_quotes; at += sizeof(ByteVector)) {
-        uint64_t special = copy_vector(out + at, data + at, lines->separator, lines->quote);
+        uint64_t special =
+            byte_vector_equal_any(copy_vector(out + at, data + at), SPECIAL_BYTES(lines));
         needs_quotes = mask_first(special, MIN(text->length - at, 64U)) != 0;
     }
     return needs_quotes ? write_quoted(out, data, text->length, lines->quote) : out + text->length;
@@ -66,7 +67,10 @@ static __attribute__((noinline)) char *write_unusual(const CsvLines *lines, cons
 
 static char *write_lines(const CsvLines *lines, char *restrict out) {
     const CsvCells *first = lines->columns, *end = first + lines->column_count;
-    const char separator = lines->separator, quote = lines->quote;
+    const char separator = lines->separator;
+    ByteSet special_bytes;
+    const uint32_t quick_bytes =
+        byte_set_init(&special_bytes, SPECIAL_BYTES(lines)) ? sizeof(ByteVector) : 0;
     const Text null_text = lines->null_text;
     for (size_t row = 0, row_count = lines->row_count; row < row_count; row++) {
         for (const CsvCells *cells = first; cells < end; cells++) {
@@ -75,8 +79,9 @@ static char *write_lines(const CsvLines *lines, char *restrict out) {
             } else if (LIKELY(cells->kind == CSV_CELLS_TEXT)) {
                 const Text *text = (const Text *)cells->values + row;
                 uint32_t length = text->length;
-                uint64_t special = copy_vector(out, text_data_branchless(text), separator, quote);
-                if (LIKELY(length - 1 < sizeof(ByteVector) && !mask_first(special, length) &&
+                uint64_t special = byte_vector_in_set(copy_vector(out, text_data_branchless(text)),
+                                                      &special_bytes);
+                if (LIKELY(length - 1 < quick_bytes && !mask_first(special, length) &&
                            text->words[0] != null_text.words[0]))
                     out += length;
                 else

@@ -9,7 +9,6 @@ enum {
     FIRST_OVERLAP_BYTES = 1024, /* read past the limit, to finish the last record */
     GUESS_OVERLAP_BYTES = 256 << 10,
     GUESS_LOOK_BYTES = 16 << 10,
-    INDEX_STEP_BLOCKS = 256,
 };
 
 Status csv_chunk_create(Query *query, Arena *arena, const CsvDialect *dialect, CsvChunk **out,
@@ -29,7 +28,7 @@ Status csv_index_text(Isa isa, CsvIndex *index, Buffer *ends, Error *err) {
     TRY(buffer_append(ends, &before, sizeof before, err));
     index->at = index->begin;
     while (index->state == CSV_INDEX_GOING && index->at < index->length) {
-        uint32_t blocks = MIN((index->length - index->at) / 64 + 1, INDEX_STEP_BLOCKS);
+        uint32_t blocks = MIN((index->length - index->at) / 64 + 1, CSV_INDEX_MAX_BLOCKS);
         TRY(buffer_reserve(ends, (size_t)(blocks + 1) * 64 * sizeof(uint32_t), err));
         uint32_t *room = (uint32_t *)(ends->data + ends->length);
         ends->length += csv_index_kernels(isa)->index(index, blocks, room) * sizeof(uint32_t);
