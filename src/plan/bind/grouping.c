@@ -1,0 +1,187 @@
+#include "plan/bind/grouping.h"
+
+#include "expr/analysis.h"
+#include "plan/bind/aggregate.h"
+#include "plan/bind/expression.h"
+#include "plan/bind/select_list.h"
+
+Status grouping_create(Binder *binder, Grouping **out, Error *err) {
+    TRY(ALLOC(binder->arena, *out, 1, err));
+    (*out)->stage = binder->open_input;
+    return OK;
+}
+
+Status aggregate_add_key(Binder *binder, AggregatePlan *aggregate, Term *term, Error *err) {
+    TRY(columns_add(binder->arena, &aggregate->keys, term->expr->column, err));
+    term->copied = false;
+    if (!term->written) return OK;
+    /* A group may hold several spellings of its key. If one is asked for, it is the least. */
+    Aggregate least = {.kind = AGGREGATE_MIN, .filter = NO_COLUMN};
+    TRY(LIST_PUSH(binder->arena, least.args, term->written->column, err));
+    TRY(plan_add_twin(binder->plan, term->written->column, &least.id, err));
+    TRY(LIST_PUSH(binder->arena, aggregate->aggregates, least, err));
+    return plan_column_expr(binder->plan, least.id, &term->written, err);
+}
+
+Status query_make_distinct(Binder *binder, BoundQuery *query, Error *err) {
+    AggregatePlan distinct = {0};
+    for (int i = 0; i < query->outputs.count; i++) {
+        Term *term = &query->outputs.items[i].term;
+        if (!expr_is_untyped(term->expr)) TRY(aggregate_add_key(binder, &distinct, term, err));
+    }
+    bool all_constant = distinct.keys.count == 0;
+    TRY(plan_stack(binder->plan, all_constant ? PLAN_LIMIT : PLAN_AGGREGATE, &query->node, err));
+    if (all_constant)
+        query->node->limit = (LimitPlan){.limit = 1};
+    else
+        query->node->aggregate = distinct;
+    return OK;
+}
+
+static const GroupKey *find_key(const Grouping *grouping, const Expr *expr) {
+    for (int i = 0; i < grouping->keys.count; i++)
+        if (expr_equal(grouping->keys.items[i].expr, expr)) return &grouping->keys.items[i];
+    return NULL;
+}
+
+static Status define(Binder *binder, Grouping *grouping, const Expr *result, const Expr *expr,
+                     Error *err) {
+    if (!result || result == expr) return OK;
+    return LIST_PUSH(binder->arena, grouping->definitions, ((Projection){result->column, expr}),
+                     err);
+}
+
+/* `*term` becomes the key's result. */
+static Status add_key(Block *block, const char *name, Term *term, Error *err) {
+    Binder *binder = block->environment.binder;
+    Grouping *grouping = block->grouping;
+    if (expr_is_untyped(term->expr)) {
+        /* It stays a constant, but with a key no rows make no groups. */
+        ColumnId id;
+        TRY(stage_column(block, &grouping->stage, name, term->expr, &id, err));
+        return columns_add(binder->arena, &grouping->plan.keys, id, err);
+    }
+    const GroupKey *known = find_key(grouping, term->expr);
+    GroupKey key = known ? *known : (GroupKey){term->expr, *term};
+    if (!known) {
+        TRY(stage_term(block, &grouping->stage, name, &key.result, err));
+        TRY(aggregate_add_key(binder, &grouping->plan, &key.result, err));
+        TRY(define(binder, grouping, key.result.expr, term->expr, err));
+        TRY(define(binder, grouping, key.result.written, term->written, err));
+        TRY(LIST_PUSH(binder->arena, grouping->keys, key, err));
+    }
+    *term = key.result;
+    return OK;
+}
+
+static Status group_by_item(Context context, Item *item, Error *err) {
+    if (item->term.expr) return OK;
+    TRY(bind_item(context, item, err));
+    return add_key(context.block, NULL, &item->term, err);
+}
+
+static Status bind_key(Context context, const AstExpr *ast, Error *err) {
+    if (ast->kind == AST_ROW) {
+        for (int i = 0; i < ast->args.count; i++) TRY(bind_key(context, ast->args.items[i], err));
+        return OK;
+    }
+    /* A table's column goes before an alias here, unlike in ORDER BY. */
+    Field *field = NULL;
+    if (ast->kind == AST_COLUMN) fields_find(&context.scope->fields, ast->column.name, &field);
+    Item *item = NULL;
+    if (!field) TRY(find_item(context.block, ast, &item, err));
+    if (item) return group_by_item(context, item, err);
+    Term term;
+    TRY(bind_term(&context, ast, &term, err));
+    return add_key(context.block, NULL, &term, err);
+}
+
+static bool has_aggregate_or_window(const AstExpr *ast) {
+    if (ast->kind == AST_CALL && (ast->call.over || is_aggregate_name(ast->call.name))) return true;
+    for (int i = 0; i < ast->args.count; i++)
+        if (has_aggregate_or_window(ast->args.items[i])) return true;
+    return false;
+}
+
+static bool reads_columns(const AstExpr *ast) {
+    if (ast->kind == AST_COLUMN || ast->kind == AST_STAR || ast->kind >= AST_SUBQUERY) return true;
+    for (int i = 0; i < ast->args.count; i++)
+        if (reads_columns(ast->args.items[i])) return true;
+    return ast->kind == AST_ROWNUM;
+}
+
+Status bind_group_by(Context context, const AstSelect *select, Error *err) {
+    Block *block = context.block;
+    block->clause = (Clause){.name = "GROUP BY", .has_row_numbers = true};
+    context.stage = &block->grouping->stage;
+    for (int i = 0; i < select->group_by.count; i++)
+        TRY(bind_key(context, select->group_by.items[i], err));
+    for (int i = 0; select->group_by_all && i < block->items.count; i++) {
+        Item *item = &block->items.items[i];
+        if (reads_columns(item->ast) && !has_aggregate_or_window(item->ast))
+            TRY(group_by_item(context, item, err));
+    }
+    return OK;
+}
+
+Status grouping_reference(Block *block, Reference reference, Term *term, Error *err) {
+    if (!block->clause.after_grouping || block->in_aggregate) return OK;
+    Binder *binder = block->environment.binder;
+    const GroupKey *key = find_key(block->grouping, term->expr);
+    if (key) {
+        *term = key->result;
+        return OK;
+    }
+    reference.expr = term->expr;
+    reference.time = binder->clock;
+    return LIST_PUSH(binder->arena, block->grouping->ungrouped, reference, err);
+}
+
+static bool any_listed_since(const Grouping *grouping, uint64_t since) {
+    int count = grouping->ungrouped.count;
+    return count && grouping->ungrouped.items[count - 1].time >= since;
+}
+
+void grouping_forget(Grouping *grouping, uint64_t since) {
+    while (any_listed_since(grouping, since)) grouping->ungrouped.count--;
+}
+
+Status grouping_match(Block *block, uint64_t since, Term *term, Error *err) {
+    Grouping *grouping = block->grouping;
+    if (!grouping->definitions.count || !any_listed_since(grouping, since)) return OK;
+    /* A part of it may have matched a smaller key already. */
+    const Expr *expr = term->expr;
+    TRY(expr_expand(block->environment.binder->arena, &grouping->definitions, &expr, err));
+    const GroupKey *key = find_key(grouping, expr);
+    if (!key) return OK;
+    *term = key->result;
+    grouping_forget(grouping, since);
+    return OK;
+}
+
+static Status fail_ungrouped(const Reference *reference, Error *err) {
+    const char *table = reference->table ? reference->table : "", *dot = *table ? "." : "";
+    if (reference->from_subquery)
+        return FAIL_AT(err, reference->position, STATE_GROUPING,
+                       "subquery uses ungrouped column \"%s%s%s\" from outer query", table, dot,
+                       reference->name);
+    return FAIL_AT(
+        err, reference->position, STATE_GROUPING,
+        "column \"%s%s%s\" must appear in the GROUP BY clause or be used in an aggregate "
+        "function",
+        table, dot, reference->name);
+}
+
+Status grouping_finish(Block *block, const AstSelect *select, PlanNode **node, Error *err) {
+    Binder *binder = block->environment.binder;
+    const Grouping *grouping = block->grouping;
+    bool groups = select->group_by_all ? grouping->plan.keys.count > 0 : select->grouped;
+    if (!groups && !select->having && !grouping->plan.aggregates.count) return OK;
+    for (int i = 0; i < grouping->ungrouped.count; i++)
+        if (!expr_reads_only(grouping->ungrouped.items[i].expr, &grouping->plan.keys))
+            return fail_ungrouped(&grouping->ungrouped.items[i], err);
+    stage_attach(binder, grouping->stage, node);
+    TRY(plan_stack(binder->plan, PLAN_AGGREGATE, node, err));
+    (*node)->aggregate = grouping->plan;
+    return OK;
+}

@@ -1,0 +1,52 @@
+/* grouping.h: a block's GROUP BY keys and aggregates, and the rule that nothing else is read above
+ * them.
+ *
+ * Whether a block is grouped is known only once all its clauses are bound. So each column that a
+ * later clause names is put on a list, and taken off if it turns out to be part of a key or of an
+ * aggregate's arguments. */
+#pragma once
+#include "plan/bind/binder.h"
+
+typedef struct {
+    const char *table, *name;
+    int position;
+    bool from_subquery;
+    const Expr *expr;
+    uint64_t time; /* Binder.clock just before it was made */
+} Reference;
+
+typedef struct {
+    const Expr *expr; /* below the aggregate */
+    Term result;      /* above it */
+} GroupKey;
+
+struct Grouping {
+    Stage stage; /* computes the keys and the arguments */
+    AggregatePlan plan;
+    LIST(GroupKey) keys;
+    Projections definitions; /* what the columns of the keys' results are, below the aggregate */
+    LIST(Reference) ungrouped;
+};
+
+MUST_CHECK Status grouping_create(Binder *binder, Grouping **out, Error *err);
+
+/* The block's items must be listed; those that are keys get bound. */
+MUST_CHECK Status bind_group_by(Context context, const AstSelect *select, Error *err);
+
+/* Makes `*term`, the value of a column of `block`, its key if it is one; else lists the reference.
+ */
+MUST_CHECK Status grouping_reference(Block *block, Reference reference, Term *term, Error *err);
+/* Makes `*term`, whose binding began at the time `since`, its key if it is one. */
+MUST_CHECK Status grouping_match(Block *block, uint64_t since, Term *term, Error *err);
+/* Takes the references made from the time `since` off the list. */
+void grouping_forget(Grouping *grouping, uint64_t since);
+
+/* Adds the aggregate, if the block is grouped, or fails on a column that is no key. */
+MUST_CHECK Status grouping_finish(Block *block, const AstSelect *select, PlanNode **node,
+                                  Error *err);
+
+/* Makes `*term`, whose forms are columns, a key of `aggregate`, and what it is above that. */
+MUST_CHECK Status aggregate_add_key(Binder *binder, AggregatePlan *aggregate, Term *term,
+                                    Error *err);
+/* Removes the duplicates from the query's rows. */
+MUST_CHECK Status query_make_distinct(Binder *binder, BoundQuery *query, Error *err);

@@ -1,0 +1,254 @@
+#include "plan/bind/join.h"
+
+#include "base/suggest.h"
+#include "plan/bind/comparison.h"
+#include "plan/bind/condition.h"
+
+typedef struct {
+    Binder *binder;
+    const AstJoin *ast;
+    JoinKind kind;
+    FromItem sides[2];
+    Condition condition;
+    bool dependent;
+} Joining;
+
+static bool keeps_only_left(JoinKind kind) { return kind == JOIN_SEMI || kind == JOIN_ANTI; }
+
+static Status find_using_field(const Joining *join, Side side, AstName name, Field **out,
+                               Error *err) {
+    const Fields *fields = &join->sides[side].scope.fields;
+    const char *which = side == SIDE_LEFT ? "left" : "right";
+    int count = fields_find(fields, name.text, out);
+    if (count == 1) return OK;
+    if (count)
+        return FAIL(err, STATE_AMBIGUOUS_COLUMN,
+                    "common column name \"%s\" appears more than once in %s table", name.text,
+                    which);
+    Suggestion suggestion = {.typed = name.text};
+    for (int i = 0; i < fields->count; i++) suggestion_offer(&suggestion, fields->items[i]->name);
+    error_fill(err, STATE_UNKNOWN_COLUMN,
+               "column \"%s\" specified in USING clause does not exist in %s table", name.text,
+               which);
+    return fail_with_suggestion(NULL, suggestion.nearest, err);
+}
+
+static Status merge_terms(const Joining *join, Term terms[2], Term *out, Error *err) {
+    Arena *arena = join->binder->arena;
+    if (join->kind == JOIN_FULL) return terms_coalesce(arena, terms, 2, "JOIN/USING", out, err);
+    Side side = join->kind == JOIN_RIGHT ? SIDE_RIGHT : SIDE_LEFT;
+    *out = terms[side];
+    /* All its values are that side's, so it keeps that side's forms if it keeps its type. */
+    TRY(terms_unify(arena, terms, 2, "JOIN/USING", err));
+    if (!type_equal(out->expr->type, terms[side].expr->type)) {
+        bool keeps_spelling = terms[side].expr->type.id != TYPE_TEXT && out->written;
+        if (keeps_spelling)
+            out->expr = terms[side].expr;
+        else
+            *out = terms[side];
+    }
+    return OK;
+}
+
+/* Adds the column's comparison to the condition, and its two fields to `used`. */
+static Status bind_using_column(Joining *join, AstName name, CompareOp op, Fields *used,
+                                Fields *merged, Error *err) {
+    Binder *binder = join->binder;
+    Field *fields[2];
+    Term terms[2];
+    for (Side side = SIDE_LEFT; side <= SIDE_RIGHT; side++) {
+        TRY(find_using_field(join, side, name, &fields[side], err));
+        TRY(field_term(binder, fields[side], &terms[side], err));
+    }
+    for (int i = 0; i < used->count; i++)
+        if (used->items[i] == fields[SIDE_LEFT])
+            return FAIL(err, STATE_DUPLICATE_COLUMN,
+                        "column name \"%s\" appears more than once in USING clause", name.text);
+    TRY(fields_append(binder->arena, used, &(Fields){fields, 2, 2}, err));
+    const Expr *comparison;
+    TRY(compare_terms(binder, op, terms[SIDE_LEFT], terms[SIDE_RIGHT], &comparison, err));
+    TRY(LIST_PUSH(binder->arena, join->condition.plain, comparison, err));
+    Field field = {.name = fields[SIDE_LEFT]->name, .table = fields[SIDE_LEFT]->table};
+    TRY(merge_terms(join, terms, &field.term, err));
+    return fields_add(binder->arena, merged, field, err);
+}
+
+static Status common_names(const Joining *join, AstNames *out, Error *err) {
+    const Fields *left = &join->sides[SIDE_LEFT].scope.fields;
+    for (int i = 0; i < left->count; i++) {
+        AstName name = {left->items[i]->name, NO_POSITION};
+        Field *field;
+        if (fields_find(&join->sides[SIDE_RIGHT].scope.fields, name.text, &field))
+            TRY(LIST_PUSH(join->binder->arena, *out, name, err));
+    }
+    return OK;
+}
+
+static Status append_unused(Arena *arena, Fields *fields, const Fields *more, const Fields *used,
+                            Error *err) {
+    for (int i = 0; i < more->count; i++) {
+        int at = 0;
+        while (at < used->count && used->items[at] != more->items[i]) at++;
+        if (at == used->count) TRY(LIST_PUSH(arena, *fields, more->items[i], err));
+    }
+    return OK;
+}
+
+/* `*fields` are the join's columns: the merged ones, then the rest of each side's. */
+static Status bind_using(Joining *join, Fields *fields, Error *err) {
+    AstNames names = join->ast->using;
+    if (join->ast->natural) TRY(common_names(join, &names, err));
+    Fields used = {0};
+    *fields = (Fields){0};
+    for (int i = 0; i < names.count; i++) {
+        CompareOp op = join->ast->asof && i == names.count - 1 ? COMPARE_GE : COMPARE_EQ;
+        TRY(error_locate(bind_using_column(join, names.items[i], op, &used, fields, err),
+                         names.items[i].position, err));
+    }
+    for (Side side = SIDE_LEFT; side <= SIDE_RIGHT; side++)
+        TRY(append_unused(join->binder->arena, fields, &join->sides[side].scope.fields, &used,
+                          err));
+    return OK;
+}
+
+static Status add_tables(Arena *arena, Scope *scope, const Scope *more, Error *err) {
+    for (int i = 0; i < more->tables.count; i++) {
+        ScopeTable table = more->tables.items[i];
+        for (int t = 0; t < scope->tables.count; t++) {
+            const ScopeTable *known = &scope->tables.items[t];
+            if (!table.named_by_path && !known->named_by_path &&
+                names_equal(known->name, table.name))
+                return FAIL(err, STATE_DUPLICATE_ALIAS,
+                            "table name \"%s\" specified more than once", table.name);
+        }
+        TRY(LIST_PUSH(arena, scope->tables, table, err));
+    }
+    return OK;
+}
+
+/* Binds the condition, and gives the names that the join shows. The left side's lists grow in
+ * place, so that a long chain of joins takes linear time. */
+static Status bind_names(Joining *join, Scope *out, Error *err) {
+    Arena *arena = join->binder->arena;
+    const Scope *right = &join->sides[SIDE_RIGHT].scope;
+    *out = join->sides[SIDE_LEFT].scope;
+    TRY(add_tables(arena, out, right, err));
+    if (join->ast->natural || join->ast->using.count) {
+        TRY(bind_using(join, &out->fields, err));
+    } else {
+        TRY(fields_append(arena, &out->fields, &right->fields, err));
+        out->block->clause = (Clause){.name = "JOIN/ON"};
+        Context context = {.binder = join->binder, .block = out->block, .scope = out};
+        TRY(bind_condition(context, join->ast->on, &join->condition, err));
+    }
+    if (keeps_only_left(join->kind)) *out = join->sides[SIDE_LEFT].scope;
+    return OK;
+}
+
+static Status side_columns(const Joining *join, Side side, ColumnIds *out, Error *err) {
+    *out = (ColumnIds){0};
+    return plan_visible_columns(join->binder->plan, join->sides[side].node, out, err);
+}
+
+static Status check_lateral(Joining *join, Error *err) {
+    ColumnIds left;
+    TRY(side_columns(join, SIDE_LEFT, &left, err));
+    join->dependent = plan_reads_any(join->sides[SIDE_RIGHT].node, &left);
+    if (join->dependent && (join->kind == JOIN_RIGHT || join->kind == JOIN_FULL || join->ast->asof))
+        return FAIL(err, STATE_BAD_COLUMN_REFERENCE,
+                    "a LATERAL query cannot read the other side of a RIGHT, FULL or ASOF join");
+    return OK;
+}
+
+static Status check_asof(const Joining *join, Error *err) {
+    ColumnIds sides[2];
+    for (Side side = SIDE_LEFT; side <= SIDE_RIGHT; side++)
+        TRY(side_columns(join, side, &sides[side], err));
+    int inequalities = 0;
+    for (int i = 0; i < join->condition.plain.count; i++) {
+        const Expr *part = join->condition.plain.items[i];
+        inequalities += part->kind == EXPR_COMPARE && part->compare >= COMPARE_LT &&
+                        part->compare <= COMPARE_GE && expr_reads_any(part, &sides[SIDE_LEFT]) &&
+                        expr_reads_any(part, &sides[SIDE_RIGHT]);
+    }
+    if (inequalities == 1) return OK;
+    return FAIL(err, STATE_SYNTAX,
+                "an ASOF join needs exactly one inequality between its sides, but this has %d",
+                inequalities);
+}
+
+/* Computes the subqueries that read only one side on that side, which makes their conjuncts plain.
+ * The others stay. */
+static Status place_subqueries(Joining *join, Error *err) {
+    Condition *condition = &join->condition;
+    Conjuncts all = condition->with_subqueries;
+    condition->with_subqueries = (Conjuncts){0};
+    for (int i = 0; i < all.count; i++) {
+        bool reads[2];
+        for (Side side = SIDE_LEFT; side <= SIDE_RIGHT; side++) {
+            ColumnIds columns;
+            TRY(side_columns(join, side, &columns, err));
+            reads[side] = plan_reads_any(all.items[i].subqueries, &columns);
+        }
+        if (reads[SIDE_LEFT] && reads[SIDE_RIGHT]) {
+            TRY(LIST_PUSH(join->binder->arena, condition->with_subqueries, all.items[i], err));
+            continue;
+        }
+        stage_attach(join->binder, all.items[i].subqueries,
+                     &join->sides[reads[SIDE_LEFT] ? SIDE_LEFT : SIDE_RIGHT].node);
+        TRY(LIST_PUSH(join->binder->arena, condition->plain, all.items[i].expr, err));
+    }
+    return OK;
+}
+
+/* For a subquery that reads both sides: each row of the preserved side is joined to the rows of the
+ * other that pass the whole condition for it. */
+static Status join_laterally(Joining *join, PlanNode **out, Error *err) {
+    if (join->kind == JOIN_FULL || join->ast->asof)
+        return FAIL_AT(err, join->ast->on->position, STATE_NOT_SUPPORTED,
+                       "a subquery in the condition of a FULL or ASOF join may read only one of "
+                       "the join's sides");
+    bool swapped = join->kind == JOIN_RIGHT;
+    PlanNode *partners = join->sides[swapped ? SIDE_LEFT : SIDE_RIGHT].node;
+    *out = join->sides[swapped ? SIDE_RIGHT : SIDE_LEFT].node;
+    TRY(condition_apply(join->binder, &join->condition, &partners, err));
+    TRY(plan_stack_join(join->binder->plan, swapped ? JOIN_LEFT : join->kind, out, partners, NULL,
+                        err));
+    (*out)->join.dependent = true;
+    return OK;
+}
+
+static Status make_join(Joining *join, PlanNode **out, Error *err) {
+    Plan *plan = join->binder->plan;
+    if (join->ast->asof) TRY(check_asof(join, err));
+    if (join->kind != JOIN_INNER || join->ast->asof) {
+        TRY(place_subqueries(join, err));
+        if (join->condition.with_subqueries.count) return join_laterally(join, out, err);
+    }
+    const Expr *condition;
+    TRY(plan_conjunction(plan, &join->condition.plain, &condition, err));
+    *out = join->sides[SIDE_LEFT].node;
+    TRY(plan_stack_join(plan, join->kind, out, join->sides[SIDE_RIGHT].node, condition, err));
+    (*out)->join.nearest = join->ast->asof;
+    (*out)->join.dependent = join->dependent;
+    join->condition.plain = (Exprs){0};
+    return condition_apply(join->binder, &join->condition, out, err);
+}
+
+Status bind_join(Block *block, const AstJoin *ast, const Scope *lateral, FromItem *out,
+                 Error *err) {
+    static const JoinKind kinds[] = {
+        [AST_JOIN_CROSS] = JOIN_INNER, [AST_JOIN_INNER] = JOIN_INNER, [AST_JOIN_LEFT] = JOIN_LEFT,
+        [AST_JOIN_RIGHT] = JOIN_RIGHT, [AST_JOIN_FULL] = JOIN_FULL,   [AST_JOIN_SEMI] = JOIN_SEMI,
+        [AST_JOIN_ANTI] = JOIN_ANTI,
+    };
+    Joining join = {.binder = block->environment.binder, .ast = ast, .kind = kinds[ast->kind]};
+    TRY(bind_from(block, ast->left, lateral, &join.sides[SIDE_LEFT], err));
+    Scope left = join.sides[SIDE_LEFT].scope;
+    left.parent = lateral;
+    int lateral_count = block->lateral_count;
+    TRY(bind_from(block, ast->right, &left, &join.sides[SIDE_RIGHT], err));
+    if (block->lateral_count != lateral_count) TRY(check_lateral(&join, err));
+    TRY(bind_names(&join, &out->scope, err));
+    return make_join(&join, &out->node, err);
+}

@@ -1,0 +1,256 @@
+#include "plan/decorrelate/domain.h"
+
+#include "expr/analysis.h"
+#include "plan/copy.h"
+#include "plan/decorrelate/per_key.h"
+#include "plan/sharing.h"
+#include "plan/tree.h"
+
+/* A recursion whose rows have been given the domain's columns, while its step is rewritten. */
+typedef struct WidenedRecursion {
+    const PlanNode *node;
+    ColumnIds values;
+    const struct WidenedRecursion *next;
+} WidenedRecursion;
+
+/* Throughout, `values` are the columns of a node that stand for `outer`, lined up with them. */
+typedef struct {
+    Plan *plan;
+    const ColumnIds *outer;
+    PlanNode *tree; /* gives the domain; only copies of it go into the plan */
+    ColumnIds values;
+    const WidenedRecursion *recursions;
+} Domain;
+
+static Status push_domain(Domain *domain, PlanNode **node, ColumnIds *values, Error *err);
+
+static Status rename_all(Plan *plan, const ColumnMap *map, const ColumnIds *columns, ColumnIds *out,
+                         Error *err) {
+    *out = (ColumnIds){0};
+    for (int i = 0; i < columns->count; i++)
+        TRY(LIST_PUSH(plan->arena, *out, column_map_get(map, columns->items[i]), err));
+    return OK;
+}
+
+static Status read_domain(const Domain *domain, PlanNode **out, ColumnIds *values, Error *err) {
+    ColumnMap map = {0};
+    TRY(plan_copy(domain->plan, domain->tree, &map, out, err));
+    return rename_all(domain->plan, &map, &domain->values, values, err);
+}
+
+static Status map_outer(const Domain *domain, const ColumnIds *values, ColumnMap *map, Error *err) {
+    *map = (ColumnMap){0};
+    for (int i = 0; i < values->count; i++)
+        TRY(column_map_add(domain->plan->arena, map, domain->outer->items[i], values->items[i],
+                           err));
+    return OK;
+}
+
+/* Adds to `*condition` that both lists hold the same values. */
+static Status require_same(Plan *plan, const ColumnIds *left, const ColumnIds *right,
+                           const Expr **condition, Error *err) {
+    Exprs conditions = {0};
+    for (int i = 0; i < left->count; i++) {
+        const Expr *a, *b, *same;
+        TRY(plan_column_expr(plan, left->items[i], &a, err));
+        TRY(plan_column_expr(plan, right->items[i], &b, err));
+        TRY(expr_compare(plan->arena, COMPARE_NOT_DISTINCT, a, b, &same, err));
+        TRY(LIST_PUSH(plan->arena, conditions, same, err));
+    }
+    TRY(expr_collect_conjuncts(plan->arena, *condition, &conditions, err));
+    return plan_conjunction(plan, &conditions, condition, err);
+}
+
+/* Appends a new column to `columns`, and to `values`, for each outer column. */
+static Status widen(const Domain *domain, ColumnIds *columns, ColumnIds *values, Error *err) {
+    *values = (ColumnIds){0};
+    for (int i = 0; i < domain->outer->count; i++) {
+        ColumnId id;
+        TRY(plan_add_twin(domain->plan, domain->outer->items[i], &id, err));
+        TRY(LIST_PUSH(domain->plan->arena, *columns, id, err));
+        TRY(LIST_PUSH(domain->plan->arena, *values, id, err));
+    }
+    return OK;
+}
+
+static Status append_all(Plan *plan, ColumnIds *columns, const ColumnIds *more, Error *err) {
+    for (int i = 0; i < more->count; i++)
+        TRY(LIST_PUSH(plan->arena, *columns, more->items[i], err));
+    return OK;
+}
+
+static bool depends(const Domain *domain, const PlanNode *node) {
+    for (const WidenedRecursion *at = domain->recursions; at; at = at->next)
+        if (plan_scans_producer(node, at->node)) return true;
+    return plan_reads_any(node, domain->outer);
+}
+
+static Status push_into_round(const Domain *domain, SharedScanPlan *scan, ColumnIds *values,
+                              Error *err) {
+    const WidenedRecursion *recursion = domain->recursions;
+    while (recursion->node != scan->producer) recursion = recursion->next;
+    TRY(append_all(domain->plan, &scan->producer_columns, &recursion->values, err));
+    return widen(domain, &scan->columns, values, err);
+}
+
+static Status push_into_set(Domain domain, PlanNode *node, ColumnIds *values, Error *err) {
+    TRY(widen(&domain, &node->set.columns, values, err));
+    WidenedRecursion recursion = {node, *values, domain.recursions};
+    if (node->kind == PLAN_RECURSION) domain.recursions = &recursion;
+    for (int i = 0; i < node->inputs.count; i++) {
+        ColumnIds input_values;
+        TRY(push_domain(&domain, &node->inputs.items[i], &input_values, err));
+        TRY(append_all(domain.plan, &node->set.input_columns[i], &input_values, err));
+    }
+    return OK;
+}
+
+/* A full join's row has the domain's values on whichever side is not padding. */
+static Status merge_sides(Plan *plan, const ColumnIds sides[2], PlanNode **node, ColumnIds *values,
+                          Error *err) {
+    *values = (ColumnIds){0};
+    for (int i = 0; i < sides[SIDE_LEFT].count; i++) {
+        const Expr *args[2], *merged;
+        ColumnId id;
+        TRY(plan_column_expr(plan, sides[SIDE_LEFT].items[i], &args[0], err));
+        TRY(plan_column_expr(plan, sides[SIDE_RIGHT].items[i], &args[1], err));
+        TRY(expr_call(plan->arena, "coalesce", args, 2, &merged, err));
+        TRY(plan_stack_column(plan, merged, node, &id, err));
+        TRY(LIST_PUSH(plan->arena, *values, id, err));
+    }
+    return OK;
+}
+
+static Status push_into_join(Domain *domain, PlanNode **node, ColumnIds *values, Error *err) {
+    Plan *plan = domain->plan;
+    JoinPlan *join = &(*node)->join;
+    PlanNode **inputs = (*node)->inputs.items;
+    bool plain_inner = join->kind == JOIN_INNER && !join->nearest && !join->dependent;
+    /* The side that takes the domain is one whose rows the join preserves. */
+    Side first = join->kind == JOIN_RIGHT || (plain_inner && !depends(domain, inputs[SIDE_LEFT]))
+                     ? SIDE_RIGHT
+                     : SIDE_LEFT;
+    Side second = first == SIDE_LEFT ? SIDE_RIGHT : SIDE_LEFT;
+    ColumnIds sides[2];
+    ColumnMap map;
+    TRY(push_domain(domain, &inputs[first], &sides[first], err));
+    TRY(map_outer(domain, &sides[first], &map, err));
+    /* A nested subquery now finds the outer values in its own left input. */
+    if (join->dependent) TRY(plan_rename_free_columns(plan, inputs[SIDE_RIGHT], &map, err));
+    TRY(column_map_apply(plan, &map, &join->condition, err));
+    TRY(column_map_apply(plan, &map, &join->test, err));
+    *values = sides[first];
+    if (join->kind != JOIN_FULL && !depends(domain, inputs[second])) return OK;
+
+    TRY(push_domain(domain, &inputs[second], &sides[second], err));
+    TRY(require_same(plan, &sides[SIDE_LEFT], &sides[SIDE_RIGHT], &join->condition, err));
+    return join->kind == JOIN_FULL ? merge_sides(plan, sides, node, values, err) : OK;
+}
+
+/* Gives every domain row a row of the aggregate `*node`, as having no keys requires. */
+static Status pad_groups(const Domain *domain, const Projections *counts, PlanNode **node,
+                         ColumnIds *values, Error *err) {
+    Plan *plan = domain->plan;
+    PlanNode *groups = *node;
+    ColumnIds keys = *values;
+    const Expr *condition = NULL;
+    TRY(read_domain(domain, node, values, err));
+    TRY(require_same(plan, values, &keys, &condition, err));
+    TRY(plan_stack_join(plan, JOIN_LEFT, node, groups, condition, err));
+    for (int i = 0; i < counts->count; i++)
+        TRY(plan_stack_projection(plan, counts->items[i].id, counts->items[i].expr, node, err));
+    return OK;
+}
+
+static Status push_through(Domain *domain, PlanNode **node, ColumnIds *values, Error *err) {
+    Plan *plan = domain->plan;
+    PlanNode *old = *node, *input = old->inputs.items[0];
+    if (old->kind == PLAN_FILTER || old->kind == PLAN_PROJECT) {
+        ColumnMap map;
+        TRY(push_domain(domain, &old->inputs.items[0], values, err));
+        TRY(map_outer(domain, values, &map, err));
+        return plan_rename_in_node(plan, old, &map, err);
+    }
+    Projections counts = {0};
+    TRY(push_domain(domain, &input, values, err));
+    TRY(stack_per_key(plan, old, values, &input, &counts, err));
+    *node = input;
+    if (old->kind != PLAN_AGGREGATE || old->aggregate.keys.count) return OK;
+    return pad_groups(domain, &counts, node, values, err);
+}
+
+/* Makes `*node` give its rows for every row of the domain, and that row's `values` with them. */
+static Status push_domain(Domain *domain, PlanNode **node, ColumnIds *values, Error *err) {
+    if (!depends(domain, *node)) {
+        PlanNode *rows;
+        TRY(read_domain(domain, &rows, values, err));
+        return plan_stack_join(domain->plan, JOIN_INNER, node, rows, NULL, err);
+    }
+    switch ((*node)->kind) {
+    case PLAN_SHARED_SCAN: return push_into_round(domain, &(*node)->shared, values, err);
+    case PLAN_SET:
+    case PLAN_RECURSION: return push_into_set(*domain, *node, values, err);
+    case PLAN_JOIN: return push_into_join(domain, node, values, err);
+    default: return push_through(domain, node, values, err);
+    }
+}
+
+/* Moves `*node` into a producer, leaving a scan that gives the same columns. */
+static Status share(Plan *plan, PlanNode **node, Error *err) {
+    if ((*node)->kind == PLAN_SHARED_SCAN) return OK;
+    ColumnMap map = {0};
+    SharedScanPlan scan = {.name = "outer rows"};
+    TRY(plan_visible_columns(plan, *node, &scan.columns, err));
+    TRY(plan_copy(plan, *node, &map, &scan.producer, err));
+    TRY(LIST_PUSH(plan->arena, plan->shared, scan.producer, err));
+    TRY(rename_all(plan, &map, &scan.columns, &scan.producer_columns, err));
+    TRY(plan_add_node(plan, PLAN_SHARED_SCAN, NULL, NULL, node, err));
+    (*node)->shared = scan;
+    return OK;
+}
+
+/* The parts of the join's condition that read only its left rows. Other rows never have partners,
+ * and the subquery may be one that fails on them. */
+static Status left_conditions(Plan *plan, const PlanNode *join, Exprs *out, Error *err) {
+    ColumnIds right = {0};
+    Exprs conjuncts = {0};
+    TRY(plan_visible_columns(plan, join->inputs.items[SIDE_RIGHT], &right, err));
+    TRY(expr_collect_conjuncts(plan->arena, join->join.condition, &conjuncts, err));
+    for (int i = 0; i < conjuncts.count; i++)
+        if (!expr_reads_any(conjuncts.items[i], &right) && !expr_is_volatile(conjuncts.items[i]))
+            TRY(LIST_PUSH(plan->arena, *out, conjuncts.items[i], err));
+    return OK;
+}
+
+static Status make_domain(Domain *domain, PlanNode *join, Error *err) {
+    Plan *plan = domain->plan;
+    PlanNode **left = &join->inputs.items[SIDE_LEFT];
+    /* Rows that change with each round of a recursion cannot be computed once. */
+    bool constant = !plan_reads_outer_round(*left);
+    if (constant) TRY(share(plan, left, err));
+
+    Exprs conditions = {0};
+    TRY(left_conditions(plan, join, &conditions, err));
+    domain->tree = *left;
+    domain->values = *domain->outer;
+    TRY(plan_stack_filter(plan, &conditions, &domain->tree, err));
+    TRY(plan_stack(plan, PLAN_AGGREGATE, &domain->tree, err));
+    domain->tree->aggregate.keys = *domain->outer;
+    if (!constant) return OK;
+
+    PlanNode *producer;
+    ColumnIds columns;
+    TRY(read_domain(domain, &producer, &columns, err));
+    TRY(LIST_PUSH(plan->arena, plan->shared, producer, err));
+    TRY(plan_add_shared_scan(plan, producer, "outer values", &columns, &domain->tree, err));
+    domain->values = domain->tree->shared.columns;
+    return OK;
+}
+
+Status join_with_domain(Plan *plan, PlanNode *join, const ColumnIds *outer, Error *err) {
+    Domain domain = {.plan = plan, .outer = outer};
+    ColumnIds values;
+    TRY(make_domain(&domain, join, err));
+    TRY(push_domain(&domain, &join->inputs.items[SIDE_RIGHT], &values, err));
+    return require_same(plan, outer, &values, &join->join.condition, err);
+}

@@ -1,0 +1,55 @@
+#include "plan/planner.h"
+
+#include "plan/bind/expression.h"
+#include "plan/bind/query.h"
+#include "plan/bind/sources.h"
+#include "plan/decorrelate/decorrelate.h"
+#include "plan/sharing.h"
+
+static Status add_result_column(Binder *binder, BoundQuery *bound, int index, Error *err) {
+    const PlanRequest *request = binder->request;
+    const Output *output = &bound->outputs.items[index];
+    const Expr *expr = output->term.expr;
+    if (request->target)
+        TRY(term_assign(binder->arena, output->term, &request->target->items[index], &expr, err));
+    else if (request->text_output && output->term.copied)
+        expr = output->term.written;
+    Column column = {.name = output->name};
+    TRY(query_column(binder, bound, output->name, expr, &column.id, err));
+    column.type = binder->plan->columns.items[column.id].type;
+    return LIST_PUSH(binder->arena, binder->plan->result, column, err);
+}
+
+static Status bind_plan(Binder *binder, const AstQuery *ast, Error *err) {
+    BoundQuery bound;
+    Environment top = {.binder = binder, .is_top = true};
+    TRY(bind_query(top, ast, &bound, err));
+    TRY(check_target_width(binder, bound.outputs.count, ast->position, err));
+    for (int i = 0; i < bound.outputs.count; i++) TRY(add_result_column(binder, &bound, i, err));
+    binder->plan->root = bound.node;
+    TRY(plan_decorrelate(binder->query, binder->plan, err));
+    return plan_settle_sharing(binder->plan, err);
+}
+
+Status plan_query(Query *query, Arena *arena, const PlanRequest *request, const AstQuery *ast,
+                  Plan **out, Error *err) {
+    Sources sources = {.query = query, .arena = arena, .catalog = request->catalog};
+    Binder binder;
+    /* Each further round follows the settling of at least one more column. */
+    for (bool stale = true; stale;) {
+        TRY(binder_start(&binder, query, arena, request, &sources, err));
+        if (bind_plan(&binder, ast, err) == OK)
+            TRY(sources_settle_typed(&sources, binder.plan, &stale, err));
+        else
+            TRY(sources_settle_after_failure(&sources, err));
+    }
+    *out = binder.plan;
+    return plan_optimize(query, binder.plan, &request->optimizer, err);
+}
+
+Status plan_constant(Query *query, Arena *arena, const PlanRequest *request, const AstExpr *ast,
+                     Type type, Value *out, Error *err) {
+    Binder binder;
+    TRY(binder_start(&binder, query, arena, request, NULL, err));
+    return bind_constant((Environment){.binder = &binder}, ast, "this expression", type, out, err);
+}

@@ -1,0 +1,62 @@
+/* tree.h: building, inspecting and copying subtrees of a plan that is not yet optimized.
+ *
+ * None of these follows a shared scan into its producer. */
+#pragma once
+#include "plan/plan.h"
+
+typedef LIST(Projection) Projections;
+
+bool columns_contain(const ColumnIds *columns, ColumnId id);
+/* Appends `id` unless it is there. */
+MUST_CHECK Status columns_add(Arena *arena, ColumnIds *columns, ColumnId id, Error *err);
+/* Whether `expr`, which may be NULL, reads any of `columns`. */
+bool expr_reads_any(const Expr *expr, const ColumnIds *columns);
+bool expr_reads_only(const Expr *expr, const ColumnIds *columns);
+
+/* Replaces each column of `*expr` that is one of `definitions` by what it is defined as. */
+MUST_CHECK Status expr_expand(Arena *arena, const Projections *definitions, const Expr **expr,
+                              Error *err);
+/* NULL if there is none. */
+const Expr *projections_find(const Projections *definitions, ColumnId id);
+
+/* A new column with the name and type of `like`. */
+MUST_CHECK Status plan_add_twin(Plan *plan, ColumnId like, ColumnId *out, Error *err);
+
+/* Each of these puts a new node of the kind over `*node`, and points `*node` at it. */
+MUST_CHECK Status plan_stack(Plan *plan, PlanKind kind, PlanNode **node, Error *err);
+MUST_CHECK Status plan_stack_join(Plan *plan, JoinKind kind, PlanNode **node, PlanNode *right,
+                                  const Expr *condition, Error *err);
+/* Adds nothing for no conditions. */
+MUST_CHECK Status plan_stack_filter(Plan *plan, const Exprs *conditions, PlanNode **node,
+                                    Error *err);
+/* Computes `expr` as the column `id`. */
+MUST_CHECK Status plan_stack_projection(Plan *plan, ColumnId id, const Expr *expr, PlanNode **node,
+                                        Error *err);
+/* Computes `expr` as a new column, unless it is a column already. */
+MUST_CHECK Status plan_stack_column(Plan *plan, const Expr *expr, PlanNode **node, ColumnId *out,
+                                    Error *err);
+/* Numbers the rows of each partition from 1, as the column `id`. */
+MUST_CHECK Status plan_stack_row_number(Plan *plan, ColumnIds partition, SortKeys order,
+                                        ColumnId id, PlanNode **node, Error *err);
+/* Keeps only `span` of each partition's rows. */
+MUST_CHECK Status plan_stack_partition_limit(Plan *plan, ColumnIds partition, SortKeys order,
+                                             LimitPlan span, PlanNode **node, Error *err);
+
+/* One row of no columns. */
+MUST_CHECK Status plan_add_one_row(Plan *plan, PlanNode **out, Error *err);
+
+/* The AND of the conditions, or NULL for none. */
+MUST_CHECK Status plan_conjunction(Plan *plan, const Exprs *conditions, const Expr **out,
+                                   Error *err);
+
+/* Whether `test` holds for one of the expressions of the node itself. */
+bool plan_any_expr(const PlanNode *node, bool (*test)(void *context, const Expr *expr),
+                   void *context);
+/* Whether an expression anywhere in the tree reads one of `columns`. */
+bool plan_reads_any(const PlanNode *tree, const ColumnIds *columns);
+/* Whether the tree has a shared scan of `producer`. */
+bool plan_scans_producer(const PlanNode *tree, const PlanNode *producer);
+/* Whether the tree reads the previous round of a recursion that is outside it. */
+bool plan_reads_outer_round(const PlanNode *tree);
+/* The columns that the tree reads but does not make: those of enclosing queries. */
+MUST_CHECK Status plan_free_columns(Plan *plan, const PlanNode *tree, ColumnIds *out, Error *err);
