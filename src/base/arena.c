@@ -39,16 +39,19 @@ Status arena_create(Memory *memory, Arena **out, Error *err) {
     return OK;
 }
 
-Status arena_create_child(Arena *parent, Arena **out, Error *err) {
-    Arena *child;
-    TRY(arena_create(parent->memory, &child, err));
+static void join_parent(Arena *child, Arena *parent) {
     child->parent = parent;
+    child->previous_sibling = NULL;
     pthread_mutex_lock(&parent->children_lock);
     child->next_sibling = parent->first_child;
     if (child->next_sibling) child->next_sibling->previous_sibling = child;
     parent->first_child = child;
     pthread_mutex_unlock(&parent->children_lock);
-    *out = child;
+}
+
+Status arena_create_child(Arena *parent, Arena **out, Error *err) {
+    TRY(arena_create(parent->memory, out, err));
+    join_parent(*out, parent);
     return OK;
 }
 
@@ -61,6 +64,11 @@ static void leave_parent(Arena *arena) {
     else
         parent->first_child = arena->next_sibling;
     pthread_mutex_unlock(&parent->children_lock);
+}
+
+void arena_move(Arena *child, Arena *parent) {
+    leave_parent(child);
+    join_parent(child, parent);
 }
 
 static void use_chunk(Arena *arena, Chunk *chunk) {

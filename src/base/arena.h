@@ -14,6 +14,8 @@ typedef struct Arena Arena;
 MUST_CHECK Status arena_create(Memory *memory, Arena **out, Error *err);
 /* A child ends with its parent, or earlier by arena_destroy. */
 MUST_CHECK Status arena_create_child(Arena *parent, Arena **out, Error *err);
+/* Makes a child end with another parent. */
+void arena_move(Arena *child, Arena *parent);
 /* Runs the deferred calls, newest first, then destroys the children and frees. Accepts NULL. */
 void arena_destroy(Arena *arena);
 /* Like destroy and create, but keeps a block for reuse. Cheap enough to call per batch. */

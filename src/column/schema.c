@@ -1,5 +1,11 @@
 #include "column/schema.h"
 
+int column_ids_find(const ColumnIds *ids, ColumnId id) {
+    for (int i = 0; i < ids->count; i++)
+        if (ids->items[i] == id) return i;
+    return -1;
+}
+
 int schema_find(const Schema *schema, ColumnId id) {
     for (int i = 0; i < schema->count; i++)
         if (schema->items[i].id == id) return i;

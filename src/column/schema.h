@@ -7,6 +7,9 @@ typedef int ColumnId;
 typedef LIST(ColumnId) ColumnIds;
 enum { NO_COLUMN = -1 };
 
+/* The position of an id, or -1. */
+int column_ids_find(const ColumnIds *ids, ColumnId id);
+
 /* Zeroed, it claims nothing. */
 typedef struct {
     /* Promises. Operators pack keys and rows by them, and fail if a value breaks one. */

@@ -18,6 +18,13 @@ Status vector_space_create(Arena *arena, Type type, VectorSpace *out, Error *err
     return ALLOC_BATCH(arena, out->nulls, err);
 }
 
+Status vector_spaces_create(Arena *arena, const Schema *schema, VectorSpace **out, Error *err) {
+    TRY(ALLOC(arena, *out, (size_t)schema->count, err));
+    for (int i = 0; i < schema->count; i++)
+        TRY(vector_space_create(arena, schema->items[i].type, &(*out)[i], err));
+    return OK;
+}
+
 Value vector_value(const Vector *vector, Type type, uint32_t row) {
     if (vector_is_null(vector, row)) return value_null(type);
     Value value = {.type = type};

@@ -4,7 +4,7 @@
  * which is usually until it is asked for the next. Rows are dense: a filter copies the survivors.
  * Every array, and the bytes of every long Text, may be read 64 bytes past its end. */
 #pragma once
-#include "column/value.h"
+#include "column/schema.h"
 #include "kernel/isa.h"
 
 enum { BATCH_ROWS = 1024, BATCH_BYTES = 256 << 10 };
@@ -42,6 +42,9 @@ typedef struct {
 } VectorSpace;
 
 MUST_CHECK Status vector_space_create(Arena *arena, Type type, VectorSpace *out, Error *err);
+/* One space per column. */
+MUST_CHECK Status vector_spaces_create(Arena *arena, const Schema *schema, VectorSpace **out,
+                                       Error *err);
 /* Room for BATCH_ROWS items and the slack; NULL when memory is out. */
 void *batch_array(Arena *arena, size_t item_bytes);
 #define ALLOC_BATCH(arena, pointer, err)                                                           \

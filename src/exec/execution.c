@@ -1,0 +1,55 @@
+#include "exec/execution.h"
+
+#include "exec/opener.h"
+#include "exec/project.h"
+#include "exec/result_queue.h"
+
+struct Execution {
+    Opener opener;
+    Profile profile;
+    ResultQueue *queue; /* once rows are pulled */
+};
+
+Status execution_create(Query *query, const Plan *plan, Execution **out, Error *err) {
+    Execution *execution;
+    size_t node_count = (size_t)plan->node_count;
+    TRY(ALLOC(query->arena, execution, 1, err));
+    execution->opener = (Opener){.query = query,
+                                 .plan = plan,
+                                 .profile = &execution->profile,
+                                 .next_column = plan->columns.count};
+    TRY(ALLOC(query->arena, execution->opener.shared, node_count, err));
+    TRY(ALLOC(query->arena, execution->opener.rounds, node_count, err));
+    TRY(ALLOC(query->arena, execution->profile.nodes, node_count, err));
+    *out = execution;
+    return OK;
+}
+
+static Status open_result(Execution *execution, Stream *out, Error *err) {
+    Opener *opener = &execution->opener;
+    const Plan *plan = opener->plan;
+    Arena *arena;
+    TRY(arena_create_child(opener->query->arena, &arena, err));
+    TRY(open_node(opener, arena, plan->root, (PlacedFilters){0}, out, err));
+    ColumnIds ids = {0};
+    for (int i = 0; i < plan->result.count; i++)
+        TRY(LIST_PUSH(arena, ids, plan->result.items[i].id, err));
+    return stream_rename(out, &ids, &ids, NULL, err);
+}
+
+Status execution_write(Execution *execution, Sink *sink, uint64_t *row_count, Error *err) {
+    Stream stream;
+    TRY(open_result(execution, &stream, err));
+    return stream_write(&stream, (PipelineEnd){.sink = sink}, &execution->profile, row_count, err);
+}
+
+Status execution_next(Execution *execution, const Batch **out, Error *err) {
+    if (execution->queue == NULL) {
+        Stream stream;
+        TRY(open_result(execution, &stream, err));
+        TRY(result_queue_create(&stream, &execution->profile, &execution->queue, err));
+    }
+    return result_queue_next(execution->queue, out, err);
+}
+
+const Profile *execution_profile(const Execution *execution) { return &execution->profile; }

@@ -1,0 +1,73 @@
+#include "exec/join/join_filter.h"
+
+#include "kernel/vector_kernels.h"
+
+JoinFilterProfile join_filter_describe(const JoinFilter *filter) {
+    const JoinIndex *index = filter->index;
+    return (JoinFilterProfile){.join_id = filter->join_id,
+                               .method = index->dense          ? "bitmap"
+                                         : index->bloom.blocks ? "bloom"
+                                                               : "range"};
+}
+
+bool join_filter_tests_rows(const JoinFilter *filter) {
+    return filter->index->dense || filter->index->bloom.blocks;
+}
+
+uint32_t join_filter_select(const JoinFilter *filter, const Vector *keys, uint32_t count,
+                            uint32_t *rows) {
+    const JoinIndex *index = filter->index;
+    _Alignas(CACHE_LINE_BYTES) uint64_t words[BATCH_ROWS + 8];
+    _Alignas(CACHE_LINE_BYTES) uint8_t absent[BATCH_ROWS + 64], found[BATCH_ROWS + 64];
+    bool any_absent = key_coder_encode(filter->coder, keys, count, words, absent);
+    if (index->dense)
+        index->kernels->bitmap_test(&index->bitmap, words, count, found);
+    else
+        index->kernels->bloom_test(&index->bloom, words, count, found);
+    if (any_absent) index->kernels->drop_absent(absent, count, found);
+    return vector_kernels(index->isa)->select(found, 1, count, rows);
+}
+
+/* The number of the bitmap's words that are below `word`. */
+static uint32_t rank_of(const JoinIndex *index, Int128 word) {
+    const RankBitmap *bitmap = &index->bitmap;
+    if (word <= (Int128)index->words.min) return 0;
+    if (word > (Int128)index->words.max) return (uint32_t)index->key_count;
+    uint64_t place = (uint64_t)word - bitmap->base;
+    RankCell cell = bitmap->cells[place / 32];
+    return cell.rank + (uint32_t)__builtin_popcount(cell.bits & ((1U << place % 32) - 1));
+}
+
+/* The bounds of a key that is an integer column, or a wider integer made of one. */
+static const Bounds *key_bounds(const Expr *key, const Schema *schema, const Bounds *bounds) {
+    if (key->kind == EXPR_CAST && type_is_integer(key->type) && type_is_integer(key->args[0]->type))
+        key = key->args[0];
+    return key->kind == EXPR_COLUMN ? &bounds[schema_find(schema, key->column)] : NULL;
+}
+
+static bool part_may_pass(const JoinFilter *filter, int index, const Bounds *bounds) {
+    const KeyPart *part = &filter->coder->parts[index];
+    if (part->null_is_value && !bounds->never_null) return true;
+    if (bounds->always_null) return false;
+    bool is_integer = part->storage == STORAGE_INT32 || part->storage == STORAGE_INT64;
+    if (!filter->coder->exact || !is_integer || !bounds->has_min || !bounds->has_max) return true;
+
+    Int128 low = value_to_integer(&bounds->min) - part->min;
+    Int128 high = value_to_integer(&bounds->max) - part->min;
+    if (high < 0 || low > (Int128)part->span) return false;
+    if (index > 0 || part->span == 0) return true;
+    /* The first part is the most significant, so its values are a stretch of the words. */
+    Int128 first = MAX(low, 0) * part->factor,
+           end = (MIN(high, (Int128)part->span) + 1) * part->factor;
+    const JoinIndex *table = filter->index;
+    if (table->dense) return rank_of(table, end) > rank_of(table, first);
+    return end > (Int128)table->words.min && first <= (Int128)table->words.max;
+}
+
+bool join_filter_may_pass(const PlacedFilter *placed, const Schema *schema, const Bounds *bounds) {
+    for (int i = 0; i < placed->keys.count; i++) {
+        const Bounds *known = key_bounds(placed->keys.items[i], schema, bounds);
+        if (known && !part_may_pass(placed->filter, i, known)) return false;
+    }
+    return true;
+}

@@ -1,0 +1,158 @@
+#include "exec/join/join_index.h"
+
+#include "exec/join/index_build.h"
+#include "kernel/vector_kernels.h"
+
+static Status run_partitions(void *argument, int worker_id, size_t task, Error *err) {
+    (void)worker_id;
+    IndexBuild *build = argument;
+    uint32_t first = (uint32_t)task * build->partitions_per_task;
+    for (uint32_t partition = first; partition < first + build->partitions_per_task; partition++) {
+        TRY(query_check_running(build->query, err));
+        TRY(build->work(build, partition, err));
+    }
+    return OK;
+}
+
+Status index_build_each(IndexBuild *build, PartitionWork *work, Error *err) {
+    /* A task takes neighbouring partitions, since two workers that first touch one huge page
+     * together both pay for clearing it. */
+    enum { MIN_TASK_ROWS = 1 << 14, TASKS_PER_WORKER = 8 };
+    uint32_t partition_count = build->rows->partitioner.count, task_count = 1;
+    while (task_count < partition_count &&
+           build->rows->count / task_count >= 2 * (uint64_t)MIN_TASK_ROWS &&
+           task_count < TASKS_PER_WORKER * (uint32_t)build->query->worker_count)
+        task_count *= 2;
+    build->work = work;
+    build->partitions_per_task = partition_count / task_count;
+    return query_parallel(build->query, task_count, run_partitions, build, err);
+}
+
+static uint32_t dropped_bytes(const JoinIndex *index) {
+    return index->options.keeps_word ? 0 : WORD_BYTES;
+}
+
+Status index_build_row_array(IndexBuild *build, Error *err) {
+    JoinIndex *index = build->index;
+    index->stride = build->rows->row_bytes - dropped_bytes(index);
+    index->rows = arena_bytes(build->arena, build->rows->count * index->stride + WORD_BYTES);
+    return ARENA_CHECK(build->arena, index->rows, err);
+}
+
+void index_build_place(const IndexBuild *build, const RowChunk *chunk, const uint32_t *positions) {
+    const JoinIndex *index = build->index;
+    char *targets[BATCH_ROWS + 8];
+    uint32_t dropped = dropped_bytes(index);
+    index->kernels->row_addresses(index->rows + dropped, index->stride, positions, chunk->count,
+                                  targets);
+    index->kernels->copy_rows(chunk->rows + dropped, build->rows->row_bytes, index->stride,
+                              chunk->count, targets);
+}
+
+Status join_index_build(Query *query, Arena *arena, const KeyedRows *rows, IndexOptions options,
+                        JoinIndex *out, Error *err) {
+    if (rows->count >= UINT32_MAX / 2)
+        return FAIL(err, STATE_LIMIT, "a join cannot hold more than %u rows in memory at once",
+                    UINT32_MAX / 2);
+    *out = (JoinIndex){.kernels = join_kernels(query->isa),
+                       .options = options,
+                       .dense = rows->partitioner.by_range,
+                       .row_count = rows->count,
+                       .words = rows->words,
+                       .isa = query->isa};
+    uint32_t partition_count = rows->partitioner.count;
+    IndexBuild build = {.query = query, .arena = arena, .rows = rows, .index = out};
+    TRY(ALLOC(arena, build.first_rows, partition_count + 1, err));
+    TRY(ALLOC(arena, build.key_counts, partition_count, err));
+    TRY(ALLOC(arena, build.longest_runs, partition_count, err));
+    for (uint32_t i = 0; i < partition_count; i++)
+        build.first_rows[i + 1] = build.first_rows[i] + (uint32_t)keyed_rows_count(rows, i);
+    assert(build.first_rows[partition_count] == rows->count);
+
+    TRY(out->dense ? dense_index_build(&build, err) : hashed_index_build(&build, err));
+    out->longest_run = 1;
+    for (uint32_t i = 0; i < partition_count; i++) {
+        out->key_count += build.key_counts[i];
+        out->longest_run = MAX(out->longest_run, build.longest_runs[i]);
+        keyed_rows_release(rows, i);
+    }
+    return OK;
+}
+
+Status index_search_create(Arena *arena, IndexSearch *out, Error *err) {
+    TRY(ALLOC_BATCH(arena, out->hits.probe_rows, err));
+    TRY(ALLOC_BATCH(arena, out->hits.rows, err));
+    TRY(ALLOC_BATCH(arena, out->hits.lengths, err));
+    TRY(ALLOC_BATCH(arena, out->found, err));
+    TRY(ALLOC_BATCH(arena, out->ranks, err));
+    out->scratch = batch_array(arena, WORD_BYTES);
+    return ARENA_CHECK(arena, out->scratch, err);
+}
+
+static void locate_dense(const JoinIndex *index, const uint64_t *words, uint32_t count,
+                         IndexSearch *search) {
+    Hits *hits = &search->hits;
+    uint32_t *restrict positions = search->ranks, *restrict lengths = hits->lengths;
+    if (hits->count < count) {
+        vector_kernels(index->isa)
+            ->gather(words, WORD_BYTES, hits->probe_rows, hits->count, search->scratch);
+        words = search->scratch;
+    }
+    index->kernels->bitmap_locate(&index->bitmap, words, hits->count, positions);
+    const uint32_t *starts = index->run_starts;
+    for (size_t i = 0, end = index->has_runs ? hits->count : 0; i < end; i++) {
+        size_t rank = positions[i];
+        positions[i] = starts[rank];
+        lengths[i] = starts[rank + 1] - starts[rank];
+    }
+    index->kernels->row_addresses(index->rows, index->stride, positions, hits->count, hits->rows);
+}
+
+/* On entry the hits' rows are the slots of all `count` words. */
+static void locate_hashed(const JoinIndex *index, uint32_t count, IndexSearch *search) {
+    Hits *hits = &search->hits;
+    if (hits->count < count) {
+        char **slots = hits->rows;
+        hits->rows = search->scratch;
+        search->scratch = slots;
+        vector_kernels(index->isa)
+            ->gather(slots, sizeof *slots, hits->probe_rows, hits->count, hits->rows);
+    }
+    if (!index->has_runs) return;
+    for (uint32_t i = 0; i < hits->count; i++) {
+        const RunSlot *slot = (const RunSlot *)hits->rows[i];
+        search->ranks[i] = slot->start;
+        hits->lengths[i] = slot->length;
+    }
+    index->kernels->row_addresses(index->rows, index->stride, search->ranks, hits->count,
+                                  hits->rows);
+}
+
+void join_index_search(const JoinIndex *index, const uint64_t *words, const uint8_t *absent,
+                       uint32_t count, IndexSearch *search) {
+    Hits *hits = &search->hits;
+    if (index->dense)
+        index->kernels->bitmap_test(&index->bitmap, words, count, search->found);
+    else
+        index->kernels->find(&index->table, words, count, hits->rows, search->found);
+    if (absent) index->kernels->drop_absent(absent, count, search->found);
+    hits->count = vector_kernels(index->isa)->select(search->found, 1, count, hits->probe_rows);
+    if (index->options.words_only) return;
+    if (index->dense)
+        locate_dense(index, words, count, search);
+    else
+        locate_hashed(index, count, search);
+}
+
+const char *join_index_method(const JoinIndex *index) {
+    if (index->options.words_only) return index->dense ? "bitmap" : "hash set";
+    if (index->dense) return index->has_runs ? "array, repeated keys" : "array, unique keys";
+    return index->has_runs ? "hash table, repeated keys" : "hash table, unique keys";
+}
+
+size_t join_index_size(const JoinIndex *index) {
+    return index->row_count * index->stride + index->bitmap.size / 4 +
+           (index->run_starts ? index->key_count * sizeof *index->run_starts : 0) +
+           (size_t)index->table.bucket_count * CACHE_LINE_BYTES +
+           index->bloom.block_count * sizeof(uint64_t);
+}

@@ -1,0 +1,61 @@
+/* join_index.h: from a key's word to the build rows that have it.
+ *
+ * Its form is chosen once the words have been seen:
+ *
+ *             unique keys                         repeated keys
+ *   dense     bitmap; a word's rank is its row    bitmap; the rank leads to a run
+ *   hashed    the row lies in its bucket          the bucket leads to a run
+ *
+ * A run is a key's rows side by side. Partitions are indexed in parallel with no locks, each into
+ * its own stretch of the index. After that it is read-only, but for flags inside the rows. */
+#pragma once
+#include "exec/join/keyed_rows.h"
+
+enum { MAX_SLOT_BYTES = 32 }; /* a hashed index takes no wider rows */
+
+typedef struct {
+    bool words_only; /* only whether a word is there matters; the rows are just words */
+    bool keeps_word; /* a field is read from the word, so it stays in the row */
+    bool has_bloom;  /* a hashed index also fills a Bloom filter */
+} IndexOptions;
+
+typedef struct {
+    const JoinKernels *kernels;
+    IndexOptions options;
+    bool dense, has_runs;
+    RankBitmap bitmap;
+    uint32_t *run_starts; /* dense, with runs: by rank, and one more */
+    BucketTable table;
+    Bloom bloom;
+    /* Unless they lie in buckets. A row's address is where it would start if it had its word. */
+    char *rows;
+    uint32_t stride;
+    uint64_t row_count, key_count;
+    uint32_t longest_run;
+    WordRange words;
+    Isa isa;
+} JoinIndex;
+
+/* Copies the rows into the index, which lives in `arena`, and releases them. It is dense if they
+ * are partitioned by range. */
+MUST_CHECK Status join_index_build(Query *query, Arena *arena, const KeyedRows *rows,
+                                   IndexOptions options, JoinIndex *out, Error *err);
+
+/* One worker's room for searching. */
+typedef struct {
+    Hits hits;
+    uint8_t *found;
+    void *scratch;
+    uint32_t *ranks;
+} IndexSearch;
+
+MUST_CHECK Status index_search_create(Arena *arena, IndexSearch *out, Error *err);
+
+/* Fills `search->hits`, in the order of the words; with `words_only`, only their probe rows.
+ * `absent` may be NULL. */
+void join_index_search(const JoinIndex *index, const uint64_t *words, const uint8_t *absent,
+                       uint32_t count, IndexSearch *search);
+
+/* The form's name, for plans. */
+const char *join_index_method(const JoinIndex *index);
+size_t join_index_size(const JoinIndex *index);

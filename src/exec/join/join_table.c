@@ -1,0 +1,453 @@
+#include "exec/join/join_table.h"
+
+#include "exec/join/text_pool.h"
+#include "expr/analysis.h"
+#include "kernel/row_kernels.h"
+#include "kernel/unaligned.h"
+#include "kernel/vector_kernels.h"
+
+#include <pthread.h>
+
+enum {
+    MAX_DENSE_ROW_BYTES = 72, /* wider rows stay where they are, and are found by address */
+    SHORT_RUN_ROWS = 32,
+};
+
+/* A row's header has the word of each branch with keys; with several branches, a byte for each that
+ * says whether the row is absent from it; then the match flags. */
+typedef struct {
+    int32_t word_offset, absent_offset; /* or -1 */
+    Schema keys;
+} BranchInput;
+
+typedef struct {
+    KeyInput input;
+    WordRange range;
+    uint64_t row_count;
+} BranchWriter;
+
+typedef struct {
+    _Alignas(CACHE_LINE_BYTES) BranchWriter *branches;
+    Vector *vectors;
+    TextPoolCursor *cursors;
+    uint32_t **codes;
+    VectorSpace *spaces;
+    uint32_t *partitions, *selection;
+    char **rows;
+} Writer;
+
+struct JoinBuilder {
+    Sink sink;
+    JoinTable *table;
+    Query *query;
+    Arena *arena;
+    double estimated_rows;
+    Schema input; /* until the sink is finished */
+    BranchInput *branches;
+    int *positions;  /* of the stored columns in the input */
+    int word_column; /* a stored column that is read from the word, or -1; it is the last */
+    uint32_t header_bytes;
+    Writer *writers;
+
+    /* Made from the first batch. */
+    pthread_mutex_t lock;
+    atomic_bool laid_out;
+    RowLayout layout;
+    TextPool **pools; /* by stored column */
+};
+
+static bool keeps_rows(const JoinTable *table) { return table->spec->keeps[BUILD] != KEEP_NONE; }
+
+static bool has_one_branch(const JoinTable *table) { return table->spec->branches.count == 1; }
+
+/* Whether the branch only asks if a word is there. */
+static bool is_words_only(const JoinTable *table, int branch) {
+    const JoinSpec *spec = table->spec;
+    return !spec->gives_pairs && !keeps_rows(table) && table->branches[branch].coder.exact &&
+           spec->branches.items[branch].residual == NULL;
+}
+
+static Status store_column(JoinBuilder *builder, const Schema *input, ColumnId id, Error *err) {
+    Schema *stored = &builder->table->schema;
+    int position = schema_find(input, id);
+    if (position < 0 || schema_find(stored, id) >= 0) return OK;
+    builder->positions[stored->count] = position;
+    return LIST_PUSH(builder->arena, *stored, input->items[position], err);
+}
+
+static Status describe_branch(JoinBuilder *builder, const Schema *input, int index, Error *err) {
+    Arena *arena = builder->arena;
+    JoinTable *table = builder->table;
+    const Branch *branch = &table->spec->branches.items[index];
+    BranchInput *described = &builder->branches[index];
+    bool *null_is_value;
+    TRY(ALLOC(arena, null_is_value, (size_t)branch->keys.count, err));
+    for (int i = 0; i < branch->keys.count; i++) {
+        int position = schema_find(input, branch->keys.items[i].columns[BUILD]);
+        null_is_value[i] = branch->keys.items[i].op == COMPARE_NOT_DISTINCT;
+        TRY(LIST_PUSH(arena, described->keys, input->items[position], err));
+    }
+    described->word_offset = described->absent_offset = -1;
+    if (branch->keys.count || has_one_branch(table)) {
+        described->word_offset = (int32_t)builder->header_bytes;
+        builder->header_bytes += WORD_BYTES;
+    }
+    if (!has_one_branch(table)) described->absent_offset = (int32_t)builder->header_bytes++;
+
+    KeyCoder *coder = &table->branches[index].coder;
+    TRY(key_coder_create(builder->query, arena, &described->keys, null_is_value, coder, err));
+    for (int i = 0; i < branch->keys.count && !coder->exact; i++)
+        TRY(store_column(builder, input, described->keys.items[i].id, err));
+    ColumnIds read = {0};
+    if (branch->residual) TRY(expr_collect_columns(arena, branch->residual, &read, err));
+    for (int i = 0; i < read.count; i++) TRY(store_column(builder, input, read.items[i], err));
+    return OK;
+}
+
+static WordRange possible_words(const JoinTable *table) {
+    return (WordRange){0, has_one_branch(table) ? table->branches[0].coder.max_word : 0};
+}
+
+/* A hashed row has its word anyway, so a lone integer key that is wanted needs no field. */
+static void find_word_column(JoinBuilder *builder) {
+    JoinTable *table = builder->table;
+    builder->word_column = -1;
+    if (!has_one_branch(table) || builder->branches[0].keys.count != 1) return;
+    const Column *key = &builder->branches[0].keys.items[0];
+    Storage storage = type_storage(key->type);
+    int at = schema_find(&table->schema, key->id), last = table->schema.count - 1;
+    if (at < 0 || !key->facts.never_null ||
+        (storage != STORAGE_INT32 && storage != STORAGE_INT64) ||
+        partitioner_choose(possible_words(table), builder->estimated_rows, 1, 0).by_range)
+        return;
+    table->schema.items[at] = table->schema.items[last];
+    builder->positions[at] = builder->positions[last];
+    table->schema.items[last] = *key;
+    builder->word_column = last;
+}
+
+/* `first` is NULL if there are no rows. */
+static Status lay_out(JoinBuilder *builder, const Batch *first, Error *err) {
+    JoinTable *table = builder->table;
+    Arena *arena;
+    TRY(arena_create_child(builder->arena, &arena, err));
+    Schema fields = {0};
+    for (int i = 0; i < table->schema.count && i != builder->word_column; i++) {
+        Column column = table->schema.items[i];
+        if (first && type_storage(column.type) == STORAGE_TEXT &&
+            text_pool_suits(&first->columns[builder->positions[i]], builder->estimated_rows)) {
+            TRY(text_pool_create(arena, &builder->pools[i], err));
+            column.type = type_of(TYPE_INTEGER);
+        }
+        TRY(LIST_PUSH(arena, fields, column, err));
+    }
+    TRY(row_layout_create(arena, &fields, builder->header_bytes, &builder->layout, err));
+    table->rows.row_bytes = builder->layout.width;
+    table->rows.partitioner = partitioner_choose(possible_words(table), builder->estimated_rows,
+                                                 builder->layout.width, builder->query->seed);
+    builder->laid_out = true;
+    return OK;
+}
+
+static Status writer_start(JoinBuilder *builder, int worker_id, const Batch *first, Error *err) {
+    pthread_mutex_lock(&builder->lock);
+    Status status = builder->laid_out ? OK : lay_out(builder, first, err);
+    pthread_mutex_unlock(&builder->lock);
+    TRY(status);
+
+    JoinTable *table = builder->table;
+    Writer *writer = &builder->writers[worker_id];
+    size_t column_count = (size_t)table->schema.count;
+    Arena *arena;
+    TRY(arena_create_child(builder->arena, &arena, err));
+    TRY(row_buffer_create(arena, table->isa, &builder->layout, table->rows.partitioner.count + 1,
+                          &table->rows.buffers[worker_id], err));
+    TRY(ALLOC(arena, writer->branches, (size_t)table->spec->branches.count, err));
+    for (int i = 0; i < table->spec->branches.count; i++) {
+        writer->branches[i].range = NO_WORDS;
+        TRY(key_input_create(arena, &table->spec->branches.items[i], BUILD,
+                             &table->branches[i].coder, &builder->input, &writer->branches[i].input,
+                             err));
+    }
+    TRY(ALLOC(arena, writer->vectors, column_count, err));
+    TRY(ALLOC(arena, writer->cursors, column_count, err));
+    TRY(ALLOC(arena, writer->codes, column_count, err));
+    for (size_t i = 0; i < column_count; i++)
+        if (builder->pools[i]) TRY(ALLOC_BATCH(arena, writer->codes[i], err));
+    TRY(vector_spaces_create(arena, &table->schema, &writer->spaces, err));
+    TRY(ALLOC_BATCH(arena, writer->partitions, err));
+    TRY(ALLOC_BATCH(arena, writer->selection, err));
+    return ALLOC_BATCH(arena, writer->rows, err);
+}
+
+/* The coder was made from these rows' own facts, so only a NULL can have made one absent. */
+static Status check_absent(const Schema *keys, const KeyInput *input, uint32_t count, Error *err) {
+    uint8_t explained[BATCH_ROWS] = {0};
+    for (int i = 0; i < keys->count; i++) {
+        const uint8_t *nulls = input->keys[i].nulls;
+        if (!nulls || input->coder->parts[i].null_is_value || keys->items[i].facts.never_null)
+            continue;
+        vector_kernels(input->coder->isa)->or_flags(explained, nulls, count, explained);
+    }
+    return memcmp(explained, input->absent, count) ? fail_broken_facts(keys->items[0].name, err)
+                                                   : OK;
+}
+
+static Status encode_branch(const JoinBuilder *builder, Writer *writer, int index,
+                            const Batch *batch, Error *err) {
+    Isa isa = builder->table->isa;
+    BranchWriter *branch = &writer->branches[index];
+    KeyInput *input = &branch->input;
+    key_input_encode(input, batch);
+    if (input->any_absent)
+        TRY(check_absent(&builder->branches[index].keys, input, batch->count, err));
+    key_input_screen(input, batch);
+    const uint8_t *absent = key_input_absent(input);
+    join_kernels(isa)->widen_range(input->words, absent, batch->count, &branch->range.min,
+                                   &branch->range.max);
+    branch->row_count +=
+        absent ? vector_kernels(isa)->select(absent, 0, batch->count, writer->selection)
+               : batch->count;
+    return OK;
+}
+
+/* With one branch, the absent rows are dropped or go to a partition of their own. Returns how many
+ * rows are to be stored; if fewer than came, the writer's selection lists them. */
+static uint32_t assign_partitions(const JoinTable *table, Writer *writer, uint32_t count) {
+    const Partitioner *partitioner = &table->rows.partitioner;
+    if (!has_one_branch(table)) return count;
+    KeyInput *branch = &writer->branches[0].input;
+    bool sets_aside = branch->any_absent;
+    Keep keep = table->spec->keeps[BUILD];
+    if (sets_aside && (keep == KEEP_NONE || keep == KEEP_MATCHED)) {
+        count = vector_kernels(table->isa)->select(branch->absent, 0, count, writer->selection);
+        for (uint32_t i = 0; i < count; i++) branch->words[i] = branch->words[writer->selection[i]];
+        sets_aside = false;
+    }
+    partitioner_assign(partitioner, table->isa, branch->words, count, writer->partitions);
+    for (uint32_t i = 0; sets_aside && i < count; i++)
+        writer->partitions[i] = branch->absent[i] ? partitioner->count : writer->partitions[i];
+    return count;
+}
+
+static void store_bytes(const JoinTable *table, int32_t offset, uint32_t width, const void *values,
+                        uint32_t count, char *const *rows) {
+    if (offset < 0) return;
+    row_kernels(table->isa)
+        ->store((FieldShape){(uint32_t)offset, width, width, 0}, values, NULL, count, rows);
+}
+
+static void store_headers(const JoinBuilder *builder, const Writer *writer, uint32_t count) {
+    static const uint8_t unmatched[BATCH_ROWS];
+    const JoinTable *table = builder->table;
+    for (int i = 0; i < table->spec->branches.count; i++) {
+        const BranchInput *input = &builder->branches[i];
+        store_bytes(table, input->word_offset, WORD_BYTES, writer->branches[i].input.words, count,
+                    writer->rows);
+        store_bytes(table, input->absent_offset, 1, writer->branches[i].input.absent, count,
+                    writer->rows);
+    }
+    for (uint32_t at = table->flag_offset; at < builder->header_bytes; at++)
+        store_bytes(table, (int32_t)at, 1, unmatched, count, writer->rows);
+}
+
+static Status table_write(Sink *sink, int worker_id, size_t morsel, const Batch *batch,
+                          Error *err) {
+    (void)morsel;
+    JoinBuilder *builder = (JoinBuilder *)sink;
+    const JoinTable *table = builder->table;
+    Writer *writer = &builder->writers[worker_id];
+    if (writer->rows == NULL) TRY(writer_start(builder, worker_id, batch, err));
+    for (int i = 0; i < table->spec->branches.count; i++)
+        TRY(encode_branch(builder, writer, i, batch, err));
+    uint32_t count = assign_partitions(table, writer, batch->count);
+
+    for (int i = 0; i < builder->layout.field_count; i++) {
+        Vector vector = batch->columns[builder->positions[i]];
+        if (count < batch->count)
+            vector =
+                vector_gather(table->isa, vector, writer->selection, count, &writer->spaces[i]);
+        if (builder->pools[i]) {
+            TRY(text_pool_add(builder->pools[i], &writer->cursors[i], &vector, count,
+                              writer->codes[i], err));
+            vector = (Vector){writer->codes[i], vector.nulls, NULL};
+        }
+        writer->vectors[i] = vector;
+    }
+    TRY(row_buffer_append(table->rows.buffers[worker_id], writer->partitions, writer->vectors,
+                          count, writer->rows, err));
+    store_headers(builder, writer, count);
+    return OK;
+}
+
+static void describe_columns(JoinBuilder *builder) {
+    JoinTable *table = builder->table;
+    for (int i = 0; i < builder->layout.field_count; i++) {
+        table->columns[i].field = builder->layout.fields[i];
+        if (builder->pools[i]) table->columns[i].dictionary = text_pool_seal(builder->pools[i]);
+    }
+    if (builder->word_column < 0) return;
+    const KeyPart *part = &table->branches[0].coder.parts[0];
+    table->columns[builder->word_column].field =
+        (RowField){.storage = part->storage,
+                   .width = (uint32_t)storage_width(part->storage),
+                   .base = part->min,
+                   .null_offset = -1};
+}
+
+static Status table_finish(Sink *sink, Error *err) {
+    JoinBuilder *builder = (JoinBuilder *)sink;
+    JoinTable *table = builder->table;
+    if (!builder->laid_out) TRY(lay_out(builder, NULL, err));
+    describe_columns(builder);
+    for (uint32_t i = 0; i <= table->rows.partitioner.count; i++)
+        table->row_count += keyed_rows_count(&table->rows, i);
+    for (int i = 0; i < table->rows.buffer_count; i++)
+        if (table->rows.buffers[i]) table->bytes += row_buffer_size(table->rows.buffers[i]);
+    if (builder->layout.has_text)
+        table->text_bytes = table->bytes - table->row_count * builder->layout.width;
+    table->blank_row = arena_alloc(builder->arena, builder->layout.width + WORD_BYTES, 1);
+    return ARENA_CHECK(builder->arena, table->blank_row, err);
+}
+
+Status join_table_create(Query *query, Arena *arena, const JoinSpec *spec, const Schema *input,
+                         double estimated_rows, JoinTable **out, Error *err) {
+    static const SinkOps ops = {.write = table_write, .finish = table_finish};
+    JoinTable *table;
+    JoinBuilder *builder;
+    TRY(ALLOC(arena, table, 1, err));
+    TRY(ALLOC(arena, builder, 1, err));
+    *table = (JoinTable){.spec = spec,
+                         .isa = query->isa,
+                         .rows.buffer_count = query->worker_count,
+                         .builder = builder};
+    *builder = (JoinBuilder){.sink.ops = &ops,
+                             .table = table,
+                             .query = query,
+                             .arena = arena,
+                             .estimated_rows = estimated_rows,
+                             .input = *input,
+                             .lock = PTHREAD_MUTEX_INITIALIZER};
+    size_t branch_count = (size_t)spec->branches.count, column_count = (size_t)input->count;
+    TRY(ALLOC(arena, table->branches, branch_count, err));
+    TRY(ALLOC(arena, table->columns, column_count, err));
+    TRY(ALLOC(arena, table->rows.buffers, (size_t)query->worker_count, err));
+    TRY(ALLOC(arena, builder->branches, branch_count, err));
+    TRY(ALLOC(arena, builder->positions, column_count, err));
+    TRY(ALLOC(arena, builder->pools, column_count, err));
+    TRY(ALLOC(arena, builder->writers, (size_t)query->worker_count, err));
+    for (int i = 0; i < spec->branches.count; i++) TRY(describe_branch(builder, input, i, err));
+    for (int i = 0; i < spec->output.count; i++)
+        TRY(store_column(builder, input, spec->output.items[i], err));
+    table->flag_offset = builder->header_bytes;
+    if (keeps_rows(table)) builder->header_bytes += spec->keeps[BUILD] == KEEP_MARKED ? 2 : 1;
+    find_word_column(builder);
+    *out = table;
+    return OK;
+}
+
+Sink *join_table_sink(JoinTable *table) { return &table->builder->sink; }
+
+static KeyedRows count_branch_rows(const JoinBuilder *builder, int branch) {
+    KeyedRows rows = builder->table->rows;
+    rows.words = NO_WORDS;
+    for (int i = 0; i < builder->query->worker_count; i++) {
+        if (builder->writers[i].rows == NULL) continue;
+        const BranchWriter *written = &builder->writers[i].branches[branch];
+        rows.count += written->row_count;
+        rows.words.min = MIN(rows.words.min, written->range.min);
+        rows.words.max = MAX(rows.words.max, written->range.max);
+    }
+    return rows;
+}
+
+/* The rows are indexed as they lie if the guesses made before they came have held. */
+static Status index_branch(JoinBuilder *builder, int branch, bool with_bloom, Error *err) {
+    JoinTable *table = builder->table;
+    BranchTable *indexed = &table->branches[branch];
+    const BranchInput *input = &builder->branches[branch];
+    KeyedRows rows = count_branch_rows(builder, branch);
+    IndexOptions options = {.words_only = is_words_only(table, branch), .has_bloom = with_bloom};
+
+    bool dense = partitioner_choose(rows.words, (double)rows.count, 1, 0).by_range;
+    bool movable =
+        has_one_branch(table) && rows.row_bytes <= (dense ? MAX_DENSE_ROW_BYTES : MAX_SLOT_BYTES);
+    RowCopy copy = {input->word_offset, input->absent_offset,
+                    movable              ? COPY_ROW
+                    : options.words_only ? COPY_WORD
+                                         : COPY_ADDRESS};
+    indexed->indirect = copy.what == COPY_ADDRESS;
+    options.keeps_word = movable && builder->word_column >= 0;
+
+    Partitioner wanted = partitioner_choose(
+        rows.words, (double)rows.count, row_copy_bytes(copy, rows.row_bytes), builder->query->seed);
+    Arena *copies = NULL;
+    if (movable && partitioner_serves(&rows.partitioner, &wanted)) {
+        if (rows.partitioner.count == 1) rows.partitioner = wanted;
+        rows.partitioner.count = table->rows.partitioner.count;
+    } else {
+        KeyedRows copied = rows;
+        copied.partitioner = wanted;
+        TRY(arena_create_child(builder->arena, &copies, err));
+        TRY(keyed_rows_copy(builder->query, copies, &rows, copy, &copied, err));
+        for (uint32_t i = 0; movable && i < rows.partitioner.count; i++)
+            keyed_rows_release(&rows, i);
+        rows = copied;
+    }
+    TRY(join_index_build(builder->query, builder->arena, &rows, options, &indexed->index, err));
+    arena_destroy(copies);
+    return OK;
+}
+
+/* Prepares for runs too long to try row by row. */
+static Status index_long_runs(JoinBuilder *builder, int branch, Error *err) {
+    JoinTable *table = builder->table;
+    const JoinSpec *spec = table->spec;
+    BranchTable *indexed = &table->branches[branch];
+    JoinIndex *index = &indexed->index;
+    if (index->longest_run <= (spec->nearest ? 1 : SHORT_RUN_ROWS)) return OK;
+    if (!spec->gives_pairs && keeps_rows(table))
+        TRY(ALLOC(builder->arena, indexed->flagged_tails, index->row_count, err));
+
+    const ColumnComparisons *ranges = &spec->branches.items[branch].ranges;
+    RangeColumn columns[RANGE_INDEX_MAX_RANGES];
+    int count = MIN(ranges->count, RANGE_INDEX_MAX_RANGES);
+    for (int i = 0; i < count; i++) {
+        int at = schema_find(&table->schema, ranges->items[i].columns[BUILD]);
+        columns[i] = (RangeColumn){ranges->items[i], table->schema.items[at],
+                                   table->columns[at].field, table->columns[at].dictionary};
+    }
+    if (count == 0) return OK;
+    return range_index_build(builder->query, builder->arena, index, indexed->indirect, columns,
+                             count, &indexed->ranges, err);
+}
+
+Status join_table_seal(JoinTable *table, bool with_bloom, Error *err) {
+    for (int i = 0; i < table->spec->branches.count; i++) {
+        TRY(index_branch(table->builder, i, with_bloom, err));
+        TRY(index_long_runs(table->builder, i, err));
+    }
+    return OK;
+}
+
+const char *join_table_method(const JoinTable *table) {
+    if (!has_one_branch(table)) return "one table per branch";
+    const Branch *branch = &table->spec->branches.items[0];
+    if (table->branches[0].ranges) return branch->keys.count ? "sorted within each key" : "sorted";
+    return branch->keys.count ? join_index_method(&table->branches[0].index) : "nested loop";
+}
+
+size_t join_table_memory(const JoinTable *table) {
+    size_t bytes = table->bytes;
+    for (int i = 0; i < table->spec->branches.count; i++)
+        bytes += join_index_size(&table->branches[i].index);
+    return bytes;
+}
+
+Vector join_table_load(const JoinTable *table, int column, char *const *rows, uint32_t count,
+                       const VectorSpace *space) {
+    const StoredColumn *stored = &table->columns[column];
+    Vector vector = row_field_load(table->isa, &stored->field, rows, count, space);
+    vector.dictionary = stored->dictionary;
+    return vector;
+}

@@ -1,0 +1,70 @@
+/* join_table.h: the build side of a join: its rows, and an index per branch.
+ *
+ * Workers append in parallel through the sink; then the calling thread seals the table. After that
+ * probes take no locks, and write only match flags. A row that can match nothing, as with a NULL
+ * key, is not indexed, and is stored only if the join may have to give it out. */
+#pragma once
+#include "column/sink.h"
+#include "exec/join/join_index.h"
+#include "exec/join/join_spec.h"
+#include "exec/join/key_input.h"
+#include "exec/join/range_index.h"
+
+typedef struct {
+    KeyCoder coder;
+    JoinIndex index;
+    /* The index holds the addresses of the rows, after the word, rather than the rows. */
+    bool indirect;
+    RangeIndex *ranges; /* NULL unless runs are long enough to be worth sorting */
+    /* For a join that only flags build rows, if runs are long: by the position of a run's last
+     * row, how many of its last rows are known to be flagged. */
+    atomic_uint *flagged_tails;
+} BranchTable;
+
+/* Where a column lies in the rows. */
+typedef struct {
+    RowField field;
+    const Dictionary *dictionary; /* if the field holds codes */
+} StoredColumn;
+
+typedef struct JoinBuilder JoinBuilder;
+
+typedef struct {
+    const JoinSpec *spec;
+    Isa isa;
+    Schema schema;         /* the columns stored */
+    StoredColumn *columns; /* lined up with them */
+    BranchTable *branches; /* lined up with the spec's */
+    /* If the join keeps build rows: of a byte that is 1 once the row has matched; with KEEP_MARKED
+     * the next byte is 1 once it has matched in an `unknown` branch. */
+    uint32_t flag_offset;
+    KeyedRows rows;  /* those not moved into an index; one more partition has the unindexed ones */
+    char *blank_row; /* all zero, to read where there is no partner */
+    uint64_t row_count;
+    size_t bytes, text_bytes;
+    JoinBuilder *builder;
+} JoinTable;
+
+/* `input` describes the batches, of which about `estimated_rows` will come. The table lives in
+ * `arena`, and does not keep `input`. */
+MUST_CHECK Status join_table_create(Query *query, Arena *arena, const JoinSpec *spec,
+                                    const Schema *input, double estimated_rows, JoinTable **out,
+                                    Error *err);
+/* Finishing it sets the row count and the bytes. */
+Sink *join_table_sink(JoinTable *table);
+/* Builds the indexes. */
+MUST_CHECK Status join_table_seal(JoinTable *table, bool with_bloom, Error *err);
+
+/* For plans. */
+const char *join_table_method(const JoinTable *table);
+size_t join_table_memory(const JoinTable *table);
+
+/* Workers set match flags at the same time; the order does not matter. */
+static ALWAYS_INLINE bool flag_load(const char *flag) {
+    return __atomic_load_n(flag, __ATOMIC_RELAXED);
+}
+static ALWAYS_INLINE void flag_set(char *flag) { __atomic_store_n(flag, 1, __ATOMIC_RELAXED); }
+
+/* A stored column of each of `rows`, as a vector in `space`. */
+Vector join_table_load(const JoinTable *table, int column, char *const *rows, uint32_t count,
+                       const VectorSpace *space);

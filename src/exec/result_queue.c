@@ -1,0 +1,117 @@
+#include "exec/result_queue.h"
+
+#include "exec/pipeline.h"
+
+/* A worker's share starts small, so that the first rows come soon. */
+enum { FIRST_SHARE_BYTES = 64 << 10, MAX_SHARE_BYTES = 8 << 20 };
+
+/* The batches that one worker made of one morsel in one advance. It lies in its own arena. */
+typedef struct Run {
+    struct Run *next;
+    Arena *arena;
+    size_t morsel;
+    LIST(Batch) batches;
+    int taken;
+} Run;
+
+typedef struct {
+    _Alignas(CACHE_LINE_BYTES) Run *first;
+    Run *open; /* the last, while it may grow */
+    Run *last;
+    size_t bytes;
+} Shelf;
+
+struct ResultQueue {
+    Sink sink;
+    Stream stream;
+    Pipeline *pipeline;
+    Shelf *shelves; /* by worker */
+    size_t share_bytes;
+    bool ended;
+};
+
+static Status open_run(ResultQueue *queue, Shelf *shelf, size_t morsel, Error *err) {
+    Arena *arena;
+    Run *run;
+    TRY(arena_create_child(queue->stream.arena, &arena, err));
+    TRY(ALLOC(arena, run, 1, err));
+    *run = (Run){.arena = arena, .morsel = morsel};
+    *(shelf->first ? &shelf->last->next : &shelf->first) = run;
+    shelf->open = shelf->last = run;
+    shelf->bytes += arena_size(arena);
+    return OK;
+}
+
+static Status queue_write(Sink *sink, int worker_id, size_t morsel, const Batch *batch,
+                          Error *err) {
+    ResultQueue *queue = (ResultQueue *)sink;
+    Shelf *shelf = &queue->shelves[worker_id];
+    if (shelf->open == NULL || shelf->open->morsel != morsel)
+        TRY(open_run(queue, shelf, morsel, err));
+    Arena *arena = shelf->open->arena;
+    size_t bytes_before = arena_size(arena);
+    const Schema *schema = &queue->stream.schema;
+    Vector *columns;
+    TRY(ALLOC(arena, columns, (size_t)schema->count, err));
+    for (int i = 0; i < schema->count; i++)
+        TRY(vector_keep(arena, batch->columns[i], schema->items[i].type, batch->count, &columns[i],
+                        err));
+    TRY(LIST_PUSH(arena, shelf->open->batches, ((Batch){columns, batch->count}), err));
+    shelf->bytes += arena_size(arena) - bytes_before;
+    return OK;
+}
+
+static bool queue_is_full(Sink *sink, int worker_id) {
+    const ResultQueue *queue = (ResultQueue *)sink;
+    return queue->shelves[worker_id].bytes >= queue->share_bytes;
+}
+
+Status result_queue_create(const Stream *stream, Profile *profile, ResultQueue **out, Error *err) {
+    static const SinkOps ops = {.write = queue_write};
+    ResultQueue *queue;
+    TRY(ALLOC(stream->arena, queue, 1, err));
+    *queue = (ResultQueue){.sink = {&ops, .keeps_order = true}, .stream = *stream};
+    TRY(ALLOC(stream->arena, queue->shelves, (size_t)stream->query->worker_count, err));
+    *out = queue;
+    PipelineEnd end = {.sink = &queue->sink, .should_pause = queue_is_full};
+    return pipeline_create(stream, end, profile, &queue->pipeline, err);
+}
+
+/* The shelf whose first run is next in order, if no earlier rows can still come. */
+static Shelf *next_shelf(ResultQueue *queue) {
+    Shelf *next = NULL;
+    for (int i = 0; i < queue->stream.query->worker_count; i++) {
+        Shelf *shelf = &queue->shelves[i];
+        if (shelf->first && (!next || shelf->first->morsel < next->first->morsel)) next = shelf;
+    }
+    return next && next->first->morsel <= pipeline_first_open_morsel(queue->pipeline) ? next : NULL;
+}
+
+static Status refill(ResultQueue *queue, Error *err) {
+    const Query *query = queue->stream.query;
+    size_t fair_bytes = memory_limit(query->memory) / 16 / (size_t)query->worker_count;
+    size_t grown_bytes = MIN(4 * queue->share_bytes, MIN(MAX_SHARE_BYTES, fair_bytes));
+    queue->share_bytes = MAX(grown_bytes, FIRST_SHARE_BYTES);
+    for (int i = 0; i < query->worker_count; i++) queue->shelves[i].open = NULL;
+    return pipeline_advance(queue->pipeline, &queue->ended, err);
+}
+
+Status result_queue_next(ResultQueue *queue, const Batch **out, Error *err) {
+    for (*out = NULL; *out == NULL;) {
+        Shelf *shelf = next_shelf(queue);
+        if (shelf == NULL) {
+            if (queue->ended) break;
+            TRY(refill(queue, err));
+            continue;
+        }
+        Run *run = shelf->first;
+        if (run->taken < run->batches.count) {
+            *out = &run->batches.items[run->taken++];
+        } else {
+            shelf->first = run->next;
+            shelf->bytes -= arena_size(run->arena);
+            arena_destroy(run->arena);
+        }
+    }
+    return OK;
+}

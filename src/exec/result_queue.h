@@ -1,0 +1,14 @@
+/* result_queue.h: a stream's rows, pulled in order by the calling thread.
+ *
+ * Workers fill the queue until each holds its share, then pause; nothing runs while the caller
+ * takes the rows. So no pool thread ever waits for a client. */
+#pragma once
+#include "exec/stream.h"
+
+typedef struct ResultQueue ResultQueue;
+
+/* The queue lives in the stream's arena. */
+MUST_CHECK Status result_queue_create(const Stream *stream, Profile *profile, ResultQueue **out,
+                                      Error *err);
+/* NULL after the last. The batch lives until the next call. */
+MUST_CHECK Status result_queue_next(ResultQueue *queue, const Batch **out, Error *err);
