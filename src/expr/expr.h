@@ -39,6 +39,9 @@ typedef enum {
     CAST_ASSIGN,   /* into a table's column */
     CAST_EXPLICIT,
     CAST_TRY, /* NULL where an explicit cast would fail */
+    /* Made by expr_compare only. The result orders against the other side as the argument does,
+     * but is not always its value: what does not fit becomes one past the type's limit. */
+    CAST_COMPARE,
 } CastMode;
 
 typedef struct Function Function;
@@ -50,7 +53,12 @@ struct Expr {
     Type type;
     const Expr *const *args;
     int arg_count;
-    int depth; /* 1 for a leaf; the makers refuse more than EXPR_MAX_DEPTH */
+    /* The makers sum up the whole tree here, so that questions about it need no walk. */
+    int depth;            /* 1 for a leaf; at most EXPR_MAX_DEPTH */
+    int size;             /* nodes, a shared part counted at each use; at most EXPR_MAX_SIZE */
+    ColumnId sole_column; /* the one column read, NO_COLUMN or SEVERAL_COLUMNS */
+    bool is_volatile, can_fail;
+    uint64_t hash; /* the same for equal expressions */
     union {
         Value constant;
         ColumnId column;
@@ -60,12 +68,13 @@ struct Expr {
     };
 };
 
-enum { EXPR_MAX_DEPTH = 1000 };
+enum { EXPR_MAX_DEPTH = 1000, EXPR_MAX_SIZE = 1 << 22, SEVERAL_COLUMNS = -2 };
 
 /* Copies the value's text. */
 MUST_CHECK Status expr_constant(Arena *arena, Value value, const Expr **out, Error *err);
 MUST_CHECK Status expr_column(Arena *arena, ColumnId id, Type type, const Expr **out, Error *err);
-/* Gives `arg` itself if it has the type already. */
+/* Gives `arg` itself if it has the type already. A numeric of precision 0 stands for the numeric
+ * type that suits `arg`. */
 MUST_CHECK Status expr_cast(Arena *arena, const Expr *arg, Type type, CastMode mode,
                             const Expr **out, Error *err);
 /* Brings both sides to a type in which the comparison is exact and cannot overflow, so that each
