@@ -49,13 +49,23 @@ static char *take_groups(Cursor *text, char decimal_mark, char *out, char *group
     return size == 3 ? out : NULL;
 }
 
+/* Accountants write `(7.50)` or `7.50-`. Without decimals those may as well be codes. */
+static bool take_minus(Cursor *text, char decimal_mark) {
+    if (take_bytes(text, "\u2212") || cursor_take_sign(text)) return true;
+    if (!memchr(text->at, decimal_mark, cursor_length(*text))) return false;
+    if (text->end[-1] != '-' && !(text->end[-1] == ')' && cursor_take(text, '('))) return false;
+    text->end--;
+    return true;
+}
+
 static bool respell(Cursor text, char decimal_mark, CellNumber *number) {
     if (cursor_length(text) > sizeof number->room) return false;
     char *out = number->room;
-    if (take_bytes(&text, "\u2212") || cursor_take_sign(&text)) *out++ = '-';
+    if (take_minus(&text, decimal_mark)) *out++ = '-';
     Cursor first = cursor_take_digits(&text);
     out = take_groups(&text, decimal_mark, append(out, first), &number->group_mark);
     if (!out) return false;
+    if (cursor_done(&first) && cursor_peek(&text) != decimal_mark) return false;
     if (number->group_mark && (cursor_done(&first) || cursor_length(first) > 3 || *first.at == '0'))
         return false;
     if (cursor_take(&text, decimal_mark)) {

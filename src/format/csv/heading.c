@@ -210,7 +210,8 @@ bool csv_has_second_heading(const CsvExcerpt *excerpt, int header_row) {
     if (rows_below < 1 || header[1].field_count < header->reach) return false;
     Likeness likeness = compare_row(excerpt, row, row + 1);
     if (likeness.typed || !likeness.unlike) return false;
-    if (likeness.unlike > 1 && rows_below > 1) return true;
+    bool is_alone = header->reach > 1 && likeness.empty == header[1].reach - 1;
+    if ((likeness.unlike > 1 || is_alone) && rows_below > 1) return true;
     for (int column = 0; column < MIN(header[1].reach, COLUMNS_COMPARED); column++) {
         Cursor name = csv_row_cell(excerpt, header, column);
         if (kind_at(excerpt, row, column) == CELL_TEXT &&

@@ -1,0 +1,235 @@
+"""Reading CSV: shapes, values, messages, and records across chunk borders."""
+
+import csv
+import io
+import pathlib
+import random
+
+import pytest
+
+from harness import Tenon
+
+CLEAN = "id,name,price\n1,rye,3.50\n2,oat milk,12.25\n3,spelt,0.75\n"
+ISAS = ["baseline", "avx2", "avx512"]
+
+
+@pytest.fixture
+def read(tenon: Tenon, tmp_path: pathlib.Path):
+    """Saves `text` as t.csv and returns the output of a query on it, or else its error."""
+
+    def run(text: str | bytes, select: str = "*", options: str = "") -> str:
+        (tmp_path / "t.csv").write_bytes(text.encode() if isinstance(text, str) else text)
+        source = f"read_csv('t.csv', {options})" if options else "'t.csv'"
+        done = tenon(f"SELECT {select} FROM {source}", check=False)
+        assert done.returncode in (0, 1)
+        return done.stderr if done.returncode else done.stdout
+
+    return run
+
+
+def body(output: str) -> list[str]:
+    return output.splitlines()[1:]
+
+
+SHAPES = {
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "sep line": "sep=:\n" + CLEAN.replace(",", ":"),
+    "byte order mark": "\ufeff" + CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "cr cr lf": CLEAN.replace("\n", "\r\r\n"),
+    "no last line end": CLEAN.rstrip(),
+    "titles": "Prices\nAll shops, week 14\n\n" + CLEAN,
+    "padded titles": "Prices,,\n,,\n" + CLEAN,
+    "title with a bad quote": '"Best" sellers\n' + CLEAN,
+    "comments": "# made by a script\n# a, b, c, d\n" + CLEAN,
+    "blank rows": "\n" + CLEAN.replace("\n2", "\n\n  \n,,\n2") + "\n\n",
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators below the header": CLEAN.replace("0\n", "0,\n").replace("5\n", "5,\n"),
+    "trailing separator in the header": CLEAN.replace("price", "price,"),
+    "spaces": CLEAN.replace(",", ", "),
+    "spaces before quotes": CLEAN.replace(",", ", ").replace("rye", '"rye" '),
+    "spaces round names": CLEAN.replace("name", " name "),
+    "lined up": "id ,name     ,price\n1  ,rye      ,3.50\n2  ,oat milk ,12.25\n3  ,spelt    ,0.75\n",
+    "all quoted": '"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1],
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_shape_gives_the_clean_rows(read, shape):
+    assert read(SHAPES[shape]) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("1,a\n2,b\n", "column1,column2\n1,a\n2,b\n"),
+        ("a,b\n", "a,b\n"),
+        ("a,,A,a_2\nw,x,y,z\n", "a,column2,A_3,a_2\nw,x,y,z\n"),
+        ("a,\n1,2\n", "a,column2\n1,2\n"),
+        ("land,2020,2021\nx,5,6\n", "land,2020,2021\nx,5,6\n"),
+        ("tags\na|b\nc|d\n", "tags\na|b\nc|d\n"),
+        ("a\r\n1\r\n\r\n2\r\n\r\n", "a\n1\n\n2\n"),
+        ("a,b\n\nx,y\nz,1\nw,2\n", "a,b\nx,y\nz,1\nw,2\n"),
+        ("Made on,2024-01-31\n\na,b\nx,1\ny,2\n", "a,b\nx,1\ny,2\n"),
+        ('a,b\n6" nail,""\n x ,\n', 'a,b\n"6"" nail",""\n x ,\n'),
+        ("firm,n\nShell,4\nBP,5\nTotal,7\n", "firm,n\nShell,4\nBP,5\nTotal,7\n"),
+    ],
+)
+def test_no_row_is_lost_or_invented(read, text, expected):
+    assert read(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "t.csv is empty"),
+        ('a,b\r\n"1\r\n2",3\r\n4\r\n', "t.csv line 4: 1 field, but the header has 2"),
+        ("a,b\n1,2\n3,4,\n5,6\n", "line 3: 3 fields, but the header has 2"),
+        ("a,b\nx,1,2\ny,3,4\n", "line 2: 3 fields, but the header has 2"),
+        ("name\nSmith, Jo\nDoe, Al\n", "line 2: 2 fields, but the header has 1"),
+        ('a,b\n1,2\n3,"x\n4,y\n', "line 3: a quote opens a field but never closes"),
+        ('a,b\n1,"x\n2,"y"\n', "line 2: a quote opens a field but never closes"),
+        ('"a,b\n1,2\n', "line 1: a quote opens a field but never closes"),
+        (b"a,b\n1,x\n2,caf\xe9\n", "line 3: the text is not valid UTF-8"),
+        ("a,b\n1,2\n".encode("utf-16"), "encoding => 'utf-16'"),
+        ("a,b\nx,(kg)\ny,2\n", "line 2: this looks like a units row"),
+        ("a,b\nx,1\ny,2\nTotal,3\n", "line 4: this looks like a totals row"),
+        ("a\n01/01/2024\n01/02/2024\n", 'line 3: "01/02/2024" in column "a" is ambiguous'),
+        ("a;b\nx;1.234\n", 'line 2: "1.234" in column "b" is ambiguous'),
+        ("," * 100_000 + "a\n", "100001 columns, but the limit is 100000"),
+    ],
+    ids=lambda value: ascii(value)[:30],
+)
+def test_fault_names_its_place_and_cause(read, text, message):
+    assert message in read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("a:b\n1:2\n", "separator => ':'", "a,b\n1,2\n"),
+        ("a,b\n'x,y',2\n", "quote => ''''", 'a,b\n"x,y",2\n'),
+        ('a,b\n"x,2\n', "quote => ''", 'a,b\n"""x",2\n'),
+        ("a,b\n", "header => false", "column1,column2\na,b\n"),
+        ("1,2\n3,4\n", "header => true", "1,2\n3,4\n"),
+        ('a,b\n-9,"-9"\n1,x\n', "null => '-9'", "a,b\n,-9\n1,x\n"),
+        ("x,y\na,b\nc,d\n", "skip_rows => 1", "a,b\nc,d\n"),
+        ("a,b\nx,(kg)\ny,2\n", "header_rows => 2", "a,b\ny,2\n"),
+        ("a,b\nx,1\ny,2\nTotal,3\n\nA note\n", "footer_rows => 2", "a,b\nx,1\ny,2\n"),
+        ("a,b\n x ,1\n", "trim => true", "a,b\nx,1\n"),
+        ("a,b\n,\n\n1,2\n", "keep_blank_rows => true", "a,b\n,\n1,2\n"),
+        ("a;b\n1,5;NA\n2,5;1\n", "all_text => true", 'a,b\n"1,5",NA\n"2,5",1\n'),
+        ("a;b\nx;1.234\n", "decimal => ','", "a,b\nx,1234\n"),
+        ("a\n01/02/24\n", "date_order => 'mdy'", "a\n2024-01-02\n"),
+        (b"a\ncaf\xe9\n", "encoding => 'windows-1252'", "a\ncafé\n"),
+        ("a,b\né,2\n".encode("utf-16"), "encoding => 'utf-16'", "a,b\né,2\n"),
+    ],
+)
+def test_option_overrides_a_decision(read, text, options, expected):
+    assert read(text, options=options) == expected
+
+
+@pytest.mark.parametrize(
+    ("values", "type_name", "typed"),
+    [
+        (["1", " -2 ", "NA", '""'], "bigint", ["1", "-2", "", ""]),
+        (["9223372036854775807", "-9223372036854775808"], "bigint", None),
+        (["9223372036854775808", "1"], "numeric(19,0)", None),
+        (["3.1", "-20.25", "7"], "numeric(4,2)", ["3.10", "-20.25", "7.00"]),
+        (["1.5e-7", "2", "NaN"], "double precision", ["1.5e-07", "2", "NaN"]),
+        (["1.5e-7", "12345678901234567891"], "text", None),
+        (["007", "12"], "text", None),
+        (["20E3", "12"], "text", None),
+        (["NA", "NO"], "text", None),
+        (["555 123 456"], "text", None),
+        (["TRUE", "false"], "boolean", ["true", "false"]),
+        (["1,234,567", "12,34,567", "5"], "bigint", ["1234567", "1234567", "5"]),
+        (["1.234,5", "(2,5)"], "numeric(5,1)", ["1234.5", "-2.5"]),
+        (["1/2/2024", "31/1/2024"], "date", ["2024-02-01", "2024-01-31"]),
+        (["1/2/2024", "1/31/2024"], "date", ["2024-01-02", "2024-01-31"]),
+        (["1.2.2024", "Mar 5, 2024"], "date", ["2024-02-01", "2024-03-05"]),
+        (["2024-02-30"], "text", None),
+        (["1:05 PM", "00:00:01.5"], "time", ["13:05:00", "00:00:01.5"]),
+        (["2024-01-31", "2024-01-31T10:00"], "timestamp", ["2024-01-31 00:00:00", "2024-01-31 10:00:00"]),
+    ],
+)
+def test_type_holds_every_value(read, tenon, values, type_name, typed):
+    read("k;v\n" + "".join(f"k;{value}\n" for value in values))
+    assert tenon("DESCRIBE SELECT v FROM 't.csv'").rows[0][1] == type_name
+    output = tenon("CREATE TABLE t AS SELECT * FROM 't.csv'; SELECT * FROM t").stdout
+    assert [line[2:] for line in body(output)] == (typed or values)
+
+
+def test_a_late_value_decides_the_type(read):
+    early = "a,b,c\n" + "1,1,1\n" * 30_000
+    assert body(read(early + "2.5,x,NA\n", "sum(a), max(b), count(c)")) == ["30002.5,x,30000"]
+
+
+@pytest.mark.parametrize("rows_before", [0, 30_000])
+def test_missing_words_do_not_depend_on_settling(read, rows_before):
+    text = "k,a,b\n" + "k,1,1\n" * rows_before + "k,NA,NA\n" + "k,1,1\n" * 30_000 + "k,1,x\n"
+    assert body(read(text))[rows_before] == "k,,NA"
+    assert body(read(text, "a, b, a IS NULL, b IS NULL"))[rows_before] == ",NA,true,false"
+
+
+def test_the_first_fault_is_the_one_reported(read):
+    text = "a,b\n" + "1,2\n" * 20_000 + "3\n" * 50_000
+    assert "line 20002: 1 field" in read(text, "count(*)", "chunk_bytes => 1000")
+
+
+@pytest.mark.parametrize(
+    "bad", [b"\x80", b"\xc0\x80", b"\xe0\x9f\xbf", b"\xed\xa0\x80", b"\xf4\x90\x80\x80", b"\xe2\x82"]
+)
+def test_malformed_utf8_is_refused_across_blocks(read, bad):
+    for before in (61, 62, 63):
+        assert "line 2: the text is not valid" in read(b"a\n" + b"x" * before + bad + b"\n")
+
+
+def test_a_pipe_is_read_once_and_settled(tenon):
+    text = "a,b\n" + "1,x\n" * 100_000 + "0.5,y\n"
+    assert tenon("SELECT sum(a), max(b) FROM '/dev/stdin'", stdin=text).rows == [["100000.5", "y"]]
+
+
+def test_a_record_longer_than_many_chunks(read):
+    field = 'line,"of"\ntext' * 100_000
+    text = 'a,b\n1,"' + field.replace('"', '""') + '"\n2,x\n'
+    assert body(read(text, "a, length(b)")) == [f"1,{len(field)}", "2,1"]
+
+
+def random_field(rng: random.Random, separator: str) -> tuple[str, str]:
+    """A text, and one way to write it."""
+    pieces = ["x", "é", "😀", " ", '"', '"', "\n", "\r\n", separator, "7", "word" * 9]
+    weights = [rng.random() ** 3 for _ in pieces]
+    text = "".join(rng.choices(pieces, weights, k=rng.choice([0, 1, 2, 5, 12, 40])))
+    needs_quotes = text.lstrip(" ").startswith('"') or separator in text or "\n" in text
+    if not needs_quotes and rng.random() < 0.6:
+        return text, text
+    before, after = (" " * rng.choice([0] * 400 + [1, 70]) for _ in range(2))
+    return text, before + '"' + text.replace('"', '""') + '"' + after
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_random_tables_survive_every_chunk_border(tenon, tmp_path, seed):
+    rng = random.Random(seed)
+    separator = rng.choice(",;|\t")
+    rows, lines = [], [separator.join("nabc") + "\n"]
+    for number in range(400):
+        texts, written = zip(*(random_field(rng, separator) for _ in range(3)), strict=True)
+        rows.append([str(number), *texts])
+        lines.append(separator.join([str(number), *written]) + rng.choice(["\n", "\r\n", "\r", "\n\n"]))
+    (tmp_path / "t.csv").write_bytes("".join(lines).encode())
+    isa = ISAS[seed % len(ISAS)]
+    if tenon("SELECT 1", "--set", f"isa={isa}", check=False).returncode:
+        pytest.skip(f"this processor lacks {isa}")
+    for chunk_bytes in (1, rng.randrange(2, 200), rng.randrange(200, 5000)):
+        source = f"read_csv('t.csv', chunk_bytes => {chunk_bytes}, header_rows => 1, trim => false)"
+        # The filter settles a column first, and then picks rows within the scan.
+        for condition, expected in (("true", rows), ("n % 3 = 1", rows[1::3])):
+            sql = f"COPY (SELECT * FROM {source} WHERE {condition}) TO 'out.csv' (header false)"
+            tenon(sql, "--threads", "4", "--set", f"isa={isa}")
+            output = io.StringIO((tmp_path / "out.csv").read_bytes().decode(), newline="")
+            assert list(csv.reader(output)) == expected

@@ -1,0 +1,107 @@
+"""Writing CSV: quoting, order, and what becomes of the file that was there."""
+
+import os
+import resource
+import signal
+import stat
+import subprocess
+import time
+
+import pytest
+
+MANY = "SELECT i, 'row ' || i AS t FROM generate_series(1, 300000) AS g(i)"
+MANY_TEXT = "i,t\n" + "".join(f"{i},row {i}\n" for i in range(1, 300_001))
+ONE = "COPY (SELECT 1 AS a) TO '{}'"
+
+
+def names(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "expected"),
+    [
+        ("NULL, '', ' a ', 'a,b', 'a\"b', 'a;b'", "", ',"", a ,"a,b","a""b",a;b'),
+        ("repeat('x', 70) || ',', repeat('x', 70)", "", f'"{"x" * 70},",{"x" * 70}'),
+        ("'a,b', 'a;b'", ", separator ';'", 'a,b;"a;b"'),
+        ("TIME '10:30', 'a', 'b' || chr(10)", ", separator ':'", '"10:30:00":a:"b\n"'),
+        ("NULL, 'NA', ''", ", null 'NA'", 'NA,"NA",""'),
+    ],
+)
+def test_only_what_needs_quotes_gets_them(tenon, tmp_path, values, options, expected):
+    tenon(f"COPY (SELECT {values}) TO 'out.csv' (header false{options})")
+    assert (tmp_path / "out.csv").read_text() == expected + "\n"
+
+
+def test_many_workers_keep_the_order(tenon, tmp_path):
+    tenon(f"COPY ({MANY}) TO 'out.csv'", "--threads", "8")
+    assert (tmp_path / "out.csv").read_text() == MANY_TEXT
+
+
+def test_workers_wait_for_a_slow_reader(tenon_binary):
+    command = [tenon_binary, "--threads", "4", "--memory", "16MB", "-c", MANY]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        time.sleep(0.1)
+        assert process.communicate()[0] == MANY_TEXT
+
+
+def test_a_failed_query_leaves_the_old_file(tenon, tmp_path):
+    (tmp_path / "out.csv").write_text("old")
+    failing = "SELECT i, 1 / (300000 - i) FROM generate_series(1, 300000) AS g(i)"
+    assert "division by zero" in tenon(f"COPY ({failing}) TO 'out.csv'", check=False).stderr
+    assert (tmp_path / "out.csv").read_text() == "old"
+    assert names(tmp_path) == ["out.csv"]
+
+
+def test_a_failed_write_leaves_the_old_file(tenon_binary, tmp_path):
+    def limit_file_size():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
+
+    (tmp_path / "out.csv").write_text("old")
+    command = [tenon_binary, "-c", f"COPY ({MANY}) TO 'out.csv'"]
+    done = subprocess.run(
+        command, cwd=tmp_path, preexec_fn=limit_file_size, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 1
+    assert "cannot write out.csv" in done.stderr
+    assert (tmp_path / "out.csv").read_text() == "old"
+    assert names(tmp_path) == ["out.csv"]
+
+
+def test_a_file_can_be_its_own_input(tenon, tmp_path):
+    (tmp_path / "t.csv").write_text(MANY_TEXT)
+    tenon("COPY (SELECT * FROM 't.csv') TO 't.csv'")
+    assert (tmp_path / "t.csv").read_text() == MANY_TEXT
+
+
+def test_links_are_followed_and_the_mode_is_kept(tenon, tmp_path):
+    (tmp_path / "data").mkdir()
+    target = tmp_path / "data" / "real.csv"
+    (tmp_path / "data" / "inner.csv").symlink_to("real.csv")
+    (tmp_path / "link.csv").symlink_to("data/inner.csv")
+    tenon(ONE.format("link.csv"))
+    target.chmod(0o640)
+    tenon("COPY (SELECT 2 AS a) TO 'link.csv'")
+    assert (tmp_path / "link.csv").is_symlink()
+    assert target.read_text() == "a\n2\n"
+    assert stat.S_IMODE(target.stat().st_mode) == 0o640
+
+
+def test_a_pipe_is_written_in_place(tenon, tmp_path):
+    os.mkfifo(tmp_path / "pipe.csv")
+    reader = os.open(tmp_path / "pipe.csv", os.O_RDONLY | os.O_NONBLOCK)
+    tenon(ONE.format("pipe.csv"))
+    assert os.read(reader, 100) == b"a\n1\n"
+    os.close(reader)
+
+
+def test_redirected_standard_output_is_not_replaced(tenon_binary, tmp_path):
+    (tmp_path / "log").write_text("before\n")
+    with (tmp_path / "log").open("a") as log:
+        subprocess.run([tenon_binary, "-c", ONE.format("/dev/stdout")], stdout=log, check=True)
+    assert (tmp_path / "log").read_text() == "before\na\n1\n"
+
+
+def test_a_missing_folder_is_named(tenon):
+    assert "cannot write no/out.csv" in tenon(ONE.format("no/out.csv"), check=False).stderr
