@@ -20,7 +20,7 @@ CivilDate calendar_from_days(int32_t days) {
     bool next_year = month >= 10;
     return (CivilDate){
         .year = (int32_t)(100 * century + year_of_century + next_year) - 400 * ERA_SHIFT,
-        .month = (int32_t)(next_year ? month - 9 : month + 3),
+        .month = (int32_t)month + 3 - 12 * next_year,
         .day = (int32_t)(day_of_year - (153 * month + 2) / 5 + 1),
     };
 }
@@ -29,12 +29,7 @@ int64_t calendar_to_days(CivilDate date) {
     const int64_t era_shift = INT32_MAX / 400 + 2; /* makes every 32-bit year positive */
     bool early = date.month <= 2;
     uint64_t year = (uint64_t)(400 * era_shift + date.year - early);
-    uint32_t month = (uint32_t)(early ? date.month + 9 : date.month - 3);
+    uint32_t month = (uint32_t)(date.month - 3 + 12 * early);
     uint64_t days = 365 * year + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5;
     return (int64_t)days + date.day - 1 - DAYS_BEFORE_1970 - era_shift * DAYS_PER_ERA;
-}
-
-int calendar_month_length(int32_t year, int32_t month) {
-    if (month != 2) return 30 + ((month + month / 8) & 1);
-    return 28 + (year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
 }

@@ -13,7 +13,11 @@ typedef struct {
 CivilDate calendar_from_days(int32_t days);
 /* `date` must be a real day. */
 int64_t calendar_to_days(CivilDate date);
-int calendar_month_length(int32_t year, int32_t month);
+
+static inline int calendar_month_length(int32_t year, int32_t month) {
+    bool is_leap = (year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0));
+    return 30 + ((month + month / 8) & 1) - (month == 2) * (2 - is_leap);
+}
 
 static inline int64_t units_per_second(TimeUnit unit) {
     return unit == UNIT_MICROS ? 1000000 : unit == UNIT_MILLIS ? 1000 : 1000000000;

@@ -1,5 +1,7 @@
 #include "column/spelling/datetime.h"
 
+#include "kernel/unaligned.h"
+
 #define NANOS_PER_SECOND INT64_C(1000000000)
 
 enum {
@@ -144,7 +146,8 @@ static ParseResult take_time(Cursor *text, DatetimeText *out) {
 }
 
 static ParseResult take_zone(Cursor *text, DatetimeText *out) {
-    out->has_zone = take_word(text, "z") || take_word(text, "utc") || take_word(text, "gmt");
+    out->has_zone = cursor_take(text, 'Z') || take_word(text, "z") || take_word(text, "utc") ||
+                    take_word(text, "gmt");
     cursor_skip_spaces(text);
     if (out->has_zone || (cursor_peek(text) != '+' && cursor_peek(text) != '-')) return PARSE_OK;
     bool west = cursor_take_sign(text);
@@ -175,23 +178,50 @@ static ParseResult take_time_and_zone(Cursor *text, DatetimeText *out) {
     return result != PARSE_OK || cursor_done(text) ? result : take_zone(text, out);
 }
 
-/* Most dates are `YYYY-MM-DD`, which needs no search for its parts. */
-static bool take_iso_date(Cursor *text, CivilDate *date) {
-    const char *at = text->at;
-    size_t length = cursor_length(*text);
-    if (length < 10 || at[4] != '-' || at[7] != '-' || (length > 10 && is_digit(at[10])))
+/* Checks eight bytes against a `pattern` such as "00:00:00", in which a zero stands for any digit,
+ * and gives in each byte the number that it and the next one spell. */
+static ALWAYS_INLINE bool read_pairs(const char *at, const char pattern[8], uint8_t pairs[8]) {
+    uint64_t expected = load_word(pattern), values = load_word(at) ^ expected, marks = 0;
+#pragma GCC unroll 8
+    for (int i = 0; i < 8; i++) marks |= pattern[i] == '0' ? 0 : UINT64_C(0xff) << 8 * i;
+    store_unsigned(pairs, 8, values * 10 + (values >> 8));
+    return !(digits_faults(values) | (values & marks));
+}
+
+static ALWAYS_INLINE bool is_real_day(CivilDate date) {
+    return date.month >= 1 && date.month <= 12 && date.day >= 1 &&
+           date.day <= calendar_month_length(date.year, date.month);
+}
+
+bool datetime_read_plain(Cursor text, int32_t *days, int32_t *seconds) {
+    size_t length = cursor_length(text);
+    uint8_t front[8], back[8], clock[8];
+    if ((length != PLAIN_DATE_BYTES && length != PLAIN_TIMESTAMP_BYTES) ||
+        !read_pairs(text.at, "0000-00-", front) || !read_pairs(text.at + 2, "00-00-00", back))
         return false;
-    uint32_t year;
-    uint16_t month, day;
-    memcpy(&year, at, sizeof year);
-    memcpy(&month, at + 5, sizeof month);
-    memcpy(&day, at + 8, sizeof day);
-    uint64_t values = (year | (uint64_t)month << 32 | (uint64_t)day << 48) ^ DIGITS_ZEROS;
-    if (digits_faults(values)) return false;
-    int32_t packed = (int32_t)digits_join(values);
-    *date = (CivilDate){packed / 10000, packed / 100 % 100, packed % 100};
-    text->at += 10;
-    return true;
+    CivilDate date = {front[0] * 100 + front[2], back[3], back[6]};
+    if (date.year == 0 || !is_real_day(date)) return false;
+    *days = (int32_t)calendar_to_days(date);
+    *seconds = 0;
+    if (length == PLAIN_DATE_BYTES) return true;
+    const char *rest = text.at + PLAIN_DATE_BYTES;
+    if ((*rest != ' ' && *rest != 'T') || !read_pairs(rest + 1, "00:00:00", clock)) return false;
+    *seconds = clock[0] * 3600 + clock[3] * 60 + clock[6];
+    return clock[0] < 24 && clock[3] < 60 && clock[6] < 60;
+}
+
+/* Most text starts in the plain form, and then at most a fraction and a zone are left to read. */
+static bool scan_plain(Cursor text, DatetimeText *out) {
+    int32_t seconds;
+    size_t length = MIN(cursor_length(text), PLAIN_TIMESTAMP_BYTES);
+    *out = (DatetimeText){.has_date = true, .has_time = length > PLAIN_DATE_BYTES};
+    if (!datetime_read_plain((Cursor){text.at, text.at + length}, &out->days, &seconds))
+        return false;
+    text.at += length;
+    if (cursor_take(&text, '.'))
+        out->fraction_digits = (int)datetime_take_fraction(&text, &out->nanos);
+    out->nanos += seconds * NANOS_PER_SECOND;
+    return cursor_done(&text) || (take_zone(&text, out) == PARSE_OK && cursor_done(&text));
 }
 
 static bool starts_with_time(Cursor text) {
@@ -200,12 +230,10 @@ static bool starts_with_time(Cursor text) {
 }
 
 ParseResult datetime_scan(Cursor text, DateOrder order, DatetimeText *out) {
-    *out = (DatetimeText){.has_date = true};
+    if (scan_plain(text, out)) return PARSE_OK;
+    *out = (DatetimeText){.has_date = !starts_with_time(text)};
     CivilDate date = {1970, 1, 1};
-    if (!take_iso_date(&text, &date)) {
-        out->has_date = !starts_with_time(text);
-        if (out->has_date && !take_date(&text, order, &date, out)) return PARSE_BAD_SYNTAX;
-    }
+    if (out->has_date && !take_date(&text, order, &date, out)) return PARSE_BAD_SYNTAX;
     bool before_christ = false;
     if (!cursor_done(&text)) {
         ParseResult result = take_time_and_zone(&text, out);
@@ -215,9 +243,7 @@ ParseResult datetime_scan(Cursor text, DateOrder order, DatetimeText *out) {
     }
     if (date.year < 1 || date.year > LAST_YEAR) return PARSE_OUT_OF_RANGE;
     if (before_christ) date.year = 1 - date.year;
-    if (date.month < 1 || date.month > 12 || date.day < 1 ||
-        (date.day > 28 && date.day > calendar_month_length(date.year, date.month)))
-        return PARSE_OUT_OF_RANGE;
+    if (!is_real_day(date)) return PARSE_OUT_OF_RANGE;
     int64_t days = calendar_to_days(date);
     if (days < FIRST_DAY) return PARSE_OUT_OF_RANGE;
     out->days = (int32_t)days;

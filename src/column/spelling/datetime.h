@@ -23,6 +23,11 @@ typedef struct {
  * or an offset; then `BC`. */
 ParseResult datetime_scan(Cursor text, DateOrder order, DatetimeText *out);
 
+enum { PLAIN_DATE_BYTES = 10, PLAIN_TIMESTAMP_BYTES = 19 };
+
+/* A quick way for exactly `2024-01-31` or `2024-01-31 13:05:09`, the space perhaps a `T`. */
+bool datetime_read_plain(Cursor text, int32_t *days, int32_t *seconds);
+
 /* Stores it as a date, time or timestamp. As in PostgreSQL, parts that the type lacks are
  * dropped, the zone among them. */
 ParseResult datetime_store(const DatetimeText *parts, Type type, void *out);

@@ -107,6 +107,28 @@ CsvFields csv_decode_plain_numbers(CsvDecoder *decoder, const CsvFields *fields,
     return list_others(decoder, fields, numbers);
 }
 
+CsvFields csv_decode_plain_dates(CsvDecoder *decoder, const CsvFields *fields, CsvNumbers *dates) {
+    const bool may_read = !null_text_is_numeric(decoder);
+    uint32_t null_count = 0, other_count = 0;
+    for (uint32_t i = 0; i < fields->count; i++) {
+        Cursor field = csv_field(fields, i);
+        bool is_quoted = *field.at == fields->quote;
+        Cursor text = {field.at + is_quoted, field.end - is_quoted};
+        int32_t days, seconds;
+        bool is_plain = may_read && datetime_read_plain(text, &days, &seconds);
+        dates->digits[i] = is_plain ? days * CSV_SECONDS_PER_DAY + seconds : 0;
+        dates->scales[i] = is_plain && cursor_length(text) > PLAIN_DATE_BYTES;
+        dates->nulls[i] = !is_plain;
+        if (LIKELY(is_plain)) continue;
+        dates->others[other_count] = i;
+        other_count += !cursor_done(&field);
+        null_count += cursor_done(&field);
+    }
+    dates->null_count = null_count;
+    dates->other_count = other_count;
+    return list_others(decoder, fields, dates);
+}
+
 static bool read_number(Cursor text, const CsvReading *reading, void *out) {
     CellNumber number;
     Type type = reading->type;
@@ -196,11 +218,29 @@ static Status decode_numbers(CsvDecoder *decoder, const CsvFields *fields,
     return decode_each(decoder, &others, numbers.others, reading, space, has_nulls, err);
 }
 
+static Status decode_dates(CsvDecoder *decoder, const CsvFields *fields, const CsvReading *reading,
+                           const VectorSpace *space, bool *has_nulls, Error *err) {
+    CsvNumbers dates = decoder->numbers;
+    dates.nulls = space->nulls;
+    CsvFields others = csv_decode_plain_dates(decoder, fields, &dates);
+    *has_nulls = dates.null_count > 0;
+    const int64_t units = units_per_second(reading->type.unit);
+    for (uint32_t i = 0; i < fields->count; i++) {
+        if (reading->type.id == TYPE_DATE)
+            ((int32_t *)space->data)[i] = (int32_t)(dates.digits[i] / CSV_SECONDS_PER_DAY);
+        else if (__builtin_mul_overflow(dates.digits[i], units, (int64_t *)space->data + i))
+            return input_file_fail_changed(decoder->chunk->dialect->file, err);
+    }
+    return decode_each(decoder, &others, dates.others, reading, space, has_nulls, err);
+}
+
 Status csv_decode_values(CsvDecoder *decoder, const CsvFields *fields, const CsvReading *reading,
                          const VectorSpace *space, Vector *out, Error *err) {
     bool has_nulls = false;
     if (type_is_number(reading->type))
         TRY(decode_numbers(decoder, fields, reading, space, &has_nulls, err));
+    else if (reading->type.id == TYPE_DATE || reading->type.id == TYPE_TIMESTAMP)
+        TRY(decode_dates(decoder, fields, reading, space, &has_nulls, err));
     else
         TRY(decode_each(decoder, fields, NULL, reading, space, &has_nulls, err));
     *out = (Vector){.data = space->data, .nulls = has_nulls ? space->nulls : NULL};

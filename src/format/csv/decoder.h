@@ -39,6 +39,11 @@ MUST_CHECK Status csv_decode_scratch_texts(CsvDecoder *decoder, const CsvFields 
 CsvFields csv_decode_plain_numbers(CsvDecoder *decoder, const CsvFields *fields,
                                    CsvNumbers *numbers);
 
+#define CSV_SECONDS_PER_DAY (MICROS_PER_DAY / MICROS_PER_SECOND)
+
+/* The same for dates: `digits` are seconds since 1970, and `scales` 1 where a time is written. */
+CsvFields csv_decode_plain_dates(CsvDecoder *decoder, const CsvFields *fields, CsvNumbers *dates);
+
 /* The fields as a type that is not text. One that does not fit means that the file has changed. */
 MUST_CHECK Status csv_decode_values(CsvDecoder *decoder, const CsvFields *fields,
                                     const CsvReading *reading, const VectorSpace *space,

@@ -9,6 +9,7 @@
 
 enum {
     NUMBER_READINGS = 1 << READ_DECIMAL_POINT | 1 << READ_DECIMAL_COMMA,
+    DATE_READINGS = 1 << READ_PLAIN_DATE | 1 << READ_DAY_FIRST | 1 << READ_MONTH_FIRST,
 };
 
 static void shape_merge(Shape *shape, const Shape *other) {
@@ -112,8 +113,7 @@ static unsigned add_date(CsvSurvey *survey, Cursor text, DateOrder named_order, 
     Shape shape = {0};
     bool is_standard = false; /* then every reading agrees with the first */
     for (Reading reading = READ_PLAIN_DATE; reading <= READ_MONTH_FIRST; reading++) {
-        if (!csv_survey_allows(survey, reading) || (named_order && orders[reading] != named_order))
-            continue;
+        if (!csv_survey_allows(survey, reading)) continue;
         if (!is_standard) {
             DatetimeText parts;
             /* A century is supplied only for someone who has said how the dates are written. */
@@ -216,14 +216,42 @@ static CsvFields add_plain_numbers(CsvSurvey *survey, CsvDecoder *decoder,
     return others;
 }
 
+static int64_t day_of(int64_t seconds) {
+    return seconds / CSV_SECONDS_PER_DAY - (seconds % CSV_SECONDS_PER_DAY < 0);
+}
+
+/* The same for dates, which every order of day and month reads alike. */
+static CsvFields add_plain_dates(CsvSurvey *survey, CsvDecoder *decoder, const CsvFields *fields) {
+    CsvNumbers dates = decoder->numbers;
+    CsvFields others = csv_decode_plain_dates(decoder, fields, &dates);
+    survey->null_count += dates.null_count;
+    if (dates.null_count + dates.other_count == fields->count) return others;
+    const VectorKernels *kernels = vector_kernels(decoder->chunk->query->isa);
+    int64_t min = INT64_MAX, max = INT64_MIN;
+    kernels->widen_range(dates.digits, sizeof(int64_t), dates.nulls, fields->count, &min, &max);
+    unsigned kind = kernels->any_flag(dates.scales, fields->count) ? SEEN_TIMESTAMP : SEEN_DATE;
+    Shape shape = {kind | SEEN_NO_ZONE, .has_range = true, .min = day_of(min), .max = day_of(max)};
+    for (Reading reading = READ_PLAIN_DATE; reading <= READ_MONTH_FIRST; reading++)
+        shape_merge(&survey->shapes[reading], &shape);
+    survey->ruled_out |= ALL_READINGS & ~DATE_READINGS;
+    return others;
+}
+
 Status csv_survey_add(CsvSurvey *survey, CsvDecoder *decoder, const CsvFields *fields,
                       DateOrder order, Error *err) {
     enum { LENGTH_SAMPLE_STEP = 16 };
+    if (order)
+        survey->ruled_out |=
+            DATE_READINGS &
+            ~(1U << (order == DATE_ORDER_DAY_FIRST ? READ_DAY_FIRST : READ_MONTH_FIRST));
     survey->row_count += fields->count;
     for (uint32_t i = 0; i < fields->count; i += LENGTH_SAMPLE_STEP)
         survey->field_bytes +=
             cursor_length(csv_field(fields, i)) * MIN(fields->count - i, LENGTH_SAMPLE_STEP);
     CsvFields rest = *fields;
-    if (~survey->ruled_out & NUMBER_READINGS) rest = add_plain_numbers(survey, decoder, fields);
+    if (~survey->ruled_out & NUMBER_READINGS)
+        rest = add_plain_numbers(survey, decoder, fields);
+    else if (~survey->ruled_out & DATE_READINGS)
+        rest = add_plain_dates(survey, decoder, fields);
     return add_each(survey, decoder, &rest, order, err);
 }

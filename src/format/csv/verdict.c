@@ -124,7 +124,9 @@ CsvVerdict csv_verdict(const CsvSurvey *survey, const CsvHabits *habits) {
     uint64_t value_count = survey->row_count - survey->null_count;
     if (csv_survey_is_text(survey)) {
         /* It stays text. */
-    } else if (survey->ruled_out == 0) {
+    } else if (csv_survey_allows(survey, READ_BOOLEAN) &&
+               csv_survey_allows(survey, READ_DECIMAL_POINT)) {
+        /* No value has been seen, or it would have ruled out one of the two. */
         if (value_count == 0) verdict.reading.type = type_of(TYPE_UNKNOWN);
     } else if (csv_survey_allows(survey, READ_BOOLEAN)) {
         verdict.reading.type = type_of(TYPE_BOOLEAN);
