@@ -107,22 +107,6 @@ Status file_options_for_output(FileOptions *options, const char *path, Error *er
     return decide_format(options, format_of_path(path), path, err);
 }
 
-static Status set_separator(FileOptions *options, const char *value, Error *err) {
-    if (strcmp(value, "\\t") == 0) value = "\t";
-    if (strlen(value) != 1 || strchr("\"\r\n", value[0]))
-        return FAIL(err, STATE_BAD_ARGUMENT,
-                    "must be one ASCII character, other than a quote or a line break");
-    options->csv.separator = value[0];
-    return OK;
-}
-
-static Status set_header(FileOptions *options, const char *value, Error *err) {
-    uint8_t present;
-    TRY(spelling_parse(NULL, type_of(TYPE_BOOLEAN), value, strlen(value), &present, err));
-    options->csv.header = present ? HEADER_PRESENT : HEADER_ABSENT;
-    return OK;
-}
-
 static Status set_compression(FileOptions *options, const char *value, Error *err) {
     (void)err;
     options->parquet.compression = value;
@@ -141,31 +125,27 @@ static const struct {
     const char *name;
     FileFormat format;
     bool only_for_writing;
-    const char *implied; /* the value when none is written; NULL if one is needed */
     Status (*set)(FileOptions *options, const char *value, Error *err);
 } OPTIONS[] = {
-    {"delimiter", FORMAT_CSV, false, NULL, set_separator},
-    {"delim", FORMAT_CSV, false, NULL, set_separator},
-    {"separator", FORMAT_CSV, false, NULL, set_separator},
-    {"sep", FORMAT_CSV, false, NULL, set_separator},
-    {"header", FORMAT_CSV, false, "true", set_header},
-    {"compression", FORMAT_PARQUET, true, NULL, set_compression},
-    {"row_group_size", FORMAT_PARQUET, true, NULL, set_row_group},
+    {"compression", FORMAT_PARQUET, true, set_compression},
+    {"row_group_size", FORMAT_PARQUET, true, set_row_group},
 };
 
 static const char *format_title(FileFormat format) {
-    return format == FORMAT_CSV ? "CSV" : format == FORMAT_PARQUET ? "Parquet" : "JSON";
+    return format == FORMAT_PARQUET ? "Parquet" : "JSON";
 }
 
 Status file_options_set(FileOptions *options, FileUse use, const char *name, const char *value,
                         Error *err) {
+    if (options->format == FORMAT_CSV)
+        return csv_set_option(&options->csv, use == FILE_READ ? CSV_READING : CSV_WRITING, name,
+                              value, err);
     Suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < COUNT_OF(OPTIONS); i++) {
         if (OPTIONS[i].format != options->format) continue;
         if (OPTIONS[i].only_for_writing && use == FILE_READ) continue;
         suggestion_offer(&suggestion, OPTIONS[i].name);
         if (strcasecmp(name, OPTIONS[i].name) != 0) continue;
-        if (!value) value = OPTIONS[i].implied;
         if (!value) return FAIL(err, STATE_SYNTAX, "option \"%s\" needs a value", name);
         if (OPTIONS[i].set(options, value, err) == OK) return OK;
         return FAIL_PREFIX(err, "option \"%s\": ", name);
@@ -176,8 +156,7 @@ Status file_options_set(FileOptions *options, FileUse use, const char *name, con
 }
 
 bool file_options_read_alike(const FileOptions *a, const FileOptions *b) {
-    return a->format == b->format && a->csv.separator == b->csv.separator &&
-           a->csv.header == b->csv.header;
+    return a->format == b->format && csv_options_equal(&a->csv, &b->csv);
 }
 
 Status file_open_source(Query *query, Arena *arena, const char *path, const FileOptions *options,

@@ -127,7 +127,7 @@ static Status fail_to_parse(ParseResult result, Type type, const char *text, siz
                "invalid input syntax for type %s: \"%.*s%s\"",
                type.id == TYPE_NUMERIC ? "numeric" : type_name(type).text, shown, text, more);
     if (type.id != TYPE_DATE && type.id != TYPE_TIMESTAMP) return FAILED;
-    return FAIL_HINT(err, "write it as 2024-01-31, or give its format to to_date or to_timestamp");
+    return FAIL_HINT(err, "Write it as 2024-01-31, or give its format to to_date or to_timestamp.");
 }
 
 Status spelling_parse(Arena *arena, Type type, const char *text, size_t length, void *out,

@@ -36,7 +36,7 @@ static Status fail_to_read(const InputFile *file, Error *err) {
 }
 
 static Status hint_temp_dir(Status status, Error *err) {
-    return status == OK ? OK : FAIL_HINT(err, "choose another folder with --temp-dir");
+    return status == OK ? OK : FAIL_HINT(err, "Choose another folder with --temp-dir.");
 }
 
 static Status spool_create(Query *query, Arena *arena, Spool **out, Error *err) {
@@ -110,7 +110,7 @@ Status input_file_open(Query *query, Arena *arena, const char *path, InputFile *
     file->descriptor = strcmp(path, "/dev/stdin") == 0
                            ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                            : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-    if (file->descriptor < 0) return fail_to_read(file, err);
+    if (file->descriptor < 0) return FAIL_SYSTEM(err, "cannot open %s", path);
     TRY(arena_defer(arena, close_descriptor, &file->descriptor, err));
     struct stat status;
     if (fstat(file->descriptor, &status) != 0) return fail_to_read(file, err);
@@ -193,7 +193,7 @@ Status input_file_convert(Query *query, InputFile *file, const char *encoding, E
     Conversion conversion = {iconv_open("UTF-8", encoding), encoding};
     if ((intptr_t)conversion.converter == -1) {
         error_fill(err, STATE_BAD_ARGUMENT, "there is no encoding \"%s\"", encoding);
-        return FAIL_HINT(err, "`iconv -l` lists them");
+        return FAIL_HINT(err, "`iconv -l` lists them.");
     }
     Status status = replace_with_spool(query, file, copy_converted, &conversion, err);
     iconv_close(conversion.converter);

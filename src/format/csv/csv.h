@@ -21,7 +21,6 @@ typedef struct {
 typedef struct {
     char separator, quote;
     CsvHeader header;
-    bool has_null_text;
     char null_text[32]; /* means NULL in every column, unless quoted */
 
     /* For reading only. */
@@ -37,10 +36,13 @@ typedef struct {
     CsvCount chunk_bytes;
 } CsvOptions;
 
-/* Sets the option `name`, in any case, as read_csv() and COPY spell it. The value may always be
- * text. An unknown name is an error that suggests the nearest. */
-MUST_CHECK Status csv_set_option(CsvOptions *options, const char *name, const Value *value,
-                                 Error *err);
+typedef enum { CSV_READING, CSV_WRITING } CsvUse;
+
+/* Sets the option `name`, in any case, as read_csv() and COPY spell it. `value` is NULL if none was
+ * written. An unknown name is an error that suggests the nearest. */
+MUST_CHECK Status csv_set_option(CsvOptions *options, CsvUse use, const char *name,
+                                 const char *value, Error *err);
+bool csv_options_equal(const CsvOptions *a, const CsvOptions *b);
 
 /* Reads the first rows. The source lives in `arena`, may serve later queries, and does not keep
  * `query`. */

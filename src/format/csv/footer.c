@@ -99,8 +99,8 @@ static Status refuse_totals(Isa isa, Arena *scratch, const CsvExcerpt *head, int
     if (!sums_rows(head, first_row, is_whole, &tail.rows.items[0])) return OK;
     error_fill(err, STATE_BAD_FILE_FORMAT, "%s line %" PRIu64 ": this looks like a totals row",
                dialect->file->name, input_file_line(dialect->file, walk->at));
-    return FAIL_HINT(err, "give read_csv the option footer_rows => 1 to leave it out, or "
-                          "footer_rows => 0 to read it");
+    return FAIL_HINT(err, "Give read_csv the option footer_rows => 1 to leave it out, or "
+                          "footer_rows => 0 to read it.");
 }
 
 Status csv_find_footer(Isa isa, Arena *scratch, const CsvOptions *options, const CsvExcerpt *head,

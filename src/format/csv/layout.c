@@ -55,13 +55,13 @@ static Status refuse_other_formats(const Head *head, Error *err) {
     static const struct {
         const char *magic, *what, *hint;
     } formats[] = {
-        {"\x1f\x8b", "compressed with gzip", "unpack it, or pipe it in and read '/dev/stdin'"},
+        {"\x1f\x8b", "compressed with gzip", "Unpack it, or pipe it in and read '/dev/stdin'."},
         {"\x28\xb5\x2f\xfd", "compressed with zstd",
-         "unpack it, or pipe it in and read '/dev/stdin'"},
-        {"PK\x03\x04", "a zip archive or a workbook", "unpack it, or save the sheet as CSV"},
-        {"PAR1\x15", "Parquet", "read it with read_parquet"},
-        {"\xff\xfe", "UTF-16", "give read_csv the option encoding => 'utf-16'"},
-        {"\xfe\xff", "UTF-16", "give read_csv the option encoding => 'utf-16'"},
+         "Unpack it, or pipe it in and read '/dev/stdin'."},
+        {"PK\x03\x04", "a zip archive or a workbook", "Unpack it, or save the sheet as CSV."},
+        {"PAR1\x15", "Parquet", "Read it with read_parquet."},
+        {"\xff\xfe", "UTF-16", "Give read_csv the option encoding => 'utf-16'."},
+        {"\xfe\xff", "UTF-16", "Give read_csv the option encoding => 'utf-16'."},
     };
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         if (memcmp(head->text.at, formats[i].magic, strlen(formats[i].magic)) != 0) continue;
@@ -223,8 +223,8 @@ Status csv_find_layout(Query *query, Arena *scratch, const InputFile *file,
         csv_has_second_heading(excerpt, head.heading.first_row)) {
         error_fill(err, STATE_BAD_FILE_FORMAT,
                    "this looks like a units row or a second header row");
-        error_fill_hint(err, "give read_csv the option header_rows => 2 to leave it out, or "
-                             "header_rows => 1 to read it as values");
+        error_fill_hint(err, "Give read_csv the option header_rows => 2 to leave it out, or "
+                             "header_rows => 1 to read it as values.");
         return fail_at(&head, csv_row_line(first + 1).at, err);
     }
     const CsvRow *values =

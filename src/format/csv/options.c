@@ -1,5 +1,4 @@
 #include <ctype.h>
-#include <stdio.h>
 #include <strings.h>
 
 #include "base/suggest.h"
@@ -51,7 +50,6 @@ static bool set_header(CsvOptions *options, const char *text) {
 }
 
 static bool set_null(CsvOptions *options, const char *text) {
-    options->has_null_text = true;
     return !strpbrk(text, ",;|\t\"\r\n") &&
            memccpy(options->null_text, text, '\0', sizeof options->null_text);
 }
@@ -106,54 +104,59 @@ static bool set_chunk_bytes(CsvOptions *options, const char *text) {
     return read_count(text, 1, &options->chunk_bytes);
 }
 
-#define FLAG "true or false"
-#define LINES "a number of lines"
+static const char flag[] = "true or false", lines[] = "a number of lines";
 
+enum { WRITING_OPTION_COUNT = 4 }; /* they come first */
 static const struct {
     const char *names[5]; /* ours, then other systems' */
     Setter *set;
     const char *expected;
 } known_options[] = {
-    {{"separator", "delimiter", "delim", "sep"}, set_separator, "one character, such as ';'"},
+    {{"separator", "delimiter", "delim", "sep"}, set_separator, "one ASCII character, such as ';'"},
     {{"quote"}, set_quote, "one character, or '' for none"},
-    {{"header"}, set_header, FLAG},
+    {{"header"}, set_header, flag},
     {{"null", "nullstr"}, set_null, "a short word, such as 'NA'"},
-    {{"skip_rows", "skip"}, set_skip_rows, LINES},
-    {{"header_rows"}, set_header_rows, LINES},
-    {{"footer_rows"}, set_footer_rows, LINES},
-    {{"trim"}, set_trim, FLAG},
-    {{"keep_blank_rows"}, set_keep_blank_rows, FLAG},
-    {{"all_text", "all_varchar"}, set_all_text, FLAG},
+    {{"skip_rows", "skip"}, set_skip_rows, lines},
+    {{"header_rows"}, set_header_rows, lines},
+    {{"footer_rows"}, set_footer_rows, lines},
+    {{"trim"}, set_trim, flag},
+    {{"keep_blank_rows"}, set_keep_blank_rows, flag},
+    {{"all_text", "all_varchar"}, set_all_text, flag},
     {{"decimal", "decimal_separator"}, set_decimal, "'.' or ','"},
     {{"date_order"}, set_date_order, "'dmy' or 'mdy'"},
     {{"encoding"}, set_encoding, "a name such as 'windows-1252'"},
     {{"chunk_bytes"}, set_chunk_bytes, "a number of bytes"},
 };
 
-/* False if the value is NULL, or too long for any option. */
-static bool spell(const Value *value, char out[SPELLING_MAX_BYTES]) {
-    if (value->is_null) return false;
-    if (type_storage(value->type) != STORAGE_TEXT) {
-        out[spelling_format(value->type, &value->as, out)] = '\0';
-        return true;
-    }
-    const Text *text = &value->as.text;
-    return snprintf(out, SPELLING_MAX_BYTES, "%.*s", (int)text->length, text_data(text)) <
-           SPELLING_MAX_BYTES;
-}
-
-Status csv_set_option(CsvOptions *options, const char *name, const Value *value, Error *err) {
+Status csv_set_option(CsvOptions *options, CsvUse use, const char *name, const char *value,
+                      Error *err) {
     Suggestion suggestion = {.typed = name};
-    for (size_t i = 0; i < COUNT_OF(known_options); i++) {
+    for (size_t i = 0; i < (use == CSV_WRITING ? WRITING_OPTION_COUNT : COUNT_OF(known_options));
+         i++) {
+        const char *expected = known_options[i].expected;
         for (const char *const *known = known_options[i].names; *known; known++) {
             suggestion_offer(&suggestion, *known);
             if (strcasecmp(name, *known) != 0) continue;
-            char text[SPELLING_MAX_BYTES];
-            if (spell(value, text) && known_options[i].set(options, text)) return OK;
-            return FAIL(err, STATE_BAD_ARGUMENT, "the CSV option %s takes %s", *known,
-                        known_options[i].expected);
+            if (!value && expected == flag) value = "true";
+            if (value && known_options[i].set(options, value)) return OK;
+            return FAIL(err, STATE_BAD_ARGUMENT, "option \"%s\": must be %s", name, expected);
         }
     }
-    error_fill(err, STATE_BAD_ARGUMENT, "there is no CSV option \"%s\"", name);
-    return suggestion.nearest ? FAIL_HINT(err, "did you mean \"%s\"?", suggestion.nearest) : FAILED;
+    error_fill(err, STATE_BAD_ARGUMENT, "there is no option \"%s\" for %s CSV", name,
+               use == CSV_WRITING ? "writing" : "reading");
+    return suggestion.nearest ? FAIL_HINT(err, "Did you mean \"%s\"?", suggestion.nearest) : FAILED;
+}
+
+static bool counts_equal(CsvCount a, CsvCount b) {
+    return a.is_given == b.is_given && a.count == b.count;
+}
+
+bool csv_options_equal(const CsvOptions *a, const CsvOptions *b) {
+    return a->separator == b->separator && a->quote == b->quote && a->header == b->header &&
+           strcmp(a->null_text, b->null_text) == 0 && counts_equal(a->skip_rows, b->skip_rows) &&
+           counts_equal(a->header_rows, b->header_rows) &&
+           counts_equal(a->footer_rows, b->footer_rows) && a->trim == b->trim &&
+           a->keep_blank_rows == b->keep_blank_rows && a->all_text == b->all_text &&
+           a->decimal_mark == b->decimal_mark && a->date_order == b->date_order &&
+           strcmp(a->encoding, b->encoding) == 0 && counts_equal(a->chunk_bytes, b->chunk_bytes);
 }

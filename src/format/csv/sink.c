@@ -137,9 +137,6 @@ static Status write_header(CsvSink *sink, const Schema *schema, Error *err) {
 static Status choose_style(Arena *arena, const CsvOptions *options, CsvLines *out, Error *err) {
     if (options->quote == CSV_NO_QUOTE)
         return FAIL(err, STATE_NOT_SUPPORTED, "CSV cannot be written without a quote character");
-    if (options->encoding[0] || options->decimal_mark == ',' || options->date_order)
-        return FAIL(err, STATE_NOT_SUPPORTED,
-                    "the CSV options encoding, decimal and date_order are only for reading");
     size_t null_length = strlen(options->null_text);
     const char *null_text = arena_string(arena, options->null_text, null_length);
     TRY(ARENA_CHECK(arena, null_text, err));

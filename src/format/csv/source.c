@@ -40,7 +40,7 @@ static Status fail_in_doubt(const CsvSource *csv, int index, Error *err) {
                verdict->example.text, csv->source.columns[index].name,
                is_date ? "the day or the month comes first"
                        : "the mark divides thousands or starts the decimals");
-    return FAIL_HINT(err, "give read_csv the option %s",
+    return FAIL_HINT(err, "Give read_csv the option %s.",
                      is_date ? "date_order => 'dmy' or date_order => 'mdy'"
                              : "decimal => '.' or decimal => ','");
 }
