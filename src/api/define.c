@@ -69,7 +69,8 @@ static Status add_index(Run *run, Transaction *transaction, const Object *table,
     }
     Object *object;
     TRY(object_create(run->holder, OBJECT_INDEX, name, table->owner, &object, err));
-    object->index = (Index){.unique = index.unique, .constraint = index.constraint};
+    object->index =
+        (Index){.unique = index.unique, .constraint = index.constraint, .primary = index.primary};
     for (int i = 0; i < index.columns.count; i++)
         TRY(LIST_PUSH(object->arena, object->index.columns, index.columns.items[i], err));
     return table_add_index(transaction, table, object, err);
@@ -98,7 +99,7 @@ static Status publish(Run *run, const AstCreate *create, Object *object, Error *
     TRY(transaction_add(transaction, object, err));
     for (int i = 0; i < create->keys.count; i++) {
         const AstKey *key = &create->keys.items[i];
-        Index index = {.unique = true, .constraint = true};
+        Index index = {.unique = true, .constraint = true, .primary = key->primary};
         TRY(find_key_columns(run, object, key->columns, &index, err));
         for (int j = 0; key->primary && j < index.columns.count; j++)
             object->table.columns.items[index.columns.items[j]].not_null = true;

@@ -29,6 +29,7 @@ typedef struct {
     /* Text only by its spelling, as with leading zeros: every value also reads as this number
      * type. TYPE_UNKNOWN otherwise. */
     Type number_type;
+    bool in_primary_key;
 } SourceColumn;
 
 typedef struct {

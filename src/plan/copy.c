@@ -29,6 +29,14 @@ ColumnId column_map_get(const ColumnMap *map, ColumnId id) {
     return at < map->count && map->items[at].from == id ? map->items[at].to : id;
 }
 
+Status column_map_list(Arena *arena, const ColumnMap *map, const ColumnIds *columns, ColumnIds *out,
+                       Error *err) {
+    *out = (ColumnIds){0};
+    for (int i = 0; i < columns->count; i++)
+        TRY(LIST_PUSH(arena, *out, column_map_get(map, columns->items[i]), err));
+    return OK;
+}
+
 Status column_map_apply(Plan *plan, const ColumnMap *map, const Expr **expr, Error *err) {
     const Expr *old = *expr;
     if (!old) return OK;

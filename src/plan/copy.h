@@ -13,6 +13,8 @@ MUST_CHECK Status column_map_add(Arena *arena, ColumnMap *map, ColumnId from, Co
                                  Error *err);
 /* `id` itself if it is not renamed. */
 ColumnId column_map_get(const ColumnMap *map, ColumnId id);
+MUST_CHECK Status column_map_list(Arena *arena, const ColumnMap *map, const ColumnIds *columns,
+                                  ColumnIds *out, Error *err);
 /* `*expr`, which may be NULL, becomes one that reads the renamed columns. */
 MUST_CHECK Status column_map_apply(Plan *plan, const ColumnMap *map, const Expr **expr, Error *err);
 

@@ -34,6 +34,46 @@ Status plan_add_shared_scan(Plan *plan, PlanNode *producer, const char *name,
     return OK;
 }
 
+Status plan_share(Plan *plan, const char *name, PlanNode **node, Error *err) {
+    if ((*node)->kind == PLAN_SHARED_SCAN) return OK;
+    ColumnMap map = {0};
+    SharedScanPlan scan = {.name = name};
+    TRY(plan_visible_columns(plan, *node, &scan.columns, err));
+    TRY(plan_copy(plan, *node, &map, &scan.producer, err));
+    TRY(LIST_PUSH(plan->arena, plan->shared, scan.producer, err));
+    TRY(column_map_list(plan->arena, &map, &scan.columns, &scan.producer_columns, err));
+    TRY(plan_add_node(plan, PLAN_SHARED_SCAN, NULL, NULL, node, err));
+    (*node)->shared = scan;
+    return OK;
+}
+
+typedef struct Enclosing {
+    const PlanNode *node;
+    const struct Enclosing *next;
+} Enclosing;
+
+/* Whether the tree reads the previous round of a recursion that is outside it. */
+static bool reads_outer_round(const PlanNode *node, const Enclosing *recursions) {
+    if (node->kind == PLAN_SHARED_SCAN) {
+        for (const Enclosing *at = recursions; at; at = at->next)
+            if (at->node == node->shared.producer) return false;
+        return node->shared.producer->kind == PLAN_RECURSION;
+    }
+    Enclosing inner = {node, recursions};
+    for (int i = 0; i < node->inputs.count; i++)
+        if (reads_outer_round(node->inputs.items[i],
+                              node->kind == PLAN_RECURSION ? &inner : recursions))
+            return true;
+    return false;
+}
+
+Status plan_can_share(Plan *plan, const PlanNode *tree, bool *out, Error *err) {
+    ColumnIds outer;
+    TRY(plan_free_columns(plan, tree, &outer, err));
+    *out = !outer.count && !reads_outer_round(tree, NULL);
+    return OK;
+}
+
 /* Until the optimizer numbers the nodes, a producer's `id` is free to count its readers. */
 enum { LISTED = -1 };
 

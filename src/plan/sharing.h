@@ -9,6 +9,11 @@
 MUST_CHECK Status plan_add_shared_scan(Plan *plan, PlanNode *producer, const char *name,
                                        const ColumnIds *columns, PlanNode **out, Error *err);
 
+/* Whether its rows are always the same: it reads no outer column and no outer round. */
+MUST_CHECK Status plan_can_share(Plan *plan, const PlanNode *tree, bool *out, Error *err);
+/* Moves `*node` into a producer, and leaves a scan that gives the same columns. */
+MUST_CHECK Status plan_share(Plan *plan, const char *name, PlanNode **node, Error *err);
+
 /* Inlines the producers that have one reader and drops those with none. The rest are listed in
  * Plan.shared, each after those that it reads. Fails if the plan is too deep to walk. */
 MUST_CHECK Status plan_settle_sharing(Plan *plan, Error *err);

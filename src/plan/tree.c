@@ -133,6 +133,14 @@ Status plan_add_one_row(Plan *plan, PlanNode **out, Error *err) {
     return OK;
 }
 
+Status plan_compare_columns(Plan *plan, CompareOp op, ColumnId left, ColumnId right,
+                            const Expr **out, Error *err) {
+    const Expr *a, *b;
+    TRY(plan_column_expr(plan, left, &a, err));
+    TRY(plan_column_expr(plan, right, &b, err));
+    return expr_compare(plan->arena, op, a, b, out, err);
+}
+
 Status plan_conjunction(Plan *plan, const Exprs *conditions, const Expr **out, Error *err) {
     *out = NULL;
     if (conditions->count == 0) return OK;
@@ -173,27 +181,6 @@ bool plan_scans_producer(const PlanNode *tree, const PlanNode *producer) {
         if (plan_scans_producer(tree->inputs.items[i], producer)) return true;
     return false;
 }
-
-typedef struct Enclosing {
-    const PlanNode *node;
-    const struct Enclosing *next;
-} Enclosing;
-
-static bool reads_outer_round(const PlanNode *node, const Enclosing *recursions) {
-    if (node->kind == PLAN_SHARED_SCAN) {
-        for (const Enclosing *at = recursions; at; at = at->next)
-            if (at->node == node->shared.producer) return false;
-        return node->shared.producer->kind == PLAN_RECURSION;
-    }
-    Enclosing inner = {node, recursions};
-    for (int i = 0; i < node->inputs.count; i++)
-        if (reads_outer_round(node->inputs.items[i],
-                              node->kind == PLAN_RECURSION ? &inner : recursions))
-            return true;
-    return false;
-}
-
-bool plan_reads_outer_round(const PlanNode *tree) { return reads_outer_round(tree, NULL); }
 
 typedef struct {
     Plan *plan;

@@ -45,6 +45,8 @@ MUST_CHECK Status plan_stack_partition_limit(Plan *plan, ColumnIds partition, So
 /* One row of no columns. */
 MUST_CHECK Status plan_add_one_row(Plan *plan, PlanNode **out, Error *err);
 
+MUST_CHECK Status plan_compare_columns(Plan *plan, CompareOp op, ColumnId left, ColumnId right,
+                                       const Expr **out, Error *err);
 /* The AND of the conditions, or NULL for none. */
 MUST_CHECK Status plan_conjunction(Plan *plan, const Exprs *conditions, const Expr **out,
                                    Error *err);
@@ -56,7 +58,5 @@ bool plan_any_expr(const PlanNode *node, bool (*test)(void *context, const Expr 
 bool plan_reads_any(const PlanNode *tree, const ColumnIds *columns);
 /* Whether the tree has a shared scan of `producer`. */
 bool plan_scans_producer(const PlanNode *tree, const PlanNode *producer);
-/* Whether the tree reads the previous round of a recursion that is outside it. */
-bool plan_reads_outer_round(const PlanNode *tree);
 /* The columns that the tree reads but does not make: those of enclosing queries. */
 MUST_CHECK Status plan_free_columns(Plan *plan, const PlanNode *tree, ColumnIds *out, Error *err);

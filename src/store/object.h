@@ -37,6 +37,7 @@ typedef struct {
     LIST(int) columns; /* positions in the table */
     bool unique;
     bool constraint; /* a PRIMARY KEY or UNIQUE clause, which goes only with its table */
+    bool primary;
 } Index;
 
 typedef struct {

@@ -108,11 +108,13 @@ static Status open_scan(Source *base, Query *query, Arena *arena, const ScanRequ
     return OK;
 }
 
-static void note_unique_columns(const Directory *directory, const Object *table,
-                                const Summary *summary, SourceColumn *columns) {
+static void note_keys(const Directory *directory, const Object *table, const Summary *summary,
+                      SourceColumn *columns) {
     for (int i = 0; i < directory_count(directory); i++) {
         const Object *object = directory_at(directory, i);
         if (!object_indexes(object, table) || !object->index.unique) continue;
+        for (int k = 0; object->index.primary && k < object->index.columns.count; k++)
+            columns[object->index.columns.items[k]].in_primary_key = true;
         int column = object->index.columns.items[0];
         if (object->index.columns.count == 1)
             columns[column].facts.distinct = (double)summary->columns[column].value_count;
@@ -143,7 +145,7 @@ Status table_source_open(Arena *arena, const Snapshot *snapshot, const Object *t
             columns[i].type = type_numeric(NUMERIC_MAX_DIGITS - FREE_SCALE + scale, scale);
         row_bytes += columns[i].facts.text_bytes;
     }
-    note_unique_columns(snapshot->directory, table, summary, columns);
+    note_keys(snapshot->directory, table, summary, columns);
     *source =
         (TableSource){.base = {.ops = &ops,
                                .name = table->name,

@@ -95,9 +95,10 @@ typedef struct {
     Binder *binder;
     Block *block;
     const Scope *scope;
-    Stage *stage;      /* takes the joins of its subqueries */
-    const Expr *guard; /* if set, it is evaluated only for the rows where this is true */
-    bool sees_aliases; /* a name that no table has may be one from the select list */
+    Stage *stage;        /* takes the joins of its subqueries */
+    const Expr *guard;   /* if set, it is evaluated only for the rows where this is true */
+    const AstExpr *item; /* the whole entry of the select list, if it is in one */
+    bool sees_aliases;   /* a name that no table has may be one from the select list */
 } Context;
 
 /* An error with a position. */

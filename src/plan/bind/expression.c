@@ -44,7 +44,11 @@ static Status bind_parameter(const Binder *binder, int index, const Expr **out, 
 static Status bind_column(const Context *context, const AstExpr *ast, Term *out, Error *err) {
     Resolution found;
     TRY(scope_find(context->scope, ast->column.table, ast->column.name, &found, err));
-    if (found.field) return bind_reference(context->block, found, ast->position, out, err);
+    if (found.field) {
+        TRY(bind_reference(context->block, found, ast->position, out, err));
+        if (ast != context->item) term_note_use(*out);
+        return OK;
+    }
     Item *item = NULL;
     if (context->sees_aliases) TRY(find_item(context->block, ast, &item, err));
     if (!item) return scope_fail_unknown(context->scope, ast->column.table, ast->column.name, err);
@@ -70,13 +74,15 @@ static Status bind_row_number(const Context *context, const AstExpr *ast, Term *
     return bind_reference(block, (Resolution){&field, block}, ast->position, out, err);
 }
 
-/* The makers know only the scalar functions. */
+/* The makers suggest only scalar functions, so an aggregate one slip away goes before theirs. */
 static Status suggest_aggregate(const char *name, Error *err) {
     if (strcmp(err->state, STATE_UNKNOWN_FUNCTION) != 0) return FAILED;
     Suggestion suggestion = {.typed = name};
     for (size_t i = 0; aggregate_name(i); i++) suggestion_offer(&suggestion, aggregate_name(i));
     for (size_t i = 0; window_name(i); i++) suggestion_offer(&suggestion, window_name(i));
-    return *err->hint ? FAILED : fail_with_suggestion(NULL, suggestion.nearest, err);
+    bool is_scalar = *err->hint && !strchr(err->hint, '?');
+    if (is_scalar || (*err->hint && suggestion.distance > 1)) return FAILED;
+    return fail_with_suggestion(NULL, suggestion.nearest, err);
 }
 
 /* Narrows the rows for which the context's subqueries are asked to those where `condition` is true,
@@ -130,6 +136,10 @@ static Status bind_call(const Context *context, const AstExpr *ast, Term *out, E
         TRY(bind_coalesce_args(context, &ast->args, &args, err));
     else
         TRY(bind_terms(context, &ast->args, &args, err));
+    /* These read no column, so only a failure gets their argument's type settled. */
+    if ((strcmp(call->name, "pg_typeof") == 0 || strcmp(call->name, "typeof") == 0) &&
+        context->binder->sources && sources_any_guess_used(context->binder->sources))
+        return FAIL(err, STATE_TYPE_MISMATCH, "the type is not yet known");
     if (terms_call(context->binder->arena, call->name, args.items, args.count, out, err) != OK)
         return call->label ? suggest_aggregate(call->name, err) : FAILED;
     const char *extra = call->star          ? "*"
@@ -142,30 +152,11 @@ static Status bind_call(const Context *context, const AstExpr *ast, Term *out, E
                 call->name);
 }
 
-/* What a bare `numeric` means for a value that may have any number of decimals. */
-enum { BARE_NUMERIC_SCALE = 15 };
-
-static Type bare_numeric_for(const Term *term) {
-    const Expr *expr = term->expr;
-    Type type = term->number_type.id != TYPE_UNKNOWN ? term->number_type : expr->type;
-    if (type.id == TYPE_NUMERIC) return type;
-    if (type_is_integer(type) && type_common(type, type_numeric(1, 0), &type)) return type;
-    if (expr->kind == EXPR_CONSTANT && !expr->constant.is_null) {
-        char spelled[SPELLING_MAX_BYTES];
-        Text text = expr->constant.as.text;
-        if (type_storage(type) != STORAGE_TEXT)
-            text = text_view(spelled, spelling_format(type, &expr->constant.as, spelled));
-        if (spelling_numeric_type(text_data(&text), text.length, &type)) return type;
-    }
-    return type_numeric(NUMERIC_MAX_DIGITS, BARE_NUMERIC_SCALE);
-}
-
 static Status bind_cast(const Context *context, const AstExpr *ast, const Expr **out, Error *err) {
     Arena *arena = context->binder->arena;
     Term term;
     TRY(bind_term(context, ast->args.items[0], &term, err));
     Type type = ast->cast.to.type;
-    if (type.id == TYPE_NUMERIC && !type.precision) type = bare_numeric_for(&term);
     TRY(term_cast(arena, term, type, ast->cast.is_try ? CAST_TRY : CAST_EXPLICIT, out, err));
     if (!ast->cast.to.max_length) return OK;
     const Expr *args[2] = {*out};

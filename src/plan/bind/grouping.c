@@ -172,14 +172,31 @@ static Status fail_ungrouped(const Reference *reference, Error *err) {
         table, dot, reference->name);
 }
 
+/* Then each group holds one row of the table, and any of its columns can join the keys. */
+static bool primary_key_is_grouped(const ScanPlan *scan, const ColumnIds *keys) {
+    int key_width = 0, grouped = 0;
+    for (int i = 0; i < scan->source->column_count; i++)
+        key_width += scan->source->columns[i].in_primary_key;
+    for (int i = 0; i < scan->columns.count; i++)
+        grouped += scan->source->columns[scan->columns.items[i].from.index].in_primary_key &&
+                   columns_contain(keys, scan->columns.items[i].id);
+    return key_width && grouped == key_width;
+}
+
+static Status check_grouped(Arena *arena, const Reference *reference, ColumnIds *keys, Error *err) {
+    if (expr_reads_only(reference->expr, keys)) return OK;
+    if (!reference->scan || !primary_key_is_grouped(reference->scan, keys))
+        return fail_ungrouped(reference, err);
+    return expr_collect_columns(arena, reference->expr, keys, err);
+}
+
 Status grouping_finish(Block *block, const AstSelect *select, PlanNode **node, Error *err) {
     Binder *binder = block->environment.binder;
-    const Grouping *grouping = block->grouping;
+    Grouping *grouping = block->grouping;
     bool groups = select->group_by_all ? grouping->plan.keys.count > 0 : select->grouped;
     if (!groups && !select->having && !grouping->plan.aggregates.count) return OK;
     for (int i = 0; i < grouping->ungrouped.count; i++)
-        if (!expr_reads_only(grouping->ungrouped.items[i].expr, &grouping->plan.keys))
-            return fail_ungrouped(&grouping->ungrouped.items[i], err);
+        TRY(check_grouped(binder->arena, &grouping->ungrouped.items[i], &grouping->plan.keys, err));
     stage_attach(binder, grouping->stage, node);
     TRY(plan_stack(binder->plan, PLAN_AGGREGATE, node, err));
     (*node)->aggregate = grouping->plan;

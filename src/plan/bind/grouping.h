@@ -11,6 +11,7 @@ typedef struct {
     const char *table, *name;
     int position;
     bool from_subquery;
+    const ScanPlan *scan; /* NULL unless it names a table's own column */
     const Expr *expr;
     uint64_t time; /* Binder.clock just before it was made */
 } Reference;

@@ -2,16 +2,7 @@
 
 #include "base/suggest.h"
 #include "plan/bind/comparison.h"
-#include "plan/bind/condition.h"
-
-typedef struct {
-    Binder *binder;
-    const AstJoin *ast;
-    JoinKind kind;
-    FromItem sides[2];
-    Condition condition;
-    bool dependent;
-} Joining;
+#include "plan/bind/join_node.h"
 
 static bool keeps_only_left(JoinKind kind) { return kind == JOIN_SEMI || kind == JOIN_ANTI; }
 
@@ -59,6 +50,7 @@ static Status bind_using_column(Joining *join, AstName name, CompareOp op, Field
     for (Side side = SIDE_LEFT; side <= SIDE_RIGHT; side++) {
         TRY(find_using_field(join, side, name, &fields[side], err));
         TRY(field_term(binder, fields[side], &terms[side], err));
+        term_note_use(terms[side]);
     }
     for (int i = 0; i < used->count; i++)
         if (used->items[i] == fields[SIDE_LEFT])
@@ -145,96 +137,6 @@ static Status bind_names(Joining *join, Scope *out, Error *err) {
     return OK;
 }
 
-static Status side_columns(const Joining *join, Side side, ColumnIds *out, Error *err) {
-    *out = (ColumnIds){0};
-    return plan_visible_columns(join->binder->plan, join->sides[side].node, out, err);
-}
-
-static Status check_lateral(Joining *join, Error *err) {
-    ColumnIds left;
-    TRY(side_columns(join, SIDE_LEFT, &left, err));
-    join->dependent = plan_reads_any(join->sides[SIDE_RIGHT].node, &left);
-    if (join->dependent && (join->kind == JOIN_RIGHT || join->kind == JOIN_FULL || join->ast->asof))
-        return FAIL(err, STATE_BAD_COLUMN_REFERENCE,
-                    "a LATERAL query cannot read the other side of a RIGHT, FULL or ASOF join");
-    return OK;
-}
-
-static Status check_asof(const Joining *join, Error *err) {
-    ColumnIds sides[2];
-    for (Side side = SIDE_LEFT; side <= SIDE_RIGHT; side++)
-        TRY(side_columns(join, side, &sides[side], err));
-    int inequalities = 0;
-    for (int i = 0; i < join->condition.plain.count; i++) {
-        const Expr *part = join->condition.plain.items[i];
-        inequalities += part->kind == EXPR_COMPARE && part->compare >= COMPARE_LT &&
-                        part->compare <= COMPARE_GE && expr_reads_any(part, &sides[SIDE_LEFT]) &&
-                        expr_reads_any(part, &sides[SIDE_RIGHT]);
-    }
-    if (inequalities == 1) return OK;
-    return FAIL(err, STATE_SYNTAX,
-                "an ASOF join needs exactly one inequality between its sides, but this has %d",
-                inequalities);
-}
-
-/* Computes the subqueries that read only one side on that side, which makes their conjuncts plain.
- * The others stay. */
-static Status place_subqueries(Joining *join, Error *err) {
-    Condition *condition = &join->condition;
-    Conjuncts all = condition->with_subqueries;
-    condition->with_subqueries = (Conjuncts){0};
-    for (int i = 0; i < all.count; i++) {
-        bool reads[2];
-        for (Side side = SIDE_LEFT; side <= SIDE_RIGHT; side++) {
-            ColumnIds columns;
-            TRY(side_columns(join, side, &columns, err));
-            reads[side] = plan_reads_any(all.items[i].subqueries, &columns);
-        }
-        if (reads[SIDE_LEFT] && reads[SIDE_RIGHT]) {
-            TRY(LIST_PUSH(join->binder->arena, condition->with_subqueries, all.items[i], err));
-            continue;
-        }
-        stage_attach(join->binder, all.items[i].subqueries,
-                     &join->sides[reads[SIDE_LEFT] ? SIDE_LEFT : SIDE_RIGHT].node);
-        TRY(LIST_PUSH(join->binder->arena, condition->plain, all.items[i].expr, err));
-    }
-    return OK;
-}
-
-/* For a subquery that reads both sides: each row of the preserved side is joined to the rows of the
- * other that pass the whole condition for it. */
-static Status join_laterally(Joining *join, PlanNode **out, Error *err) {
-    if (join->kind == JOIN_FULL || join->ast->asof)
-        return FAIL_AT(err, join->ast->on->position, STATE_NOT_SUPPORTED,
-                       "a subquery in the condition of a FULL or ASOF join may read only one of "
-                       "the join's sides");
-    bool swapped = join->kind == JOIN_RIGHT;
-    PlanNode *partners = join->sides[swapped ? SIDE_LEFT : SIDE_RIGHT].node;
-    *out = join->sides[swapped ? SIDE_RIGHT : SIDE_LEFT].node;
-    TRY(condition_apply(join->binder, &join->condition, &partners, err));
-    TRY(plan_stack_join(join->binder->plan, swapped ? JOIN_LEFT : join->kind, out, partners, NULL,
-                        err));
-    (*out)->join.dependent = true;
-    return OK;
-}
-
-static Status make_join(Joining *join, PlanNode **out, Error *err) {
-    Plan *plan = join->binder->plan;
-    if (join->ast->asof) TRY(check_asof(join, err));
-    if (join->kind != JOIN_INNER || join->ast->asof) {
-        TRY(place_subqueries(join, err));
-        if (join->condition.with_subqueries.count) return join_laterally(join, out, err);
-    }
-    const Expr *condition;
-    TRY(plan_conjunction(plan, &join->condition.plain, &condition, err));
-    *out = join->sides[SIDE_LEFT].node;
-    TRY(plan_stack_join(plan, join->kind, out, join->sides[SIDE_RIGHT].node, condition, err));
-    (*out)->join.nearest = join->ast->asof;
-    (*out)->join.dependent = join->dependent;
-    join->condition.plain = (Exprs){0};
-    return condition_apply(join->binder, &join->condition, out, err);
-}
-
 Status bind_join(Block *block, const AstJoin *ast, const Scope *lateral, FromItem *out,
                  Error *err) {
     static const JoinKind kinds[] = {
@@ -248,7 +150,7 @@ Status bind_join(Block *block, const AstJoin *ast, const Scope *lateral, FromIte
     left.parent = lateral;
     int lateral_count = block->lateral_count;
     TRY(bind_from(block, ast->right, &left, &join.sides[SIDE_RIGHT], err));
-    if (block->lateral_count != lateral_count) TRY(check_lateral(&join, err));
+    if (block->lateral_count != lateral_count) TRY(join_check_lateral(&join, err));
     TRY(bind_names(&join, &out->scope, err));
-    return make_join(&join, &out->node, err);
+    return join_make_node(&join, &out->node, err);
 }

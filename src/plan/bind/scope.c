@@ -56,22 +56,21 @@ static Status read_field(Binder *binder, Field *field, Error *err) {
     const SourceColumn *column = &source->columns[field->scan_index];
     Term *term = &field->term;
     Type type = column->type, text = type_of(TYPE_TEXT);
-    if (column->provisional)
-        TRY(sources_note_guess(binder->sources, source, field->scan_index, err));
     if (type.id == TYPE_UNKNOWN) {
         if (!column->provisional)
             return expr_constant(binder->arena, value_null(type), &term->expr, err);
         type = text;
     }
-    *term = (Term){.number_type = column->number_type, .provisional = column->provisional};
+    *term = (Term){.number_type = column->number_type};
+    if (column->provisional)
+        TRY(sources_note_guess(binder->sources, source, field->scan_index, &term->guess, err));
     TRY(add_scan_column(binder, field, type, false, &term->expr, err));
     term->copied = column->has_written_form && (type.id != TYPE_TEXT || column->provisional);
     return term->copied ? add_scan_column(binder, field, text, true, &term->written, err) : OK;
 }
 
 Status field_term(Binder *binder, Field *field, Term *out, Error *err) {
-    if (field->scan) TRY(read_field(binder, field, err));
-    field->scan = NULL;
+    if (!field->term.expr) TRY(read_field(binder, field, err));
     *out = field->term;
     return OK;
 }
@@ -102,7 +101,7 @@ static Status find_table(const Scope *scope, const char *name, const Fields **ou
 
 Status fail_with_suggestion(const char *table, const char *nearest, Error *err) {
     if (!nearest) return FAILED;
-    return FAIL_HINT(err, "Perhaps you meant \"%s%s%s\".", table ? table : "", table ? "." : "",
+    return FAIL_HINT(err, "Did you mean \"%s%s%s\"?", table ? table : "", table ? "." : "",
                      nearest);
 }
 
@@ -176,6 +175,7 @@ Status bind_reference(Block *user, Resolution found, int position, Term *out, Er
     Field *field = found.field;
     TRY(field_term(user->environment.binder, field, out, err));
     Reference reference = {.table = field->table, .name = field->name, .position = position};
+    reference.scan = field->scan ? &field->scan->scan : NULL;
     reference.from_subquery = user != found.block;
     TRY(grouping_reference(found.block, reference, out, err));
     return note_reference(user, found.block, *out, err);

@@ -8,8 +8,8 @@ typedef struct Field {
     const char *table; /* may be NULL */
     uint32_t name_hash;
     int scan_index;
-    PlanNode *scan; /* NULL once `term` is set */
-    Term term;
+    PlanNode *scan; /* may be NULL */
+    Term term;      /* of a scan, zeroed until it is named */
 } Field;
 typedef LIST(Field *) Fields;
 
@@ -58,5 +58,5 @@ MUST_CHECK Status bind_reference(Block *user, Resolution found, int position, Te
 /* Notes that `user` reads a value of `owner`, which is `user` itself or encloses it. */
 MUST_CHECK Status note_reference(Block *user, Block *owner, Term term, Error *err);
 
-/* Adds "Perhaps you meant" to the error, if `nearest` is not NULL. */
+/* Suggests `nearest`, unless it is NULL, in the error that was started. `table` may be NULL. */
 MUST_CHECK Status fail_with_suggestion(const char *table, const char *nearest, Error *err);

@@ -106,6 +106,7 @@ Status list_items(const Scope *scope, const AstSelect *select, Error *err) {
 }
 
 Status bind_item(Context context, Item *item, Error *err) {
+    context.item = item->ast;
     if (!item->field) return bind_term(&context, item->ast, &item->term, err);
     Resolution found = {item->field, item->owner};
     return bind_reference(context.block, found, item->ast->position, &item->term, err);

@@ -7,7 +7,7 @@ struct OpenedSource {
     const char *path, *function; /* how it was opened; both NULL if it has a name in the catalog */
     const TableArgument *arguments;
     int argument_count;
-    bool *noted, *wanted; /* by column; NULL until one is noted */
+    bool *noted, *used, *wanted; /* by column; NULL until one is noted */
 };
 
 static Status remember(Sources *sources, OpenedSource opened, Error *err) {
@@ -61,15 +61,17 @@ static OpenedSource *find_source(const Sources *sources, const Source *source) {
     return NULL;
 }
 
-Status sources_note_guess(Sources *sources, Source *source, int column, Error *err) {
+Status sources_note_guess(Sources *sources, Source *source, int column, bool **used, Error *err) {
     if (!find_source(sources, source))
         TRY(remember(sources, (OpenedSource){.source = source}, err));
     OpenedSource *opened = find_source(sources, source);
     if (!opened->noted) {
+        TRY(ALLOC(sources->arena, opened->used, (size_t)source->column_count, err));
         TRY(ALLOC(sources->arena, opened->wanted, (size_t)source->column_count, err));
         TRY(ALLOC(sources->arena, opened->noted, (size_t)source->column_count, err));
     }
     opened->noted[column] = true;
+    *used = &opened->used[column];
     return OK;
 }
 
@@ -82,6 +84,13 @@ static bool any_provisional(const Source *source, const bool *among) {
 static bool any_guess_noted(const Sources *sources) {
     for (int i = 0; i < sources->opened.count; i++)
         if (any_provisional(sources->opened.items[i]->source, sources->opened.items[i]->noted))
+            return true;
+    return false;
+}
+
+bool sources_any_guess_used(const Sources *sources) {
+    for (int i = 0; i < sources->opened.count; i++)
+        if (any_provisional(sources->opened.items[i]->source, sources->opened.items[i]->used))
             return true;
     return false;
 }
@@ -141,10 +150,10 @@ static bool is_about_types(const Error *err) {
 
 Status sources_settle_after_failure(Sources *sources, Error *err) {
     if (!is_about_types(err) || !any_guess_noted(sources)) return FAILED;
-    bool stale = false;
+    bool stale = false, any_used = sources_any_guess_used(sources);
     for (int i = 0; i < sources->opened.count; i++) {
         const OpenedSource *opened = sources->opened.items[i];
-        TRY(settle(sources, opened->source, opened->noted, &stale, err));
+        TRY(settle(sources, opened->source, any_used ? opened->used : opened->noted, &stale, err));
     }
     return OK;
 }

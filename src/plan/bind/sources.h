@@ -21,13 +21,18 @@ MUST_CHECK Status sources_open_file(Sources *sources, const char *path, Source *
 MUST_CHECK Status sources_call(Sources *sources, const char *name, const TableArgument *arguments,
                                int argument_count, Source **out, Error *err);
 
-/* Notes that the statement names a provisional column. */
-MUST_CHECK Status sources_note_guess(Sources *sources, Source *source, int column, Error *err);
+/* Notes that the statement names a provisional column. `*used` is a flag for the caller to set if
+ * the column is more than copied. */
+MUST_CHECK Status sources_note_guess(Sources *sources, Source *source, int column, bool **used,
+                                     Error *err);
+/* Whether a column whose flag is set is still provisional. */
+bool sources_any_guess_used(const Sources *sources);
 
 /* Settles the provisional columns that the plan reads in their typed form, in one pass per source.
  * `*stale` tells whether the plan was bound with a guess that was wrong. */
 MUST_CHECK Status sources_settle_typed(Sources *sources, Plan *plan, bool *stale, Error *err);
 
-/* Binding has failed with `err`. If a wrong guess could be the cause, settles every column noted,
- * so that it can be tried again. Otherwise it fails, leaving `err` as it is. */
+/* Binding has failed with `err`. If a wrong guess could be the cause, settles the columns that were
+ * used, or else all that were noted, so that it can be tried again. Otherwise it fails, leaving
+ * `err` as it is. */
 MUST_CHECK Status sources_settle_after_failure(Sources *sources, Error *err);

@@ -49,7 +49,7 @@ static bool meet_only_as_text(Arena *arena, const Term *terms, int count, Meetin
 }
 
 Status terms_reconcile(Arena *arena, Term *terms, int count, Meeting meeting, Error *err) {
-    bool any_text = false, any_words = false, any_two_forms = false, any_provisional = false;
+    bool any_text = false, any_words = false, any_two_forms = false, any_guess = false;
     bool any_typed = false, any_typed_number = false;
     for (int i = 0; i < count; i++) {
         const Term *term = &terms[i];
@@ -57,15 +57,14 @@ Status terms_reconcile(Arena *arena, Term *terms, int count, Meeting meeting, Er
         any_text |= is_text(term);
         any_words |= is_text(term) && !is_digits(term);
         any_two_forms |= has_two_forms(term);
-        any_provisional |= term->provisional;
+        any_guess |= term->guess != NULL;
         any_typed |= typed;
         any_typed_number |= typed && type_is_number(term->expr->type);
     }
     if (any_typed_number && !any_words) {
         for (int i = 0; i < count; i++) TRY(use_number(arena, &terms[i], err));
-    } else if (any_text ||
-               (any_two_forms && !any_typed && !any_provisional && meeting != MEET_ORDER &&
-                meet_only_as_text(arena, terms, count, meeting))) {
+    } else if (any_text || (any_two_forms && !any_typed && !any_guess && meeting != MEET_ORDER &&
+                            meet_only_as_text(arena, terms, count, meeting))) {
         for (int i = 0; i < count; i++) use_written(&terms[i]);
     }
     return OK;
@@ -97,7 +96,7 @@ static Term mixture_of(const Term *terms, int count) {
         if (term->written) mixed.written = term->written;
         all_written &= term->written || is_text(term);
         mixed.copied &= term->copied || is_text(term);
-        mixed.provisional |= term->provisional;
+        if (term->guess) mixed.guess = term->guess;
         if (!is_digits(&mixed)) mixed.number_type = term->number_type;
         all_digits &= is_digits(term) &&
                       type_common(mixed.number_type, term->number_type, &mixed.number_type);
@@ -225,7 +224,7 @@ Status term_cast(Arena *arena, Term term, Type type, CastMode mode, const Expr *
         *out = term.written;
         return OK;
     }
-    if (mode == CAST_ASSIGN && type_is_number(type)) TRY(use_number(arena, &term, err));
+    if (type_is_number(type)) TRY(use_number(arena, &term, err));
     Status status = expr_cast(arena, term.expr, type, mode, out, err);
     /* 20160909 prefers to be a number, but it is text, which can be a date. */
     if (status != OK && has_two_forms(&term) && strcmp(err->state, STATE_CANNOT_CAST) == 0)
@@ -251,8 +250,7 @@ Status term_number(Arena *arena, Term term, const Expr **out, Error *err) {
 }
 
 Status term_respelled(Arena *arena, Term origin, const Expr *expr, Term *out, Error *err) {
-    *out =
-        (Term){.expr = expr, .number_type = origin.number_type, .provisional = origin.provisional};
+    *out = (Term){.expr = expr, .number_type = origin.number_type, .guess = origin.guess};
     if (!origin.written || is_text(out)) return OK;
     return expr_cast(arena, expr, type_of(TYPE_TEXT), CAST_EXPLICIT, &out->written, err);
 }

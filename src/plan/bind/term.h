@@ -10,11 +10,17 @@ typedef struct {
     const Expr *written; /* the same value as text, as the file spells it; or NULL */
     Type number_type;    /* of text that is all digits; else TYPE_UNKNOWN */
     bool copied;         /* nothing was computed from it, so text output gives `written` */
-    bool provisional;    /* its type is a guess, so no error may be avoided on account of it */
+    /* Set while its type is a guess, on account of which no error may be avoided. Points to a flag
+     * that tells whether the statement does more than copy the column. */
+    bool *guess;
 } Term;
 typedef LIST(Term) Terms;
 
 static inline Term term_of(const Expr *expr) { return (Term){.expr = expr}; }
+
+static inline void term_note_use(Term term) {
+    if (term.guess) *term.guess = true;
+}
 
 /* A NULL or a quoted literal, whose use will give it a type. */
 static inline bool expr_is_untyped(const Expr *expr) { return expr->type.id == TYPE_UNKNOWN; }

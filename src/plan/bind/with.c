@@ -56,13 +56,10 @@ static bool is_trivial(const PlanNode *node) {
 static Status decide_sharing(WithQuery *query, Error *err) {
     Plan *plan = query->environment.binder->plan;
     PlanNode *node = query->bound.node;
-    ColumnIds outer = {0};
-    if (query->environment.outer) TRY(plan_free_columns(plan, node, &outer, err));
-    bool same_for_all_uses = !outer.count && !plan_reads_outer_round(node);
     bool worthwhile = query->ast->materialize == AST_CTE_DEFAULT
                           ? !is_trivial(node)
                           : query->ast->materialize == AST_CTE_MATERIALIZED;
-    query->shared = same_for_all_uses && worthwhile;
+    if (worthwhile) TRY(plan_can_share(plan, node, &query->shared, err));
     if (!query->shared) return OK;
     for (int i = 0; i < query->bound.outputs.count; i++) {
         const Term *term = &query->bound.outputs.items[i].term;

@@ -24,18 +24,10 @@ typedef struct {
 
 static Status push_domain(Domain *domain, PlanNode **node, ColumnIds *values, Error *err);
 
-static Status rename_all(Plan *plan, const ColumnMap *map, const ColumnIds *columns, ColumnIds *out,
-                         Error *err) {
-    *out = (ColumnIds){0};
-    for (int i = 0; i < columns->count; i++)
-        TRY(LIST_PUSH(plan->arena, *out, column_map_get(map, columns->items[i]), err));
-    return OK;
-}
-
 static Status read_domain(const Domain *domain, PlanNode **out, ColumnIds *values, Error *err) {
     ColumnMap map = {0};
     TRY(plan_copy(domain->plan, domain->tree, &map, out, err));
-    return rename_all(domain->plan, &map, &domain->values, values, err);
+    return column_map_list(domain->plan->arena, &map, &domain->values, values, err);
 }
 
 static Status map_outer(const Domain *domain, const ColumnIds *values, ColumnMap *map, Error *err) {
@@ -51,10 +43,9 @@ static Status require_same(Plan *plan, const ColumnIds *left, const ColumnIds *r
                            const Expr **condition, Error *err) {
     Exprs conditions = {0};
     for (int i = 0; i < left->count; i++) {
-        const Expr *a, *b, *same;
-        TRY(plan_column_expr(plan, left->items[i], &a, err));
-        TRY(plan_column_expr(plan, right->items[i], &b, err));
-        TRY(expr_compare(plan->arena, COMPARE_NOT_DISTINCT, a, b, &same, err));
+        const Expr *same;
+        TRY(plan_compare_columns(plan, COMPARE_NOT_DISTINCT, left->items[i], right->items[i], &same,
+                                 err));
         TRY(LIST_PUSH(plan->arena, conditions, same, err));
     }
     TRY(expr_collect_conjuncts(plan->arena, *condition, &conditions, err));
@@ -195,20 +186,6 @@ static Status push_domain(Domain *domain, PlanNode **node, ColumnIds *values, Er
     }
 }
 
-/* Moves `*node` into a producer, leaving a scan that gives the same columns. */
-static Status share(Plan *plan, PlanNode **node, Error *err) {
-    if ((*node)->kind == PLAN_SHARED_SCAN) return OK;
-    ColumnMap map = {0};
-    SharedScanPlan scan = {.name = "outer rows"};
-    TRY(plan_visible_columns(plan, *node, &scan.columns, err));
-    TRY(plan_copy(plan, *node, &map, &scan.producer, err));
-    TRY(LIST_PUSH(plan->arena, plan->shared, scan.producer, err));
-    TRY(rename_all(plan, &map, &scan.columns, &scan.producer_columns, err));
-    TRY(plan_add_node(plan, PLAN_SHARED_SCAN, NULL, NULL, node, err));
-    (*node)->shared = scan;
-    return OK;
-}
-
 /* The parts of the join's condition that read only its left rows. Other rows never have partners,
  * and the subquery may be one that fails on them. */
 static Status left_conditions(Plan *plan, const PlanNode *join, Exprs *out, Error *err) {
@@ -225,9 +202,9 @@ static Status left_conditions(Plan *plan, const PlanNode *join, Exprs *out, Erro
 static Status make_domain(Domain *domain, PlanNode *join, Error *err) {
     Plan *plan = domain->plan;
     PlanNode **left = &join->inputs.items[SIDE_LEFT];
-    /* Rows that change with each round of a recursion cannot be computed once. */
-    bool constant = !plan_reads_outer_round(*left);
-    if (constant) TRY(share(plan, left, err));
+    bool constant;
+    TRY(plan_can_share(plan, *left, &constant, err));
+    if (constant) TRY(plan_share(plan, "outer rows", left, err));
 
     Exprs conditions = {0};
     TRY(left_conditions(plan, join, &conditions, err));
