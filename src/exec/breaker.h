@@ -19,7 +19,9 @@ typedef struct {
 typedef struct {
     Sink *sink;
     /* Its columns are the node's `output`, in that order. Their facts and the row count are set
-     * by the time the sink is finished. */
+     * by the time the sink is finished. It may be scanned only once: an aggregation or set
+     * operation finishes each partition as it is read, and then frees it. Their row counts are
+     * estimates. */
     Source *source;
 } Breaker;
 

@@ -1,0 +1,367 @@
+#include "exec/aggregate/accumulator.h"
+
+#include "kernel/vector_kernels.h"
+
+#include <math.h>
+
+enum { MAX_LANES = 3 };
+
+/* TYPE_NUMERIC stands for Int128, and TYPE_UNKNOWN for the value's own type. */
+static const struct {
+    int count;
+    TypeId types[MAX_LANES];
+} LANES[] = {
+    [ACCUMULATE_COUNT] = {1, {TYPE_BIGINT}},
+    [ACCUMULATE_SUM_INTEGER] = {2, {TYPE_BIGINT, TYPE_BIGINT}},
+    [ACCUMULATE_SUM_WIDE] = {2, {TYPE_NUMERIC, TYPE_BIGINT}},
+    [ACCUMULATE_SUM_DOUBLE] = {2, {TYPE_DOUBLE, TYPE_BOOLEAN}},
+    [ACCUMULATE_SUM_INTERVAL] = {3, {TYPE_NUMERIC, TYPE_NUMERIC, TYPE_NUMERIC}},
+    [ACCUMULATE_MOMENTS] = {3, {TYPE_DOUBLE, TYPE_DOUBLE, TYPE_DOUBLE}},
+    [ACCUMULATE_MIN_INTEGER] = {1, {TYPE_BIGINT}},
+    [ACCUMULATE_MAX_INTEGER] = {1, {TYPE_BIGINT}},
+    [ACCUMULATE_MIN_DOUBLE] = {1, {TYPE_DOUBLE}},
+    [ACCUMULATE_MAX_DOUBLE] = {1, {TYPE_DOUBLE}},
+    [ACCUMULATE_MIN_VALUE] = {2, {TYPE_UNKNOWN, TYPE_BOOLEAN}},
+    [ACCUMULATE_MAX_VALUE] = {2, {TYPE_UNKNOWN, TYPE_BOOLEAN}},
+    [ACCUMULATE_ANY_VALUE] = {2, {TYPE_UNKNOWN, TYPE_BOOLEAN}},
+};
+
+static Status add_argument(Arena *arena, Accumulators *set, const Column *column, int *position,
+                           Error *err) {
+    *position = column ? schema_find(&set->arguments, column->id) : -1;
+    if (!column || *position >= 0) return OK;
+    *position = set->arguments.count;
+    return LIST_PUSH(arena, set->arguments, *column, err);
+}
+
+Status accumulators_add(Arena *arena, Accumulators *set, AccumulatorKind kind, const Column *value,
+                        const Column *filter, int *lane, Error *err) {
+    Accumulator added = {.kind = kind, .lane = set->lanes.count};
+    TRY(add_argument(arena, set, value, &added.value, err));
+    TRY(add_argument(arena, set, filter, &added.filter, err));
+    for (int i = 0; i < set->items.count; i++) {
+        const Accumulator *known = &set->items.items[i];
+        if (known->kind != kind || known->value != added.value || known->filter != added.filter)
+            continue;
+        *lane = known->lane;
+        return OK;
+    }
+    for (int i = 0; i < LANES[kind].count; i++) {
+        TypeId id = LANES[kind].types[i];
+        Column column = {.id = NO_COLUMN, .name = "state", .facts.never_null = true};
+        column.type = id == TYPE_NUMERIC            ? type_numeric(NUMERIC_MAX_DIGITS, 0)
+                      : id == TYPE_UNKNOWN && value ? value->type
+                                                    : type_of(id);
+        TRY(LIST_PUSH(arena, set->lanes, column, err));
+    }
+    *lane = added.lane;
+    return LIST_PUSH(arena, set->items, added, err);
+}
+
+Status states_create(Arena *arena, Isa isa, const Accumulators *set, Arena *text_arena, States *out,
+                     Error *err) {
+    *out = (States){.set = set, .isa = isa, .arena = arena, .text_arena = text_arena};
+    TRY(ALLOC(arena, out->lanes, set->lanes.count, err));
+    TRY(ALLOC(arena, out->buffers, set->lanes.count, err));
+    for (int lane = 0; lane < set->lanes.count; lane++)
+        TRY(buffer_create(arena, &out->buffers[lane], err));
+    return OK;
+}
+
+/* The bits of an empty state's first lane: the value that changes nothing. Other lanes are 0. */
+static int64_t identity_of(AccumulatorKind kind) {
+    union {
+        double real;
+        int64_t bits;
+    } identity = {.bits = 0};
+    if (kind == ACCUMULATE_MIN_INTEGER) identity.bits = INT64_MAX;
+    if (kind == ACCUMULATE_MAX_INTEGER) identity.bits = INT64_MIN;
+    if (kind == ACCUMULATE_SUM_DOUBLE) identity.real = -0.0;
+    if (kind == ACCUMULATE_MIN_DOUBLE) identity.real = NAN;
+    if (kind == ACCUMULATE_MAX_DOUBLE) identity.real = -INFINITY;
+    return identity.bits;
+}
+
+Status states_extend(States *states, uint32_t group_count, Error *err) {
+    uint32_t first = states->group_count;
+    if (group_count <= first) return OK;
+    const Accumulators *set = states->set;
+    for (int lane = 0; lane < set->lanes.count; lane++) {
+        Buffer *buffer = states->buffers[lane];
+        size_t width = type_width(set->lanes.items[lane].type);
+        size_t added_bytes = (group_count - first) * width;
+        buffer->length = first * width;
+        TRY(buffer_reserve(buffer, added_bytes, err));
+        memset(buffer->data + buffer->length, 0, added_bytes);
+        states->lanes[lane] = buffer->data;
+    }
+    for (int i = 0; i < set->items.count; i++) {
+        int64_t identity = identity_of(set->items.items[i].kind);
+        int64_t *lane = states->lanes[set->items.items[i].lane];
+        for (uint32_t group = first; identity && group < group_count; group++)
+            lane[group] = identity;
+    }
+    states->group_count = group_count;
+    return OK;
+}
+
+/* Room to pick out the rows that an accumulator sees. Most queries never need it. */
+struct RowChoice {
+    uint8_t *skipped;
+    uint32_t *rows, *groups;
+    VectorSpace values;
+};
+
+static Status make_row_choice(States *states, Error *err) {
+    RowChoice *choice;
+    TRY(ALLOC(states->arena, choice, 1, err));
+    TRY(ALLOC_BATCH(states->arena, choice->skipped, err));
+    TRY(ALLOC_BATCH(states->arena, choice->rows, err));
+    TRY(ALLOC_BATCH(states->arena, choice->groups, err));
+    TRY(vector_space_create(states->arena, type_of(TYPE_TEXT), &choice->values, err));
+    states->choice = choice;
+    return OK;
+}
+
+static Type value_type(const States *states, const Accumulator *accumulator) {
+    return states->set->arguments.items[accumulator->value].type;
+}
+
+/* Narrows `*rows` to those that the accumulator sees, and gives their values. */
+static Status choose_rows(States *states, const Accumulator *accumulator, const Vector *arguments,
+                          GroupedRows *rows, Vector *values, Error *err) {
+    const VectorKernels *kernels = vector_kernels(states->isa);
+    *values = accumulator->value < 0 ? (Vector){0} : arguments[accumulator->value];
+    const uint8_t *skipped = values->nulls;
+    if (accumulator->filter < 0 && !(skipped && kernels->any_flag(skipped, rows->count))) return OK;
+
+    if (!states->choice) TRY(make_row_choice(states, err));
+    RowChoice *choice = states->choice;
+    uint8_t wanted = 0;
+    if (accumulator->filter >= 0) {
+        const Vector *filter = &arguments[accumulator->filter];
+        const uint8_t *truths = filter->data;
+        if (skipped || filter->nulls) {
+            for (uint32_t row = 0; row < rows->count; row++)
+                choice->skipped[row] =
+                    !truths[row] | vector_is_null(filter, row) | vector_is_null(values, row);
+            skipped = choice->skipped;
+        } else {
+            skipped = truths;
+            wanted = 1;
+        }
+    }
+    rows->count = kernels->select(skipped, wanted, rows->count, choice->rows);
+    if (rows->groups) {
+        kernels->gather(rows->groups, sizeof *rows->groups, choice->rows, rows->count,
+                        choice->groups);
+        rows->groups = choice->groups;
+    }
+    if (accumulator->value < 0) return OK;
+    values->nulls = NULL;
+    choice->values.width = type_width(value_type(states, accumulator));
+    *values = vector_gather(states->isa, *values, choice->rows, rows->count, &choice->values);
+    return OK;
+}
+
+static ALWAYS_INLINE uint32_t group_of(GroupedRows rows, uint32_t row) {
+    return rows.groups ? rows.groups[row] : 0;
+}
+
+static void sum_intervals(GroupedRows rows, const Interval *values, void *const *lanes) {
+    Int128 *micros = lanes[0], *days = lanes[1], *months = lanes[2];
+    for (uint32_t row = 0; row < rows.count; row++) {
+        uint32_t group = group_of(rows, row);
+        micros[group] += values[row].micros;
+        days[group] += values[row].days;
+        months[group] += values[row].months;
+    }
+}
+
+/* Youngs and Cramer's update, which unlike a sum of squares loses nothing to a large mean. */
+static void add_moments(GroupedRows rows, const double *values, void *const *lanes) {
+    double *counts = lanes[0], *sums = lanes[1], *squares = lanes[2];
+    for (uint32_t row = 0; row < rows.count; row++) {
+        uint32_t group = group_of(rows, row);
+        double value = values[row], before = counts[group], count = before + 1;
+        double sum = sums[group] + value, deviation = value * count - sum;
+        if (!isfinite(value))
+            squares[group] = NAN;
+        else if (before > 0)
+            squares[group] += deviation * deviation / (count * before);
+        counts[group] = count;
+        sums[group] = sum;
+    }
+}
+
+/* Whether `value` should replace `held`. */
+static ALWAYS_INLINE bool value_wins(AccumulatorKind kind, Storage storage, const void *value,
+                                     const void *held) {
+    if (kind == ACCUMULATE_ANY_VALUE) return false;
+    int order =
+        storage == STORAGE_TEXT ? text_compare(value, held) : storage_compare(storage, value, held);
+    return kind == ACCUMULATE_MIN_VALUE ? order < 0 : order > 0;
+}
+
+/* Any 16-byte value is moved as a Text. */
+static Status choose_values(States *states, const Accumulator *accumulator, GroupedRows rows,
+                            const Vector *values, Error *err) {
+    Text *held = states->lanes[accumulator->lane];
+    uint8_t *present = states->lanes[accumulator->lane + 1];
+    Storage storage = type_storage(value_type(states, accumulator));
+    for (uint32_t row = 0; row < rows.count; row++) {
+        uint32_t group = group_of(rows, row);
+        const Text *value = vector_text(values, row);
+        if (present[group] && !value_wins(accumulator->kind, storage, value, &held[group]))
+            continue;
+        held[group] = *value;
+        present[group] = 1;
+    }
+    if (storage != STORAGE_TEXT || !states->text_arena) return OK;
+    /* Only the values that lasted to the end of the batch are copied. */
+    for (uint32_t row = 0; row < rows.count; row++) {
+        Text *text = &held[group_of(rows, row)];
+        if (text_is_inline(text) || text->pointer != vector_text(values, row)->pointer) continue;
+        char *copy = arena_bytes(states->text_arena, text->length);
+        TRY(ARENA_CHECK(states->text_arena, copy, err));
+        text->pointer = memcpy(copy, text->pointer, text->length);
+    }
+    return OK;
+}
+
+static Status accumulate(States *states, const Accumulator *accumulator, GroupedRows rows,
+                         const Vector *values, Error *err) {
+    const AggregateKernels *kernels = aggregate_kernels(states->isa);
+    void *const *lanes = &states->lanes[accumulator->lane];
+    AccumulatorKind kind = accumulator->kind;
+    const void *data = values->data;
+    size_t width = accumulator->value < 0 ? 0 : type_width(value_type(states, accumulator));
+    switch (kind) {
+    case ACCUMULATE_COUNT: kernels->count(rows, lanes[0]); break;
+    case ACCUMULATE_SUM_INTEGER:
+        kernels->sum_integers(rows, data, width, lanes[0], lanes[1]);
+        break;
+    case ACCUMULATE_SUM_WIDE: kernels->sum_wide(rows, data, lanes[0], lanes[1]); break;
+    case ACCUMULATE_SUM_DOUBLE: kernels->sum_doubles(rows, data, lanes[0], lanes[1]); break;
+    case ACCUMULATE_SUM_INTERVAL: sum_intervals(rows, data, lanes); break;
+    case ACCUMULATE_MOMENTS: add_moments(rows, data, lanes); break;
+    case ACCUMULATE_MIN_INTEGER:
+    case ACCUMULATE_MAX_INTEGER:
+        kernels->extreme_integers(rows, data, width, kind == ACCUMULATE_MAX_INTEGER, lanes[0]);
+        break;
+    case ACCUMULATE_MIN_DOUBLE:
+    case ACCUMULATE_MAX_DOUBLE:
+        kernels->extreme_doubles(rows, data, kind == ACCUMULATE_MAX_DOUBLE, lanes[0]);
+        break;
+    case ACCUMULATE_MIN_VALUE:
+    case ACCUMULATE_MAX_VALUE:
+    case ACCUMULATE_ANY_VALUE: return choose_values(states, accumulator, rows, values, err);
+    }
+    return OK;
+}
+
+Status states_update(States *states, const uint32_t *groups, const Vector *arguments,
+                     uint32_t count, Error *err) {
+    const Accumulator *items = states->set->items.items;
+    GroupedRows rows = {0};
+    Vector values = {0};
+    for (int i = 0; i < states->set->items.count; i++) {
+        const Accumulator *accumulator = &items[i];
+        if (i == 0 || accumulator->value != items[i - 1].value ||
+            accumulator->filter != items[i - 1].filter) {
+            rows = (GroupedRows){groups, count, states->group_count};
+            TRY(choose_rows(states, accumulator, arguments, &rows, &values, err));
+        }
+        TRY(accumulate(states, accumulator, rows, &values, err));
+    }
+    return OK;
+}
+
+static ALWAYS_INLINE void merge_moments(void *const *to, uint32_t group, void *const *from,
+                                        uint32_t source) {
+    double *count = (double *)to[0] + group, *sum = (double *)to[1] + group;
+    double *squares = (double *)to[2] + group;
+    double other_count = ((double *)from[0])[source], other_sum = ((double *)from[1])[source];
+    *squares += ((double *)from[2])[source];
+    if (*count > 0 && other_count > 0) {
+        double gap = *sum / *count - other_sum / other_count;
+        *squares += *count * other_count * gap * gap / (*count + other_count);
+    }
+    *count += other_count;
+    *sum += other_sum;
+}
+
+static ALWAYS_INLINE void merge_state(AccumulatorKind kind, Storage storage, void *const *to,
+                                      uint32_t group, void *const *from, uint32_t source) {
+#define TO(Item, lane) (((Item *)to[lane])[group])
+#define FROM(Item, lane) (((const Item *)from[lane])[source])
+    switch (kind) {
+    case ACCUMULATE_COUNT: TO(int64_t, 0) += FROM(int64_t, 0); break;
+    case ACCUMULATE_SUM_INTEGER:
+        if (UNLIKELY(FROM(int64_t, 1))) TO(int64_t, 1) += FROM(int64_t, 1);
+        sum_add(&TO(int64_t, 0), &TO(int64_t, 1), FROM(int64_t, 0));
+        break;
+    case ACCUMULATE_SUM_WIDE:
+        TO(int64_t, 1) += FROM(int64_t, 1);
+        sum_add_wide(&TO(Int128, 0), &TO(int64_t, 1), FROM(Int128, 0));
+        break;
+    case ACCUMULATE_SUM_DOUBLE:
+        TO(double, 0) += FROM(double, 0);
+        TO(uint8_t, 1) |= FROM(uint8_t, 1);
+        break;
+    case ACCUMULATE_SUM_INTERVAL:
+        for (int lane = 0; lane < MAX_LANES; lane++) TO(Int128, lane) += FROM(Int128, lane);
+        break;
+    case ACCUMULATE_MOMENTS: merge_moments(to, group, from, source); break;
+    case ACCUMULATE_MIN_INTEGER: TO(int64_t, 0) = MIN(TO(int64_t, 0), FROM(int64_t, 0)); break;
+    case ACCUMULATE_MAX_INTEGER: TO(int64_t, 0) = MAX(TO(int64_t, 0), FROM(int64_t, 0)); break;
+    case ACCUMULATE_MIN_DOUBLE:
+    case ACCUMULATE_MAX_DOUBLE:
+        TO(double, 0) =
+            double_extreme(TO(double, 0), FROM(double, 0), kind == ACCUMULATE_MAX_DOUBLE);
+        break;
+    case ACCUMULATE_MIN_VALUE:
+    case ACCUMULATE_MAX_VALUE:
+    case ACCUMULATE_ANY_VALUE:
+        if (!FROM(uint8_t, 1)) break;
+        if (!TO(uint8_t, 1) || value_wins(kind, storage, &FROM(Text, 0), &TO(Text, 0)))
+            TO(Text, 0) = FROM(Text, 0);
+        TO(uint8_t, 1) = 1;
+        break;
+    }
+#undef TO
+#undef FROM
+}
+
+typedef struct {
+    void *to[MAX_LANES], *from[MAX_LANES];
+    const uint32_t *groups, *sources;
+    uint32_t count;
+    Storage storage;
+} Merge;
+
+static ALWAYS_INLINE void merge_loop(AccumulatorKind kind, Merge merge) {
+    for (uint32_t i = 0; i < merge.count; i++)
+        merge_state(kind, merge.storage, merge.to, merge.groups[i], merge.from, merge.sources[i]);
+}
+
+void states_merge(States *states, const uint32_t *groups, void *const *lanes,
+                  const uint32_t *sources, uint32_t count) {
+    const Accumulators *set = states->set;
+    for (int i = 0; i < set->items.count; i++) {
+        const Accumulator *accumulator = &set->items.items[i];
+        Merge merge = {.groups = groups, .sources = sources, .count = count};
+        merge.storage = type_storage(set->lanes.items[accumulator->lane].type);
+        for (int lane = 0; lane < LANES[accumulator->kind].count; lane++) {
+            merge.to[lane] = states->lanes[accumulator->lane + lane];
+            merge.from[lane] = lanes[accumulator->lane + lane];
+        }
+        /* The commonest kinds get loops of their own. */
+        switch (accumulator->kind) {
+        case ACCUMULATE_COUNT: merge_loop(ACCUMULATE_COUNT, merge); break;
+        case ACCUMULATE_SUM_INTEGER: merge_loop(ACCUMULATE_SUM_INTEGER, merge); break;
+        case ACCUMULATE_SUM_DOUBLE: merge_loop(ACCUMULATE_SUM_DOUBLE, merge); break;
+        default: merge_loop(accumulator->kind, merge); break;
+        }
+    }
+}

@@ -1,0 +1,78 @@
+/* accumulator.h: the running states from which aggregates are worked out.
+ *
+ * An aggregate is made of accumulators, and those that are alike are kept once: sum(x), avg(x) and
+ * count(x) share a sum and a count. An accumulator's state is one to three lanes. A lane is an
+ * array indexed by group, so an update is a tight loop over one array, and states can be stored in
+ * rows and merged like any other vectors. Groupings and window frames both use them. */
+#pragma once
+#include "base/buffer.h"
+#include "column/schema.h"
+#include "column/vector.h"
+#include "kernel/aggregate_kernels.h"
+
+/* The comments list the lanes. */
+typedef enum {
+    ACCUMULATE_COUNT,        /* int64_t */
+    ACCUMULATE_SUM_INTEGER,  /* int64_t sum, int64_t wraps */
+    ACCUMULATE_SUM_WIDE,     /* Int128 sum, int64_t wraps */
+    ACCUMULATE_SUM_DOUBLE,   /* double sum, uint8_t whether a value was not finite */
+    ACCUMULATE_SUM_INTERVAL, /* Int128 micros, days, months */
+    ACCUMULATE_MOMENTS,      /* double count, sum, sum of squared deviations */
+    ACCUMULATE_MIN_INTEGER,  /* int64_t */
+    ACCUMULATE_MAX_INTEGER,
+    ACCUMULATE_MIN_DOUBLE, /* double */
+    ACCUMULATE_MAX_DOUBLE,
+    ACCUMULATE_MIN_VALUE, /* a value of any 16-byte storage, uint8_t whether there is one */
+    ACCUMULATE_MAX_VALUE,
+    ACCUMULATE_ANY_VALUE,
+} AccumulatorKind;
+
+/* It sees the rows where the value is not NULL and the filter is true. */
+typedef struct {
+    AccumulatorKind kind;
+    int value, filter; /* positions among the arguments, or -1 */
+    int lane;          /* the first of its lanes */
+} Accumulator;
+
+/* Zeroed, the set is empty. It must not change once there are States of it. */
+typedef struct {
+    LIST(Accumulator) items;
+    Schema arguments; /* the columns read, each once */
+    Schema lanes;
+} Accumulators;
+
+/* Adds an accumulator unless its like is there, and gives its first lane. `value` and `filter` may
+ * be NULL. */
+MUST_CHECK Status accumulators_add(Arena *arena, Accumulators *set, AccumulatorKind kind,
+                                   const Column *value, const Column *filter, int *lane,
+                                   Error *err);
+
+typedef struct RowChoice RowChoice;
+
+/* The states of groups 0 to `group_count - 1`, for one thread. */
+typedef struct {
+    const Accumulators *set;
+    void **lanes; /* they move when the states grow */
+    uint32_t group_count;
+
+    Isa isa;
+    Arena *arena, *text_arena;
+    Buffer **buffers;
+    RowChoice *choice;
+} States;
+
+/* Starts with no groups. Long text that a state keeps is copied to `text_arena`; if that is NULL,
+ * the text must outlive the states. */
+MUST_CHECK Status states_create(Arena *arena, Isa isa, const Accumulators *set, Arena *text_arena,
+                                States *out, Error *err);
+/* Adds empty groups until there are `group_count`. */
+MUST_CHECK Status states_extend(States *states, uint32_t group_count, Error *err);
+static inline void states_clear(States *states) { states->group_count = 0; }
+
+/* Adds row i of `arguments` to `groups[i]`, or to group 0 if `groups` is NULL. */
+MUST_CHECK Status states_update(States *states, const uint32_t *groups, const Vector *arguments,
+                                uint32_t count, Error *err);
+/* Adds state `sources[i]` of `lanes` to `groups[i]`, for one i after another, so `lanes` may be
+ * the states' own. Text is not copied. */
+void states_merge(States *states, const uint32_t *groups, void *const *lanes,
+                  const uint32_t *sources, uint32_t count);

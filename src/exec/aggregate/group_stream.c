@@ -1,0 +1,343 @@
+#include "exec/aggregate/group_stream.h"
+
+#include "exec/aggregate/code_cache.h"
+#include "exec/aggregate/group_table.h"
+#include "exec/breaker_source.h"
+#include "kernel/group_kernels.h"
+#include "kernel/vector_kernels.h"
+
+enum {
+    SMALL_TABLE_GROUPS = 24 << 10, /* stays in a core's own cache */
+    LARGE_TABLE_GROUPS = 250 << 10,
+    MAX_TABLE_TEXT_BYTES = 16 << 20,
+    BYPASS_ROWS = 2 << 20, /* until the table is tried again */
+    PARTITION_ROWS = 24 << 10,
+    MIN_PARTITION_BITS = 7,
+    /* Runs are only counted in every so many batches. */
+    RUN_SAMPLE_STEP = 4,
+};
+
+typedef enum { BY_TABLE, BY_RUNS, BY_RAW_ROWS } Method;
+
+struct StreamWorker {
+    GroupStream *stream;
+    const GroupKernels *kernels;
+    Isa isa;
+    Arena *arena, *text_arena;
+    States states;
+    GroupTable *table;
+    CodeCache *cache; /* may be NULL */
+    RowBuffer *buffers[ROW_FORMS];
+    StreamTotals totals;
+
+    Method method;
+    uint32_t group_limit;
+    /* Since the table was last empty. A repeat is a row with the key of the one before it. */
+    uint64_t rows, batches, sampled_rows, sampled_repeats;
+
+    /* For one batch. `fields` are those of a partitioned row. */
+    Vector *keys, *arguments, *chosen_keys, *fields;
+    VectorSpace *key_spaces;
+    uint64_t *words;
+    uint32_t *groups, *listed;
+    uint8_t *flags;
+    uint32_t *partitions;
+    char **addresses;
+};
+
+static Status create_layout(GroupStream *stream, RowForm form, const Schema *rest, Error *err) {
+    const GroupScheme *scheme = stream->scheme;
+    Arena *arena = scheme->arena;
+    uint64_t max_word = scheme->coder.max_word;
+    Column word = {.name = "key", .type = type_of(TYPE_BIGINT), .facts.never_null = true};
+    word.facts.has_range = max_word <= UINT32_MAX;
+    word.facts.max = word.facts.has_range ? (int64_t)max_word : 0;
+    Schema fields = {0};
+    TRY(LIST_PUSH(arena, fields, word, err));
+    for (int i = 1; i < stream->key_field_count; i++)
+        TRY(LIST_PUSH(arena, fields, scheme->keys.items[i - 1], err));
+    for (int i = 0; i < rest->count; i++) TRY(LIST_PUSH(arena, fields, rest->items[i], err));
+    return row_layout_create(arena, &fields, 0, &stream->layouts[form], err);
+}
+
+Status group_stream_create(GroupScheme *scheme, const Schema *input, const Accumulators *set,
+                           GroupStream **out, Error *err) {
+    Arena *arena = scheme->arena;
+    GroupStream *stream;
+    TRY(ALLOC(arena, stream, 1, err));
+    stream->scheme = scheme;
+    stream->set = set;
+    stream->key_field_count = 1 + (scheme->coder.exact ? 0 : scheme->keys.count);
+    TRY(create_layout(stream, ROWS_RAW, &set->arguments, err));
+    TRY(create_layout(stream, ROWS_PARTIAL, &set->lanes, err));
+    TRY(schema_positions(arena, &scheme->keys, input, &stream->key_positions, err));
+    TRY(schema_positions(arena, &set->arguments, input, &stream->argument_positions, err));
+    TRY(ALLOC(arena, stream->workers, scheme->query->worker_count, err));
+    *out = stream;
+    return OK;
+}
+
+static Status prepare_for_keys(StreamWorker *worker, Error *err) {
+    const GroupStream *stream = worker->stream;
+    const GroupScheme *scheme = stream->scheme;
+    Arena *arena = worker->arena;
+    GroupTableOptions options = {.coder = &scheme->coder, .text_arena = worker->text_arena};
+    TRY(group_table_create(arena, options, &worker->table, err));
+    TRY(code_cache_create(scheme->query, arena, &scheme->keys, &worker->cache, err));
+    worker->group_limit = SMALL_TABLE_GROUPS;
+    int field_count =
+        MAX(stream->layouts[ROWS_RAW].field_count, stream->layouts[ROWS_PARTIAL].field_count);
+    TRY(ALLOC(arena, worker->fields, field_count, err));
+    TRY(ALLOC(arena, worker->keys, scheme->keys.count, err));
+    TRY(ALLOC(arena, worker->chosen_keys, scheme->keys.count, err));
+    TRY(ALLOC(arena, worker->key_spaces, scheme->keys.count, err));
+    TRY(ALLOC_BATCH(arena, worker->words, err));
+    TRY(ALLOC_BATCH(arena, worker->groups, err));
+    TRY(ALLOC_BATCH(arena, worker->listed, err));
+    TRY(ALLOC_BATCH(arena, worker->flags, err));
+    TRY(ALLOC_BATCH(arena, worker->partitions, err));
+    return ALLOC_BATCH(arena, worker->addresses, err);
+}
+
+static Status create_worker(GroupStream *stream, StreamWorker **out, Error *err) {
+    const GroupScheme *scheme = stream->scheme;
+    Arena *arena;
+    TRY(arena_create_child(scheme->arena, &arena, err));
+    StreamWorker *worker;
+    TRY(ALLOC(arena, worker, 1, err));
+    worker->stream = stream;
+    worker->arena = arena;
+    worker->isa = scheme->query->isa;
+    worker->kernels = group_kernels(worker->isa);
+    TRY(arena_create_child(arena, &worker->text_arena, err));
+    TRY(states_create(arena, worker->isa, stream->set, worker->text_arena, &worker->states, err));
+    TRY(ALLOC(arena, worker->arguments, stream->set->arguments.count, err));
+    if (scheme->keys.count)
+        TRY(prepare_for_keys(worker, err));
+    else
+        TRY(states_extend(&worker->states, 1, err));
+    *out = worker;
+    return OK;
+}
+
+/* The input has proved large, so the estimate counts only where it asks for more partitions. */
+static int settle_partition_bits(GroupScheme *scheme) {
+    int bits = atomic_load(&scheme->partition_bits);
+    if (bits >= 0) return bits;
+    double wanted = MAX(scheme->input_rows / PARTITION_ROWS, 4.0 * scheme->query->worker_count);
+    int chosen = MIN_PARTITION_BITS;
+    while (chosen < MAX_PARTITION_BITS && wanted > 1.5 * (1 << chosen)) chosen++;
+    return atomic_compare_exchange_strong(&scheme->partition_bits, &bits, chosen) ? chosen : bits;
+}
+
+/* The caller has set `fields`, from the second on. */
+static Status partition_rows(StreamWorker *worker, RowForm form, const uint64_t *words,
+                             uint32_t count, Error *err) {
+    GroupScheme *scheme = worker->stream->scheme;
+    int bits = settle_partition_bits(scheme);
+    if (!worker->buffers[form])
+        TRY(row_buffer_create(worker->arena, worker->isa, &worker->stream->layouts[form],
+                              UINT32_C(1) << bits, &worker->buffers[form], err));
+    worker->kernels->partition(words, count, bits, scheme->coder.seed, worker->partitions);
+    worker->fields[0] = (Vector){.data = words};
+    return row_buffer_append(worker->buffers[form], worker->partitions, worker->fields, count,
+                             worker->addresses, err);
+}
+
+/* The caller has set the key's fields. */
+static Status partition_states(StreamWorker *worker, const uint64_t *words, uint32_t first,
+                               uint32_t count, Error *err) {
+    const Schema *lanes = &worker->stream->set->lanes;
+    Vector *fields = &worker->fields[worker->stream->key_field_count];
+    for (int i = 0; i < lanes->count; i++)
+        fields[i] =
+            vector_slice((Vector){.data = worker->states.lanes[i]}, lanes->items[i].type, first);
+    return partition_rows(worker, ROWS_PARTIAL, words, count, err);
+}
+
+static void clear_states(StreamWorker *worker) {
+    states_clear(&worker->states);
+    arena_reset(worker->text_arena);
+}
+
+static Status flush_table(StreamWorker *worker, Error *err) {
+    const GroupStream *stream = worker->stream;
+    uint32_t group_count = group_table_count(worker->table);
+    for (uint32_t first = 0; first < group_count; first += BATCH_ROWS) {
+        for (int i = 1; i < stream->key_field_count; i++)
+            worker->fields[i] = vector_slice(group_table_keys(worker->table, i - 1),
+                                             stream->scheme->keys.items[i - 1].type, first);
+        TRY(partition_states(worker, group_table_words(worker->table) + first, first,
+                             MIN(group_count - first, BATCH_ROWS), err));
+    }
+    group_table_clear(worker->table);
+    clear_states(worker);
+    if (worker->cache) code_cache_forget(worker->cache);
+    worker->rows = worker->batches = worker->sampled_rows = worker->sampled_repeats = 0;
+    return OK;
+}
+
+static Status encode_keys(StreamWorker *worker, const Vector *keys, uint32_t count, Error *err) {
+    const GroupScheme *scheme = worker->stream->scheme;
+    if (!key_coder_encode(&scheme->coder, keys, count, worker->words, worker->flags)) return OK;
+    /* The coder does not say which column it was. */
+    for (int i = 0; i < scheme->keys.count - 1; i++) {
+        KeyCoder one = scheme->coder;
+        one.parts += i;
+        one.part_count = 1;
+        if (key_coder_encode(&one, &keys[i], count, worker->words, worker->flags))
+            return fail_broken_facts(scheme->keys.items[i].name, err);
+    }
+    return fail_broken_facts(scheme->keys.items[scheme->keys.count - 1].name, err);
+}
+
+/* Puts the listed rows of the batch's keys into `out`. */
+static Status gather_keys(StreamWorker *worker, const uint32_t *rows, uint32_t count, Vector *out,
+                          Error *err) {
+    const Schema *keys = &worker->stream->scheme->keys;
+    for (int i = 0; i < keys->count; i++) {
+        VectorSpace *space = &worker->key_spaces[i];
+        if (!space->data) TRY(vector_space_create(worker->arena, keys->items[i].type, space, err));
+        out[i] = vector_gather(worker->isa, worker->keys[i], rows, count, space);
+    }
+    return OK;
+}
+
+static Status find_groups(StreamWorker *worker, uint32_t count, Error *err) {
+    CodeMisses misses = {0};
+    if (worker->cache)
+        TRY(code_cache_look_up(worker->cache, worker->keys, count, worker->groups, &misses, err));
+    if (!misses.applies) {
+        TRY(encode_keys(worker, worker->keys, count, err));
+        if (worker->batches++ % RUN_SAMPLE_STEP == 0 && worker->rows < 4 * LARGE_TABLE_GROUPS) {
+            worker->sampled_rows += count;
+            worker->sampled_repeats +=
+                worker->kernels->flag_repeats(worker->words, count, worker->flags);
+        }
+        return group_table_add(worker->table, worker->words, worker->keys, count, worker->groups,
+                               err);
+    }
+    if (misses.count == 0) return OK;
+    TRY(gather_keys(worker, misses.rows, misses.count, worker->chosen_keys, err));
+    TRY(encode_keys(worker, worker->chosen_keys, misses.count, err));
+    TRY(group_table_add(worker->table, worker->words, worker->chosen_keys, misses.count,
+                        worker->listed, err));
+    code_cache_learn(worker->cache, &misses, worker->listed, worker->groups);
+    return OK;
+}
+
+/* Chooses how to go on from a full table. */
+static Status review_table(StreamWorker *worker, Error *err) {
+    const GroupScheme *scheme = worker->stream->scheme;
+    double rows = (double)worker->rows, groups = group_table_count(worker->table);
+    double runs = rows * (1 - (double)worker->sampled_repeats / (double)(worker->sampled_rows + 1));
+    /* Keys drawn at random from about as many as a large table holds give this many hits. */
+    bool recurs = runs > groups * (1 + 0.45 * SMALL_TABLE_GROUPS / LARGE_TABLE_GROUPS);
+    bool lasts = scheme->input_rows / scheme->query->worker_count > 2 * LARGE_TABLE_GROUPS;
+    if (recurs && lasts && groups < LARGE_TABLE_GROUPS && groups >= worker->group_limit) {
+        worker->group_limit = LARGE_TABLE_GROUPS;
+        return OK;
+    }
+    if (runs < 2 * groups) {
+        worker->method = rows > 2 * runs ? BY_RUNS : rows > 2 * groups ? BY_TABLE : BY_RAW_ROWS;
+        worker->group_limit = SMALL_TABLE_GROUPS;
+    }
+    return flush_table(worker, err);
+}
+
+static Status write_by_table(StreamWorker *worker, uint32_t count, Error *err) {
+    TRY(find_groups(worker, count, err));
+    uint32_t group_count = group_table_count(worker->table);
+    TRY(states_extend(&worker->states, group_count, err));
+    TRY(states_update(&worker->states, worker->groups, worker->arguments, count, err));
+    worker->rows += count;
+    if (group_count < worker->group_limit && arena_size(worker->text_arena) < MAX_TABLE_TEXT_BYTES)
+        return OK;
+    return review_table(worker, err);
+}
+
+/* Each run of equal keys is a group, with no lookup: the partitions join up those that recur. */
+static Status write_by_runs(StreamWorker *worker, uint32_t count, Error *err) {
+    const GroupStream *stream = worker->stream;
+    uint8_t *repeats = worker->flags;
+    TRY(encode_keys(worker, worker->keys, count, err));
+    worker->kernels->flag_repeats(worker->words, count, repeats);
+    for (int i = 0; i < stream->key_field_count - 1; i++) {
+        Type type = stream->scheme->keys.items[i].type;
+        key_column_compare(worker->isa, type_storage(type), worker->keys[i],
+                           vector_slice(worker->keys[i], type, 1), count - 1, repeats);
+    }
+    uint32_t *heads = worker->listed, *groups = worker->groups, run = 0;
+    heads[0] = groups[0] = 0;
+    uint32_t run_count = 1 + vector_kernels(worker->isa)->select(repeats, 0, count - 1, heads + 1);
+    for (uint32_t row = 1; row < count; row++) groups[row] = run += !repeats[row - 1];
+    for (run = 1; run < run_count; run++) worker->words[run] = worker->words[++heads[run]];
+
+    TRY(states_extend(&worker->states, run_count, err));
+    TRY(states_update(&worker->states, groups, worker->arguments, count, err));
+    if (stream->key_field_count > 1)
+        TRY(gather_keys(worker, heads, run_count, &worker->fields[1], err));
+    TRY(partition_states(worker, worker->words, 0, run_count, err));
+    clear_states(worker);
+    worker->totals.used_runs = true;
+    return OK;
+}
+
+static Status write_raw(StreamWorker *worker, uint32_t count, Error *err) {
+    const GroupStream *stream = worker->stream;
+    TRY(encode_keys(worker, worker->keys, count, err));
+    for (int i = 1; i < stream->key_field_count; i++) worker->fields[i] = worker->keys[i - 1];
+    for (int i = 0; i < stream->set->arguments.count; i++)
+        worker->fields[stream->key_field_count + i] = worker->arguments[i];
+    worker->totals.used_raw = true;
+    return partition_rows(worker, ROWS_RAW, worker->words, count, err);
+}
+
+Status group_stream_write(GroupStream *stream, int worker_id, const Batch *batch, Error *err) {
+    if (!stream->workers[worker_id]) TRY(create_worker(stream, &stream->workers[worker_id], err));
+    StreamWorker *worker = stream->workers[worker_id];
+    uint32_t count = batch->count;
+    worker->totals.rows += count;
+    for (int i = 0; i < stream->set->arguments.count; i++)
+        worker->arguments[i] = batch->columns[stream->argument_positions[i]];
+    if (!worker->table) return states_update(&worker->states, NULL, worker->arguments, count, err);
+
+    for (int i = 0; i < stream->scheme->keys.count; i++)
+        worker->keys[i] = batch->columns[stream->key_positions[i]];
+    if (worker->method == BY_TABLE) return write_by_table(worker, count, err);
+    TRY(worker->method == BY_RUNS ? write_by_runs(worker, count, err)
+                                  : write_raw(worker, count, err));
+    worker->rows += count;
+    if (worker->rows >= BYPASS_ROWS) {
+        worker->method = BY_TABLE;
+        worker->rows = 0;
+    }
+    return OK;
+}
+
+Status group_stream_flush(GroupStream *stream, int worker_id, Error *err) {
+    StreamWorker *worker = stream->workers[worker_id];
+    return worker && worker->table ? flush_table(worker, err) : OK;
+}
+
+void group_stream_total(const GroupStream *stream, StreamTotals *totals) {
+    for (int id = 0; id < stream->scheme->query->worker_count; id++) {
+        const StreamWorker *worker = stream->workers[id];
+        if (!worker) continue;
+        totals->rows += worker->totals.rows;
+        totals->used_runs |= worker->totals.used_runs;
+        totals->used_raw |= worker->totals.used_raw;
+        if (worker->table) totals->table_groups += group_table_count(worker->table);
+        for (RowForm form = 0; form < ROW_FORMS; form++)
+            if (worker->buffers[form])
+                totals->buffer_bytes += row_buffer_size(worker->buffers[form]);
+    }
+}
+
+RowBuffer *group_stream_buffer(const GroupStream *stream, int worker_id, RowForm form) {
+    return stream->workers[worker_id] ? stream->workers[worker_id]->buffers[form] : NULL;
+}
+
+const States *group_stream_states(const GroupStream *stream, int worker_id) {
+    return stream->workers[worker_id] ? &stream->workers[worker_id]->states : NULL;
+}

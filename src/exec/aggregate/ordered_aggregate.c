@@ -1,0 +1,238 @@
+#include "exec/aggregate/ordered_aggregate.h"
+
+#include "exec/breaker_source.h"
+#include "exec/sort/sorter.h"
+
+#include <math.h>
+
+struct OrderedAggregates {
+    Query *query;
+    Arena *arena, *sort_arena;
+    const Schema *input;
+    const Aggregate *model;
+    int value_position, filter_position; /* in the input; the filter's may be -1 */
+    ColumnIds keys;
+    LIST(const Aggregate *) calls;
+    Schema output;
+    Sorter *sorter;
+};
+
+ColumnId ordered_aggregate_value(const Aggregate *call) {
+    return call->args.count ? call->args.items[0] : call->order.items[0].column;
+}
+
+PercentilePlace percentile_place(const Aggregate *call, uint32_t count) {
+    if (call->kind == AGGREGATE_PERCENTILE_DISC)
+        return (PercentilePlace){(uint32_t)fmax(ceil(call->fraction * count), 1) - 1, 0};
+    double place = call->fraction * (count - 1);
+    return (PercentilePlace){(uint32_t)place, place - floor(place)};
+}
+
+Status string_agg_append(Buffer *text, size_t start, const Text *part, Error *err) {
+    if (text->length - start + part->length > TEXT_MAX_BYTES)
+        return FAIL(err, STATE_LIMIT, "the result of string_agg is longer than %d bytes",
+                    TEXT_MAX_BYTES);
+    return buffer_append(text, text_data(part), part->length, err);
+}
+
+Status ordered_aggregates_create(Query *query, Arena *arena, const Schema *input,
+                                 const Schema *keys, const Aggregate *model,
+                                 OrderedAggregates **out, Error *err) {
+    OrderedAggregates *ordered;
+    TRY(ALLOC(arena, ordered, 1, err));
+    *ordered = (OrderedAggregates){.query = query, .arena = arena, .input = input, .model = model};
+    ColumnId value = ordered_aggregate_value(model);
+    ordered->value_position = schema_find(input, value);
+    ordered->filter_position = model->filter == NO_COLUMN ? -1 : schema_find(input, model->filter);
+
+    SorterOptions options = {.input = input, .carried = model->args, .limit = NO_LIMIT};
+    for (int i = 0; i < keys->count; i++) {
+        TRY(LIST_PUSH(arena, ordered->keys, keys->items[i].id, err));
+        TRY(LIST_PUSH(arena, ordered->output, keys->items[i], err));
+        TRY(LIST_PUSH(arena, options.keys, (SortKey){.column = keys->items[i].id}, err));
+    }
+    for (int i = 0; i < model->order.count; i++)
+        TRY(LIST_PUSH(arena, options.keys, model->order.items[i], err));
+    /* Distinct values have lost the input's order, so they go by their own. */
+    if (model->distinct || model->kind != AGGREGATE_STRING_AGG)
+        TRY(LIST_PUSH(arena, options.keys, (SortKey){.column = value}, err));
+    TRY(arena_create_child(arena, &ordered->sort_arena, err));
+    *out = ordered;
+    return sorter_create(query, ordered->sort_arena, &options, &ordered->sorter, err);
+}
+
+static bool is_descending(const Aggregate *call) {
+    return call->order.count && call->order.items[0].descending;
+}
+
+bool ordered_aggregates_suit(const OrderedAggregates *ordered, const Schema *input,
+                             const Aggregate *call) {
+    const Aggregate *model = ordered->model;
+    return input == ordered->input && model->kind != AGGREGATE_STRING_AGG &&
+           call->kind != AGGREGATE_STRING_AGG && call->filter == model->filter &&
+           ordered_aggregate_value(call) == ordered_aggregate_value(model) &&
+           is_descending(call) == is_descending(model);
+}
+
+Status ordered_aggregates_add(OrderedAggregates *ordered, const Aggregate *call,
+                              const Column *result, Error *err) {
+    Column column = {.id = call->id, .name = result->name, .type = result->type};
+    TRY(LIST_PUSH(ordered->arena, ordered->calls, call, err));
+    return LIST_PUSH(ordered->arena, ordered->output, column, err);
+}
+
+const Schema *ordered_aggregates_output(const OrderedAggregates *ordered) {
+    return &ordered->output;
+}
+
+Status ordered_aggregates_write(OrderedAggregates *ordered, int worker_id, size_t morsel,
+                                const Batch *batch, Error *err) {
+    const Vector *value = &batch->columns[ordered->value_position];
+    const Vector *filter =
+        ordered->filter_position < 0 ? NULL : &batch->columns[ordered->filter_position];
+    if (!value->nulls && !filter)
+        return sorter_write(ordered->sorter, worker_id, morsel, batch, NULL, batch->count, err);
+    uint32_t rows[BATCH_ROWS + ARENA_SLACK_BYTES / sizeof(uint32_t)], count = 0;
+    for (uint32_t row = 0; row < batch->count; row++) {
+        bool passes =
+            !filter || (((const uint8_t *)filter->data)[row] & !vector_is_null(filter, row));
+        rows[count] = row;
+        count += passes & !vector_is_null(value, row);
+    }
+    return sorter_write(ordered->sorter, worker_id, morsel, batch, rows, count, err);
+}
+
+/* One worker's room for a batch of groups. */
+typedef struct {
+    uint32_t *firsts; /* the position of each group's first row, then the end of the last */
+    uint32_t *positions;
+    double *weights;
+    size_t *offsets;
+    Buffer *text; /* a string_agg has its sort to itself, so one is enough */
+    VectorSpace *spaces, values, separators;
+    Vector *columns;
+} GroupBatch;
+
+typedef struct {
+    OrderedAggregates *ordered;
+    const SortedRows *sorted;
+    const uint8_t *starts;
+    GroupStream *to;
+    GroupBatch *batches; /* by worker */
+} Walk;
+
+static Status prepare_batch(const OrderedAggregates *ordered, GroupBatch *batch, Error *err) {
+    Arena *arena;
+    TRY(arena_create_child(ordered->sort_arena, &arena, err));
+    TRY(ALLOC_BATCH(arena, batch->firsts, err));
+    TRY(ALLOC_BATCH(arena, batch->positions, err));
+    TRY(ALLOC_BATCH(arena, batch->weights, err));
+    TRY(ALLOC_BATCH(arena, batch->offsets, err));
+    TRY(buffer_create(arena, &batch->text, err));
+    TRY(vector_space_create(arena, type_of(TYPE_TEXT), &batch->values, err));
+    TRY(vector_space_create(arena, type_of(TYPE_TEXT), &batch->separators, err));
+    TRY(ALLOC(arena, batch->spaces, ordered->output.count, err));
+    for (int i = 0; i < ordered->output.count; i++)
+        TRY(vector_space_create(arena, ordered->output.items[i].type, &batch->spaces[i], err));
+    return ALLOC(arena, batch->columns, ordered->output.count, err);
+}
+
+static Vector percentiles(const SortedRows *sorted, const Aggregate *call, GroupBatch *batch,
+                          uint32_t count, const VectorSpace *space) {
+    int column = schema_find(&sorted->schema, ordered_aggregate_value(call));
+    for (uint32_t i = 0; i < count; i++) {
+        PercentilePlace place = percentile_place(call, batch->firsts[i + 1] - batch->firsts[i]);
+        batch->positions[i] = batch->firsts[i] + place.rank;
+        batch->weights[i] = place.weight;
+    }
+    Vector result = sorted_rows_load(sorted, column, 0, batch->positions, count, space);
+    if (call->kind == AGGREGATE_PERCENTILE_DISC) return result;
+
+    for (uint32_t i = 0; i < count; i++) batch->positions[i] += batch->weights[i] > 0;
+    const double *next =
+        sorted_rows_load(sorted, column, 0, batch->positions, count, &batch->values).data;
+    double *values = space->data;
+    for (uint32_t i = 0; i < count; i++)
+        values[i] = percentile_between(values[i], next[i], batch->weights[i]);
+    return result;
+}
+
+static Status join_strings(const Walk *walk, const Aggregate *call, GroupBatch *batch,
+                           uint32_t group_count, Text *results, Error *err) {
+    const SortedRows *sorted = walk->sorted;
+    int value_column = schema_find(&sorted->schema, call->args.items[0]);
+    int separator_column = schema_find(&sorted->schema, call->args.items[1]);
+    Buffer *text = batch->text;
+    text->length = 0;
+    size_t start = 0;
+    uint32_t group = 0, end = batch->firsts[group_count];
+    for (uint32_t first = batch->firsts[0]; first < end; first += BATCH_ROWS) {
+        TRY(query_check_running(walk->ordered->query, err));
+        uint32_t count = MIN(end - first, BATCH_ROWS);
+        Vector values = sorted_rows_load(sorted, value_column, first, NULL, count, &batch->values);
+        Vector separators =
+            sorted_rows_load(sorted, separator_column, first, NULL, count, &batch->separators);
+        for (uint32_t i = 0; i < count; i++) {
+            if (walk->starts[first + i])
+                start = batch->offsets[group++] = text->length;
+            else if (!vector_is_null(&separators, i))
+                TRY(string_agg_append(text, start, vector_text(&separators, i), err));
+            TRY(string_agg_append(text, start, vector_text(&values, i), err));
+        }
+    }
+    batch->offsets[group_count] = text->length;
+    for (uint32_t i = 0; i < group_count; i++)
+        results[i] =
+            text_view(text->data + batch->offsets[i], batch->offsets[i + 1] - batch->offsets[i]);
+    return OK;
+}
+
+static Status write_groups(const Walk *walk, int worker_id, uint32_t count, Error *err) {
+    const OrderedAggregates *ordered = walk->ordered;
+    GroupBatch *batch = &walk->batches[worker_id];
+    int column = 0;
+    for (; column < ordered->keys.count; column++)
+        batch->columns[column] =
+            sorted_rows_load(walk->sorted, column, 0, batch->firsts, count, &batch->spaces[column]);
+    for (int i = 0; i < ordered->calls.count; i++, column++) {
+        const Aggregate *call = ordered->calls.items[i];
+        const VectorSpace *space = &batch->spaces[column];
+        batch->columns[column] = (Vector){.data = space->data};
+        if (call->kind == AGGREGATE_STRING_AGG)
+            TRY(join_strings(walk, call, batch, count, space->data, err));
+        else
+            batch->columns[column] = percentiles(walk->sorted, call, batch, count, space);
+    }
+    return group_stream_write(walk->to, worker_id, &(Batch){batch->columns, count}, err);
+}
+
+static Status walk_groups(void *argument, int worker_id, size_t task, Error *err) {
+    const Walk *walk = argument;
+    uint32_t row, end;
+    if (!run_task_rows(walk->sorted, walk->starts, task, &row, &end)) return OK;
+    GroupBatch *batch = &walk->batches[worker_id];
+    if (!batch->columns) TRY(prepare_batch(walk->ordered, batch, err));
+    while (row < end) {
+        uint32_t count = 0;
+        for (; row < end && count < BATCH_ROWS; row = next_start(walk->starts, row + 1))
+            batch->firsts[count++] = row;
+        batch->firsts[count] = row;
+        TRY(write_groups(walk, worker_id, count, err));
+    }
+    return query_check_running(walk->ordered->query, err);
+}
+
+Status ordered_aggregates_finish(OrderedAggregates *ordered, GroupStream *to, NodeProfile *profile,
+                                 Error *err) {
+    Query *query = ordered->query;
+    TRY(sorter_finish(ordered->sorter, &profile->memory_bytes, err));
+    Walk walk = {.ordered = ordered, .sorted = sorter_rows(ordered->sorter), .to = to};
+    uint8_t *starts;
+    TRY(sorted_rows_flag_starts(query, ordered->sort_arena, walk.sorted, &ordered->keys, &starts,
+                                err));
+    walk.starts = starts;
+    TRY(ALLOC(ordered->sort_arena, walk.batches, query->worker_count, err));
+    TRY(query_parallel(query, run_task_count(walk.sorted), walk_groups, &walk, err));
+    arena_destroy(ordered->sort_arena);
+    return OK;
+}

@@ -1,0 +1,324 @@
+#include "exec/sort/entry_sort.h"
+
+#include "base/buffer.h"
+
+enum {
+    INSERTION_ENTRIES = 24,
+    MAX_DIGIT_BITS = 11,
+    /* A range is split by all workers if it is larger than a share that lies between these. */
+    MIN_SHARE_ENTRIES = 32 << 10,
+    MAX_SHARE_ENTRIES = 512 << 10,
+    BUCKET_ENTRIES = 8 << 10, /* what such a split aims at */
+    MIN_CHUNK_ENTRIES = 8 << 10,
+    TASKS_PER_WORKER = 4,
+};
+
+/* Entries that tie on all words before `level`. */
+typedef struct {
+    size_t first, count;
+    SortLevel level;
+    enum { WORDS_STALE, WORDS_LOADED, KEYS_EQUAL } state;
+    bool in_spare;
+} Range;
+
+typedef struct {
+    uint64_t min, max;
+    bool ascending;
+} WordSpan;
+
+/* The bucket of a word is `(word - min) >> shift`. */
+typedef struct {
+    uint64_t min;
+    int shift;
+    size_t bucket_count;
+} Digit;
+
+typedef struct {
+    EntrySort job;
+    Arena *arena;
+    SortEntry *spare;
+    size_t share;
+    LIST(Range) large, small;
+    Buffer **ties; /* by worker: a stack of Ranges */
+} Sorting;
+
+static WordSpan span_of(const SortEntry *entries, size_t count) {
+    WordSpan span = {entries[0].word, entries[0].word, true};
+    for (size_t i = 1; i < count; i++) {
+        uint64_t word = entries[i].word;
+        span.ascending &= word >= span.max;
+        span.min = MIN(span.min, word);
+        span.max = MAX(span.max, word);
+    }
+    return span;
+}
+
+static Digit digit_of(WordSpan span, int wanted_bits) {
+    int width = bit_width(span.max - span.min);
+    int shift = width - MIN(MIN(wanted_bits, MAX_DIGIT_BITS), width);
+    return (Digit){span.min, shift, ((span.max - span.min) >> shift) + 1};
+}
+
+static void count_digits(const SortEntry *entries, size_t count, Digit digit, uint32_t *sizes) {
+    memset(sizes, 0, digit.bucket_count * sizeof *sizes);
+    for (size_t i = 0; i < count; i++) sizes[(entries[i].word - digit.min) >> digit.shift]++;
+}
+
+/* `places` holds where each bucket's next entry goes. */
+static void scatter(const SortEntry *entries, size_t count, Digit digit, uint32_t *places,
+                    SortEntry *to) {
+    for (size_t i = 0; i < count; i++)
+        to[places[(entries[i].word - digit.min) >> digit.shift]++] = entries[i];
+}
+
+/* `from` and `to` may be the same. */
+static void insertion_sort(const SortEntry *from, size_t count, SortEntry *to) {
+    for (size_t i = 0; i < count; i++) {
+        SortEntry entry = from[i];
+        size_t at = i;
+        for (; at > 0 && to[at - 1].word > entry.word; at--) to[at] = to[at - 1];
+        to[at] = entry;
+    }
+}
+
+/* Sorts by the present words. It may stop short at a change of word past `needed` entries, and
+ * gives the number sorted. Each level of recursion uses up at least five bits. */
+static size_t sort_words(SortEntry *entries, SortEntry *spare, size_t count, size_t needed) {
+    if (count <= INSERTION_ENTRIES) {
+        insertion_sort(entries, count, entries);
+        return count;
+    }
+    WordSpan span = span_of(entries, count);
+    if (span.ascending) return count;
+    /* Two even passes beat one that leaves buckets a little too large for insertion. */
+    int bits = bit_width(count);
+    if (bits > MAX_DIGIT_BITS + 1 && bit_width(span.max - span.min) > MAX_DIGIT_BITS)
+        bits = MAX(bits - (MAX_DIGIT_BITS - 2), 6);
+    Digit digit = digit_of(span, bits);
+    uint32_t places[1 << MAX_DIGIT_BITS], largest = 0;
+    count_digits(entries, count, digit, places);
+    for (uint32_t bucket = 0, place = 0; bucket < digit.bucket_count; bucket++) {
+        uint32_t size = places[bucket];
+        largest = MAX(largest, size);
+        places[bucket] = place;
+        place += size;
+    }
+    scatter(entries, count, digit, places, spare);
+
+    if (digit.shift && (largest > INSERTION_ENTRIES || needed < count)) {
+        size_t first = 0;
+        for (size_t bucket = 0; first < MIN(count, needed); first = places[bucket++])
+            if (places[bucket] - first > INSERTION_ENTRIES)
+                sort_words(spare + first, entries + first, places[bucket] - first, SIZE_MAX);
+        count = first;
+    }
+    /* One pass finishes all the small buckets, since no entry leaves its own. */
+    insertion_sort(spare, count, entries);
+    return count;
+}
+
+static Status load_words(const Sorting *sorting, SortLevel level, SortEntry *entries, size_t count,
+                         Error *err) {
+    for (size_t first = 0; first < count; first += BATCH_ROWS) {
+        TRY(query_check_running(sorting->job.query, err));
+        sort_coder_load(sorting->job.coder, level, entries + first,
+                        (uint32_t)MIN(count - first, BATCH_ROWS));
+    }
+    return OK;
+}
+
+/* Sorts a range by one word, and pushes the runs that tie on it and have more words. */
+static Status refine(const Sorting *sorting, Range range, Buffer *ties, Error *err) {
+    SortEntry *entries = sorting->job.entries + range.first;
+    size_t needed = sorting->job.limit - range.first;
+    if (range.state == WORDS_STALE)
+        TRY(load_words(sorting, range.level, entries, range.count, err));
+    size_t count = sort_words(entries, sorting->spare + range.first, range.count, needed);
+    for (size_t first = 0, end; first < MIN(count, needed); first = end) {
+        for (end = first + 1; end < count && entries[end].word == entries[first].word;) end++;
+        if (end - first == 1) continue;
+        Range tie = {.first = range.first + first, .count = end - first, .level = range.level};
+        if (!sort_coder_descend(sorting->job.coder, entries[first].word, &tie.level)) continue;
+        TRY(buffer_reserve(ties, sizeof tie, err));
+        *(Range *)(ties->data + ties->length) = tie;
+        ties->length += sizeof tie;
+    }
+    return OK;
+}
+
+/* Ties are mostly of a few rows each, so the rows of those to come are asked for ahead. */
+static void prefetch_tie(const Sorting *sorting, const Buffer *ties) {
+    enum { AHEAD = 4, ROWS = 8 };
+    if (ties->length < AHEAD * sizeof(Range)) return;
+    const Range *tie = (const Range *)(ties->data + ties->length) - AHEAD;
+    for (size_t i = 0; i < MIN(tie->count, ROWS); i++)
+        __builtin_prefetch(sorting->job.entries[tie->first + i].row);
+}
+
+static Status finish_range(void *argument, int worker_id, size_t task, Error *err) {
+    Sorting *sorting = argument;
+    Range range = sorting->small.items[task];
+    if (range.in_spare)
+        memcpy(sorting->job.entries + range.first, sorting->spare + range.first,
+               range.count * sizeof(SortEntry));
+    if (range.state == KEYS_EQUAL) return OK;
+    if (!sorting->ties[worker_id]) {
+        Arena *arena;
+        TRY(arena_create_child(sorting->arena, &arena, err));
+        TRY(buffer_create(arena, &sorting->ties[worker_id], err));
+    }
+    Buffer *ties = sorting->ties[worker_id];
+    for (;;) {
+        TRY(refine(sorting, range, ties, err));
+        if (ties->length == 0) return OK;
+        ties->length -= sizeof range;
+        range = *(const Range *)(ties->data + ties->length);
+        prefetch_tie(sorting, ties);
+    }
+}
+
+static Status add_range(Sorting *sorting, Range range, Error *err) {
+    if (range.count == 0 || range.first >= sorting->job.limit) return OK;
+    if (range.state != KEYS_EQUAL && range.count > sorting->share)
+        return LIST_PUSH(sorting->arena, sorting->large, range, err);
+    if (range.state != KEYS_EQUAL) return LIST_PUSH(sorting->arena, sorting->small, range, err);
+    /* Equal keys need only be copied home, which can be shared out. */
+    for (size_t end = range.first + range.count; range.in_spare && range.first < end;) {
+        range.count = MIN(end - range.first, sorting->share);
+        TRY(LIST_PUSH(sorting->arena, sorting->small, range, err));
+        range.first += range.count;
+    }
+    return OK;
+}
+
+/* One large range being split. Each task takes a chunk of it. */
+typedef struct {
+    Sorting *sorting;
+    Range range;
+    SortEntry *from, *to;
+    size_t chunk_count;
+    WordSpan *spans;  /* by chunk */
+    uint32_t *places; /* by chunk, then bucket */
+    Digit digit;
+} Split;
+
+static SortEntry *chunk_of(const Split *split, size_t chunk, size_t *count) {
+    size_t first = split->range.count * chunk / split->chunk_count;
+    *count = split->range.count * (chunk + 1) / split->chunk_count - first;
+    return split->from + first;
+}
+
+static uint32_t *places_of(const Split *split, size_t chunk) {
+    return split->places + (chunk << MAX_DIGIT_BITS);
+}
+
+static Status measure_chunk(void *argument, int worker_id, size_t chunk, Error *err) {
+    (void)worker_id;
+    Split *split = argument;
+    size_t count;
+    SortEntry *entries = chunk_of(split, chunk, &count);
+    WordSpan span = {.min = UINT64_MAX};
+    for (size_t first = 0; first < count; first += BATCH_ROWS) {
+        size_t part = MIN(count - first, BATCH_ROWS);
+        if (split->range.state == WORDS_STALE)
+            TRY(load_words(split->sorting, split->range.level, entries + first, part, err));
+        WordSpan seen = span_of(entries + first, part);
+        span = (WordSpan){.min = MIN(span.min, seen.min), .max = MAX(span.max, seen.max)};
+    }
+    split->spans[chunk] = span;
+    return OK;
+}
+
+static Status count_chunk(void *argument, int worker_id, size_t chunk, Error *err) {
+    (void)worker_id;
+    Split *split = argument;
+    size_t count;
+    const SortEntry *entries = chunk_of(split, chunk, &count);
+    count_digits(entries, count, split->digit, places_of(split, chunk));
+    return query_check_running(split->sorting->job.query, err);
+}
+
+static Status scatter_chunk(void *argument, int worker_id, size_t chunk, Error *err) {
+    (void)worker_id;
+    Split *split = argument;
+    size_t count;
+    const SortEntry *entries = chunk_of(split, chunk, &count);
+    scatter(entries, count, split->digit, places_of(split, chunk), split->to);
+    return query_check_running(split->sorting->job.query, err);
+}
+
+/* Turns the chunks' counts into places, and queues the buckets. */
+static Status lay_out_buckets(Split *split, Error *err) {
+    uint32_t place = 0;
+    for (size_t bucket = 0; bucket < split->digit.bucket_count; bucket++) {
+        uint32_t first = place;
+        for (size_t chunk = 0; chunk < split->chunk_count; chunk++) {
+            uint32_t size = places_of(split, chunk)[bucket];
+            places_of(split, chunk)[bucket] = place;
+            place += size;
+        }
+        Range range = {split->range.first + first, place - first, split->range.level, WORDS_LOADED,
+                       !split->range.in_spare};
+        TRY(add_range(split->sorting, range, err));
+    }
+    return OK;
+}
+
+static Status split_range(Split *split, Range range, Error *err) {
+    Sorting *sorting = split->sorting;
+    Query *query = sorting->job.query;
+    split->range = range;
+    split->from = (range.in_spare ? sorting->spare : sorting->job.entries) + range.first;
+    split->to = (range.in_spare ? sorting->job.entries : sorting->spare) + range.first;
+    TRY(query_parallel(query, split->chunk_count, measure_chunk, split, err));
+    WordSpan span = split->spans[0];
+    for (size_t chunk = 1; chunk < split->chunk_count; chunk++) {
+        span.min = MIN(span.min, split->spans[chunk].min);
+        span.max = MAX(span.max, split->spans[chunk].max);
+    }
+    if (span.min == span.max) {
+        bool more = sort_coder_descend(sorting->job.coder, span.min, &range.level);
+        range.state = more ? WORDS_STALE : KEYS_EQUAL;
+        return add_range(sorting, range, err);
+    }
+    size_t bucket_count = MAX(range.count / BUCKET_ENTRIES, 32 * (size_t)query->worker_count);
+    split->digit = digit_of(span, bit_width(bucket_count));
+    TRY(query_parallel(query, split->chunk_count, count_chunk, split, err));
+    TRY(lay_out_buckets(split, err));
+    return query_parallel(query, split->chunk_count, scatter_chunk, split, err);
+}
+
+static Status split_large_ranges(Sorting *sorting, Error *err) {
+    size_t task_count = TASKS_PER_WORKER * (size_t)sorting->job.query->worker_count;
+    size_t max_chunks = MAX(task_count, sorting->job.count / MAX_SHARE_ENTRIES);
+    Split split = {.sorting = sorting};
+    TRY(ALLOC(sorting->arena, split.spans, max_chunks, err));
+    TRY(ALLOC(sorting->arena, split.places, max_chunks << MAX_DIGIT_BITS, err));
+    while (sorting->large.count) {
+        Range range = sorting->large.items[--sorting->large.count];
+        split.chunk_count =
+            MAX(MIN(task_count, range.count / MIN_CHUNK_ENTRIES), range.count / MAX_SHARE_ENTRIES);
+        TRY(split_range(&split, range, err));
+    }
+    return OK;
+}
+
+Status entries_sort(const EntrySort *job, Arena *scratch, Error *err) {
+    if (job->count < 2 || job->coder->pieces.count == 0) return OK;
+    Sorting sorting = {.job = *job, .arena = scratch, .share = SIZE_MAX};
+    int worker_count = job->parallel ? job->query->worker_count : 1;
+    if (job->parallel) {
+        size_t share = job->count / (TASKS_PER_WORKER * (size_t)worker_count);
+        sorting.share = MIN(MAX(share, MIN_SHARE_ENTRIES), MAX_SHARE_ENTRIES);
+    }
+    Buffer *spare;
+    TRY(buffer_create(scratch, &spare, err));
+    TRY(buffer_reserve(spare, job->count * sizeof(SortEntry), err));
+    sorting.spare = (SortEntry *)spare->data;
+    TRY(ALLOC(scratch, sorting.ties, worker_count, err));
+
+    TRY(add_range(&sorting, (Range){.count = job->count}, err));
+    if (sorting.large.count) TRY(split_large_ranges(&sorting, err));
+    if (!job->parallel) return sorting.small.count ? finish_range(&sorting, 0, 0, err) : OK;
+    return query_parallel(job->query, (size_t)sorting.small.count, finish_range, &sorting, err);
+}

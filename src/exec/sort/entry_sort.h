@@ -1,0 +1,20 @@
+/* entry_sort.h: a stable radix sort of entries by their rows' keys, most significant digit first.
+ *
+ * A range of entries is split on the highest bits in which its words differ; where they all tie,
+ * it goes on to the key's next word. All workers split a large range together, however deep it
+ * lies, so skew and shared prefixes cost passes but no parallelism. Ranges small enough for one
+ * worker's cache are then finished side by side. */
+#pragma once
+#include "exec/sort/sort_coder.h"
+
+typedef struct {
+    Query *query;
+    const SortCoder *coder;
+    SortEntry *entries; /* their words are overwritten */
+    size_t count;
+    size_t limit;  /* entries past this many are left undefined */
+    bool parallel; /* false on a worker, which cannot start tasks */
+} EntrySort;
+
+/* Takes as much memory again as the entries, from `scratch`. */
+MUST_CHECK Status entries_sort(const EntrySort *job, Arena *scratch, Error *err);

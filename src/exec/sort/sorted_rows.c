@@ -1,0 +1,67 @@
+#include "exec/sort/sorted_rows.h"
+
+#include "exec/rows/key_coder.h"
+
+Vector sorted_rows_load(const SortedRows *sorted, int column, uint32_t first, const uint32_t *rows,
+                        uint32_t count, const VectorSpace *space) {
+    char *addresses[BATCH_ROWS];
+    const SortEntry *entries = sorted->entries + first;
+    if (rows)
+        for (uint32_t i = 0; i < count; i++) addresses[i] = entries[rows[i]].row;
+    else
+        for (uint32_t i = 0; i < count; i++) addresses[i] = entries[i].row;
+    return row_field_load(sorted->isa, &sorted->layout.fields[column], addresses, count, space);
+}
+
+typedef struct {
+    Query *query;
+    const SortedRows *sorted;
+    const ColumnIds *columns;
+    uint8_t *starts;
+} Flagging;
+
+/* Flags the `count` rows after `before`. */
+static void flag_rows(const Flagging *flagging, uint32_t before, uint32_t count) {
+    _Alignas(CACHE_LINE_BYTES) char data[BATCH_ROWS * sizeof(Text) + ARENA_SLACK_BYTES];
+    uint8_t nulls[BATCH_ROWS + ARENA_SLACK_BYTES], equal[BATCH_ROWS];
+    const SortedRows *sorted = flagging->sorted;
+    memset(equal, 1, count);
+    for (int i = 0; i < flagging->columns->count; i++) {
+        int column = schema_find(&sorted->schema, flagging->columns->items[i]);
+        Type type = sorted->schema.items[column].type;
+        Vector values = sorted_rows_load(sorted, column, before, NULL, count + 1,
+                                         &(VectorSpace){data, nulls, type_width(type)});
+        key_column_compare(sorted->isa, type_storage(type), values, vector_slice(values, type, 1),
+                           count, equal);
+    }
+    for (uint32_t i = 0; i < count; i++) flagging->starts[before + 1 + i] = !equal[i];
+}
+
+static Status flag_task(void *argument, int worker_id, size_t task, Error *err) {
+    (void)worker_id;
+    const Flagging *flagging = argument;
+    size_t end = MIN((task + 1) * RUN_TASK_ROWS, flagging->sorted->count - 1);
+    for (size_t row = task * RUN_TASK_ROWS; row < end; row += BATCH_ROWS - 1)
+        flag_rows(flagging, (uint32_t)row, (uint32_t)MIN(end - row, BATCH_ROWS - 1));
+    return query_check_running(flagging->query, err);
+}
+
+Status sorted_rows_flag_starts(Query *query, Arena *arena, const SortedRows *sorted,
+                               const ColumnIds *columns, uint8_t **out, Error *err) {
+    Flagging flagging = {query, sorted, columns, NULL};
+    TRY(ALLOC(arena, flagging.starts, (size_t)sorted->count + 1, err));
+    flagging.starts[0] = flagging.starts[sorted->count] = 1;
+    *out = flagging.starts;
+    if (columns->count == 0) return OK;
+    return query_parallel(query, run_task_count(sorted), flag_task, &flagging, err);
+}
+
+bool run_task_rows(const SortedRows *sorted, const uint8_t *starts, size_t task, uint32_t *first,
+                   uint32_t *end) {
+    size_t from = task * RUN_TASK_ROWS, to = MIN(from + RUN_TASK_ROWS, sorted->count);
+    const uint8_t *start = memchr(starts + from, 1, to - from);
+    if (!start) return false;
+    *first = (uint32_t)(start - starts);
+    *end = next_start(starts, (uint32_t)to);
+    return true;
+}

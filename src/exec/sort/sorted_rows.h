@@ -1,0 +1,36 @@
+/* sorted_rows.h: rows in order, any of which any thread can read by its position. */
+#pragma once
+#include "exec/sort/sort_coder.h"
+
+typedef struct {
+    Isa isa;
+    Schema schema;
+    RowLayout layout;
+    const SortEntry *entries;
+    uint32_t count;
+} SortedRows;
+
+/* A column of the rows at `first + rows[i]`, or if `rows` is NULL of those from `first` on. */
+Vector sorted_rows_load(const SortedRows *sorted, int column, uint32_t first, const uint32_t *rows,
+                        uint32_t count, const VectorSpace *space);
+
+/* On the calling thread. Gives a flag per row, in `arena`, that is 1 where a run of rows equal in
+ * `columns` starts. One more flag, also 1, follows the last. */
+MUST_CHECK Status sorted_rows_flag_starts(Query *query, Arena *arena, const SortedRows *sorted,
+                                          const ColumnIds *columns, uint8_t **out, Error *err);
+
+/* The first position from `from` on that is flagged. */
+static inline uint32_t next_start(const uint8_t *starts, uint32_t from) {
+    return (uint32_t)((const uint8_t *)rawmemchr(starts + from, 1) - starts);
+}
+
+/* Work on runs is shared out by position: a task takes the runs that start within its rows. */
+enum { RUN_TASK_ROWS = 16 << 10 };
+
+static inline size_t run_task_count(const SortedRows *sorted) {
+    return ((size_t)sorted->count + RUN_TASK_ROWS - 1) / RUN_TASK_ROWS;
+}
+
+/* The rows of the task's runs. False if it has none. */
+bool run_task_rows(const SortedRows *sorted, const uint8_t *starts, size_t task, uint32_t *first,
+                   uint32_t *end);
