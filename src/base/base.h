@@ -38,5 +38,11 @@ static inline size_t round_up(size_t value, size_t step) {
 /* The number of bits needed to hold `value`; 0 for 0. */
 static inline int bit_width(uint64_t value) { return value ? 64 - __builtin_clzll(value) : 0; }
 
+/* Makes `*peak` at least `value`. */
+static inline void atomic_raise(atomic_size_t *peak, size_t value) {
+    size_t seen = *peak;
+    while (seen < value && !atomic_compare_exchange_weak(peak, &seen, value)) continue;
+}
+
 /* A monotonic clock. */
 uint64_t clock_ns(void);

@@ -1,6 +1,7 @@
 #include "base/heap.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     REGION_BYTES = 64 << 20,
@@ -13,10 +14,10 @@ enum {
 struct HeapRegion {
     HeapRegion *next;
     size_t free_units;
-    size_t touched_units; /* those from here on are still zero */
-    size_t lowest_free;   /* no unit below it is free */
-    size_t longest_run;   /* no free run is longer */
+    size_t lowest_free; /* no unit below it is free */
+    size_t longest_run; /* no free run is longer */
     uint8_t taken[REGION_UNITS];
+    uint8_t touched[REGION_UNITS]; /* the others are zero, and take no memory */
 };
 enum { HEADER_UNITS = sizeof(HeapRegion) / HEAP_UNIT_BYTES + 1 };
 
@@ -51,7 +52,7 @@ static HeapRegion *region_create(void) {
     HeapRegion *region = map_aligned(REGION_BYTES, REGION_BYTES);
     if (region == NULL) return NULL;
     region->free_units = region->longest_run = REGION_UNITS - HEADER_UNITS;
-    region->touched_units = region->lowest_free = HEADER_UNITS;
+    region->lowest_free = HEADER_UNITS;
     return region;
 }
 
@@ -71,7 +72,47 @@ static size_t region_find_run(HeapRegion *region, size_t units) {
     return 0;
 }
 
-/* Also tells how many of the block's first bytes have been used before. */
+static size_t count_touched(const HeapRegion *region, size_t first, size_t units) {
+    size_t count = 0;
+    for (size_t i = first; i < first + units; i++) count += region->touched[i];
+    return count;
+}
+
+static void trim_region(Heap *heap, HeapRegion *region) {
+    for (size_t first = HEADER_UNITS, end; first < REGION_UNITS; first = end + 1) {
+        for (end = first; end < REGION_UNITS && !region->taken[end];) end++;
+        size_t touched = count_touched(region, first, end - first);
+        char *start = (char *)region + first * HEAP_UNIT_BYTES;
+        /* It fails where the system's pages are larger than a unit and the run is not whole ones.
+         */
+        if (touched == 0 || ((end - first) * HEAP_UNIT_BYTES) % (size_t)getpagesize() ||
+            madvise(start, (end - first) * HEAP_UNIT_BYTES, MADV_DONTNEED) != 0)
+            continue;
+        memset(region->touched + first, 0, end - first);
+        heap->resident_bytes -= touched * HEAP_UNIT_BYTES;
+    }
+}
+
+/* Counts a block, of which `new_bytes` were not resident. */
+static void count_taken(Heap *heap, size_t bytes, size_t new_bytes) {
+    heap->taken_bytes += bytes;
+    heap->resident_bytes += new_bytes;
+    bool worth_it = heap->resident_bytes - heap->taken_bytes >= heap->limit_bytes / 32;
+    if (new_bytes == 0 || heap->resident_bytes <= heap->limit_bytes || !worth_it) return;
+    for (HeapRegion *region = heap->regions; region; region = region->next)
+        trim_region(heap, region);
+}
+
+void heap_set_limit(Heap *heap, size_t limit_bytes) {
+    pthread_mutex_lock(&heap->lock);
+    heap->limit_bytes = limit_bytes;
+    for (HeapRegion *region = heap->regions; region && heap->resident_bytes > limit_bytes;
+         region = region->next)
+        trim_region(heap, region);
+    pthread_mutex_unlock(&heap->lock);
+}
+
+/* Also tells how many of the block's first bytes may not be zero. */
 static char *take_run(Heap *heap, size_t units, size_t *used_bytes) {
     for (HeapRegion **link = &heap->regions;; link = &(*link)->next) {
         if (*link == NULL) {
@@ -82,45 +123,62 @@ static char *take_run(Heap *heap, size_t units, size_t *used_bytes) {
         size_t first = region_find_run(region, units);
         if (first == 0) continue;
         heap->idle_regions -= region_is_idle(region);
+        const uint8_t *last_touched = memrchr(region->touched + first, 1, units);
+        *used_bytes = last_touched
+                          ? (size_t)(last_touched + 1 - region->touched - first) * HEAP_UNIT_BYTES
+                          : 0;
+        size_t new_units = units - count_touched(region, first, units);
         memset(region->taken + first, 1, units);
+        memset(region->touched + first, 1, units);
         region->free_units -= units;
-        *used_bytes = MIN(region->touched_units - first, units) * HEAP_UNIT_BYTES;
-        region->touched_units = MAX(region->touched_units, first + units);
+        count_taken(heap, units * HEAP_UNIT_BYTES, new_units * HEAP_UNIT_BYTES);
         return (char *)region + first * HEAP_UNIT_BYTES;
     }
 }
 
 void *heap_take(Heap *heap, size_t bytes, bool zeroed) {
-    if (bytes > MAX_REGION_BLOCK_BYTES)
-        return map_aligned(round_up(bytes, HUGE_PAGE_BYTES), HUGE_PAGE_BYTES);
+    bool alone = bytes > MAX_REGION_BLOCK_BYTES;
+    char *block = alone ? map_aligned(round_up(bytes, HUGE_PAGE_BYTES), HUGE_PAGE_BYTES) : NULL;
     size_t used_bytes = 0;
     pthread_mutex_lock(&heap->lock);
-    char *block = take_run(heap, bytes / HEAP_UNIT_BYTES, &used_bytes);
+    if (!alone)
+        block = take_run(heap, bytes / HEAP_UNIT_BYTES, &used_bytes);
+    else if (block)
+        count_taken(heap, bytes, bytes);
     pthread_mutex_unlock(&heap->lock);
     if (block && zeroed) memset(block, 0, used_bytes);
     return block;
 }
 
-void heap_give(Heap *heap, void *block, size_t bytes) {
-    if (bytes > MAX_REGION_BLOCK_BYTES) {
-        munmap(block, round_up(bytes, HUGE_PAGE_BYTES));
-        return;
-    }
+/* Returns the region if it is now to be unmapped. */
+static HeapRegion *give_run(Heap *heap, char *block, size_t units) {
     size_t offset = (uintptr_t)block % REGION_BYTES;
-    HeapRegion *region = (HeapRegion *)((char *)block - offset);
-    pthread_mutex_lock(&heap->lock);
-    memset(region->taken + offset / HEAP_UNIT_BYTES, 0, bytes / HEAP_UNIT_BYTES);
-    region->free_units += bytes / HEAP_UNIT_BYTES;
+    HeapRegion *region = (HeapRegion *)(block - offset);
+    memset(region->taken + offset / HEAP_UNIT_BYTES, 0, units);
+    region->free_units += units;
     region->longest_run = region->free_units;
     region->lowest_free = MIN(region->lowest_free, offset / HEAP_UNIT_BYTES);
-    bool surplus = region_is_idle(region) && heap->idle_regions == MAX_IDLE_REGIONS;
-    if (surplus) {
-        HeapRegion **link = &heap->regions;
-        while (*link != region) link = &(*link)->next;
-        *link = region->next;
-    } else {
+    if (!region_is_idle(region) || heap->idle_regions < MAX_IDLE_REGIONS) {
         heap->idle_regions += region_is_idle(region);
+        return NULL;
     }
+    HeapRegion **link = &heap->regions;
+    while (*link != region) link = &(*link)->next;
+    *link = region->next;
+    heap->resident_bytes -= count_touched(region, 0, REGION_UNITS) * HEAP_UNIT_BYTES;
+    return region;
+}
+
+void heap_give(Heap *heap, void *block, size_t bytes) {
+    bool alone = bytes > MAX_REGION_BLOCK_BYTES;
+    HeapRegion *surplus = NULL;
+    if (alone) munmap(block, round_up(bytes, HUGE_PAGE_BYTES));
+    pthread_mutex_lock(&heap->lock);
+    heap->taken_bytes -= bytes;
+    if (alone)
+        heap->resident_bytes -= bytes;
+    else
+        surplus = give_run(heap, block, bytes / HEAP_UNIT_BYTES);
     pthread_mutex_unlock(&heap->lock);
-    if (surplus) munmap(region, REGION_BYTES);
+    if (surplus) munmap(surplus, REGION_BYTES);
 }

@@ -16,10 +16,16 @@ typedef struct {
     pthread_mutex_t lock;
     HeapRegion *regions; /* oldest first */
     size_t idle_regions;
+    size_t limit_bytes;
+    size_t resident_bytes; /* taken, or given back but not yet returned to the system */
+    size_t taken_bytes;
 } Heap;
 
 void heap_init(Heap *heap);
 void heap_destroy(Heap *heap);
+
+/* Free memory goes back to the system when the heap would otherwise hold more than this. */
+void heap_set_limit(Heap *heap, size_t limit_bytes);
 
 /* `bytes` is a multiple of HEAP_UNIT_BYTES. NULL if the system refuses. */
 void *heap_take(Heap *heap, size_t bytes, bool zeroed);

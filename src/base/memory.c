@@ -13,7 +13,8 @@
 #endif
 
 struct Memory {
-    atomic_size_t limit, used, peak;
+    atomic_size_t limit, used, peak, promised;
+    atomic_size_t temp_limit, temp_used;
     atomic_size_t refused_bytes, used_when_refused;
     Heap heap;
 };
@@ -36,6 +37,7 @@ void memory_destroy(Memory *memory) {
 
 void memory_set_limit(Memory *memory, size_t limit_bytes) {
     memory->limit = limit_bytes ? limit_bytes : machine_memory_bytes() / 4 * 3;
+    heap_set_limit(&memory->heap, memory->limit);
 }
 
 size_t memory_limit(const Memory *memory) { return memory->limit; }
@@ -48,14 +50,11 @@ size_t memory_block_size(size_t bytes) {
     return round_up(MAX(bytes, 1), bytes > HEAP_UNIT_BYTES ? HEAP_UNIT_BYTES : CACHE_LINE_BYTES);
 }
 
-static bool charge(Memory *memory, size_t bytes) {
-    size_t limit = memory->limit, used = memory->used;
+static bool charge(atomic_size_t *account, size_t limit, size_t bytes) {
+    size_t used = *account;
     do {
         if (bytes > limit || used > limit - bytes) return false;
-    } while (!atomic_compare_exchange_weak(&memory->used, &used, used + bytes));
-    size_t peak = memory->peak;
-    while (peak < used + bytes && !atomic_compare_exchange_weak(&memory->peak, &peak, used + bytes))
-        continue;
+    } while (!atomic_compare_exchange_weak(account, &used, used + bytes));
     return true;
 }
 
@@ -68,7 +67,8 @@ static void *allocate(Memory *memory, size_t bytes, bool zeroed) {
 
 static void *take(Memory *memory, size_t bytes, bool zeroed) {
     bytes = memory_block_size(bytes);
-    if (charge(memory, bytes)) {
+    if (charge(&memory->used, memory->limit, bytes)) {
+        atomic_raise(&memory->peak, memory->used);
         void *block = allocate(memory, bytes, zeroed);
         if (block) return block;
         memory->used -= bytes;
@@ -91,11 +91,27 @@ void memory_give(Memory *memory, void *block, size_t bytes) {
     memory->used -= bytes;
 }
 
+void memory_promise(Memory *memory, size_t bytes_before, size_t bytes_now) {
+    memory->promised += bytes_now - bytes_before;
+}
+
+size_t memory_promised(const Memory *memory) { return memory->promised; }
+
+void memory_set_temp_limit(Memory *memory, size_t limit_bytes) { memory->temp_limit = limit_bytes; }
+size_t memory_temp_limit(const Memory *memory) { return memory->temp_limit; }
+
+bool memory_take_temp(Memory *memory, size_t bytes) {
+    size_t limit = memory->temp_limit;
+    return charge(&memory->temp_used, limit ? limit : SIZE_MAX, bytes);
+}
+
+void memory_give_temp(Memory *memory, size_t bytes) { memory->temp_used -= bytes; }
+
 void memory_fill_error(const Memory *memory, Error *err) {
     error_fill(
         err, STATE_OUT_OF_MEMORY,
         "out of memory: %.1f MB more were needed, with %.1f MB in use and a limit of %.1f MB",
         (double)memory->refused_bytes / 1e6, (double)memory->used_when_refused / 1e6,
         (double)memory->limit / 1e6);
-    error_fill_hint(err, "raise the limit with --memory or SET memory_limit");
+    error_fill_hint(err, "Raise the limit with --memory or SET memory_limit.");
 }

@@ -29,6 +29,16 @@ void *memory_take_zeroed(Memory *memory, size_t bytes);
 /* `bytes` is what the block was taken with. A NULL block is ignored. */
 void memory_give(Memory *memory, void *block, size_t bytes);
 
+/* What work areas hold or have spoken for; see work_area.h. */
+void memory_promise(Memory *memory, size_t bytes_before, size_t bytes_now);
+size_t memory_promised(const Memory *memory);
+
+/* The budget of temporary files; see temp_file.h. A limit of 0 is none. */
+void memory_set_temp_limit(Memory *memory, size_t limit_bytes);
+size_t memory_temp_limit(const Memory *memory);
+bool memory_take_temp(Memory *memory, size_t bytes);
+void memory_give_temp(Memory *memory, size_t bytes);
+
 /* Describes the last refusal. */
 void memory_fill_error(const Memory *memory, Error *err);
 #define FAIL_MEMORY(memory, err) (memory_fill_error(memory, err), FAILED)

@@ -17,8 +17,9 @@ typedef struct {
     uint64_t seed;  /* for hashing; differs from run to run */
     int64_t now_us; /* when the statement began, since 1970 UTC */
     const char *temp_dir;
-    atomic_bool canceled; /* set by any thread, or a signal handler */
-    atomic_bool failed;   /* a task of the current query_parallel call has failed */
+    size_t work_area_limit; /* for each operator, besides the budget; 0 for none */
+    atomic_bool canceled;   /* set by any thread, or a signal handler */
+    atomic_bool failed;     /* a task of the current query_parallel call has failed */
 } Query;
 
 /* Fails once the query is canceled or another worker has failed. Call it at least per batch. */

@@ -28,7 +28,9 @@ typedef struct {
     uint64_t rows;    /* given to the node above */
     uint64_t time_ns; /* in this node alone, summed over workers */
     size_t memory_bytes;
-    const char *method; /* a constant string that says how it ran, or NULL */
+    uint64_t temp_bytes; /* written to disk */
+    int passes;          /* the most times that a row went to disk: 0 is OPTIMAL, 1 is ONE PASS */
+    const char *method;  /* a constant string that says how it ran, or NULL */
     ScanProfile scan;
     JoinProfile join;
 } NodeProfile;

@@ -4,6 +4,7 @@
 enum {
     FIRST_PAGE_BYTES = 1 << 10,
     MAX_PAGE_BYTES = 256 << 10,
+    EXTENT_BYTES = 256 << 10,
     OPEN_PAGES_BYTES = 16 << 20, /* what all partitions' unfinished pages may take */
     PAGE_OVERHEAD_BYTES = CACHE_LINE_BYTES + ARENA_SLACK_BYTES,
 };
@@ -16,9 +17,15 @@ typedef struct {
 typedef struct {
     RowPage *first, *last;
     uint64_t closed_rows; /* in the pages before the last */
+    size_t bytes;
 } Chain;
 
+typedef struct {
+    RowExtent *first, *last;
+} Extents;
+
 struct RowBuffer {
+    Arena *arena;
     Memory *memory;
     const RowLayout *layout;
     Isa isa;
@@ -29,6 +36,11 @@ struct RowBuffer {
     Cursor *row_cursors, *text_cursors;
     Chain *row_chains, *text_chains;
     atomic_size_t size;
+
+    /* Made by the first spill. */
+    TempFile *file;
+    Buffer *staging;
+    Extents *extents; /* by partition */
 };
 
 static void release_chain(RowBuffer *buffer, Chain *chain, Cursor *cursor) {
@@ -55,18 +67,27 @@ static void release_all(void *argument) {
     for (uint32_t i = 0; i < buffer->partition_count; i++) row_buffer_release(buffer, i);
 }
 
+void row_buffer_limit_open_pages(RowBuffer *buffer, size_t bytes) {
+    size_t chain_count = (size_t)buffer->partition_count * (buffer->layout->has_text ? 2 : 1);
+    size_t page_bytes = MIN(bytes, OPEN_PAGES_BYTES) / chain_count;
+    page_bytes = MIN(MAX(page_bytes, FIRST_PAGE_BYTES), MAX_PAGE_BYTES);
+    /* Pages of few sizes fit each other's holes. */
+    buffer->max_page_bytes = (size_t)1 << (bit_width(page_bytes + page_bytes / 4) - 1);
+}
+
 Status row_buffer_create(Arena *arena, Isa isa, const RowLayout *layout, uint32_t partition_count,
                          RowBuffer **out, Error *err) {
     RowBuffer *buffer;
     TRY(ALLOC(arena, buffer, 1, err));
     *buffer = (RowBuffer){
+        .arena = arena,
         .memory = arena_memory(arena),
         .layout = layout,
         .isa = isa,
         .partition_count = partition_count,
         .row_bytes = MAX(layout->width, 1),
-        .max_page_bytes = MIN(MAX_PAGE_BYTES, OPEN_PAGES_BYTES / partition_count),
     };
+    row_buffer_limit_open_pages(buffer, OPEN_PAGES_BYTES);
     TRY(ALLOC(arena, buffer->row_cursors, partition_count, err));
     TRY(ALLOC(arena, buffer->text_cursors, partition_count, err));
     TRY(ALLOC(arena, buffer->row_chains, partition_count, err));
@@ -78,7 +99,7 @@ Status row_buffer_create(Arena *arena, Isa isa, const RowLayout *layout, uint32_
 static Status add_page(RowBuffer *buffer, Chain *chain, Cursor *cursor, size_t needed_bytes,
                        Error *err) {
     size_t bytes = chain->last ? 4 * chain->last->block_bytes : FIRST_PAGE_BYTES;
-    bytes = MIN(bytes, buffer->max_page_bytes);
+    bytes = buffer->file ? buffer->max_page_bytes : MIN(bytes, buffer->max_page_bytes);
     bytes = memory_block_size(MAX(bytes, needed_bytes + PAGE_OVERHEAD_BYTES));
     RowPage *page = memory_take(buffer->memory, bytes);
     if (page == NULL) return FAIL_MEMORY(buffer->memory, err);
@@ -86,6 +107,7 @@ static Status add_page(RowBuffer *buffer, Chain *chain, Cursor *cursor, size_t n
     *(chain->last ? &chain->last->next : &chain->first) = page;
     chain->last = page;
     *cursor = (Cursor){page->rows, (char *)page + bytes - ARENA_SLACK_BYTES};
+    chain->bytes += bytes;
     buffer->size += bytes;
     return OK;
 }
@@ -139,18 +161,23 @@ Status row_buffer_reserve(RowBuffer *buffer, const uint32_t *partitions, uint32_
     return OK;
 }
 
+/* Both ends have slack, and a copy of constant size needs no call. */
+static ALWAYS_INLINE void copy_long_text(char *target, const Text *text) {
+    enum { SHORT_COPY_BYTES = 48 };
+    char bytes[SHORT_COPY_BYTES];
+    if (text->length > SHORT_COPY_BYTES)
+        memcpy(target, text->pointer, text->length);
+    else
+        memcpy(target, memcpy(bytes, text->pointer, sizeof bytes), sizeof bytes);
+}
+
 static ALWAYS_INLINE Status keep_long_text(RowBuffer *buffer, uint32_t partition, Text *text,
                                            Error *err) {
-    enum { SHORT_COPY_BYTES = 48 };
     Cursor *cursor = &buffer->text_cursors[partition];
     size_t length = text->length;
     if (UNLIKELY(room(cursor) < length))
         TRY(add_page(buffer, &buffer->text_chains[partition], cursor, length, err));
-    /* Both ends have slack, and a copy of constant size needs no call. */
-    if (length <= SHORT_COPY_BYTES)
-        memmove(cursor->at, text->pointer, SHORT_COPY_BYTES);
-    else
-        memcpy(cursor->at, text->pointer, length);
+    copy_long_text(cursor->at, text);
     text->pointer = cursor->at;
     cursor->at += length;
     __builtin_prefetch(cursor->at + CACHE_LINE_BYTES, 1, 2);
@@ -197,3 +224,110 @@ uint64_t row_buffer_count(const RowBuffer *buffer, uint32_t partition) {
 }
 
 size_t row_buffer_size(const RowBuffer *buffer) { return buffer->size; }
+
+size_t row_buffer_partition_size(const RowBuffer *buffer, uint32_t partition) {
+    return buffer->row_chains[partition].bytes + buffer->text_chains[partition].bytes;
+}
+
+static ALWAYS_INLINE Text text_field(const char *row, const RowField *field) {
+    Text text;
+    memcpy(&text, row + field->offset, sizeof text);
+    return text;
+}
+
+static size_t long_text_bytes(const RowLayout *layout, const char *row) {
+    size_t bytes = 0;
+    for (int i = 0; i < layout->field_count; i++) {
+        if (layout->fields[i].storage != STORAGE_TEXT) continue;
+        Text text = text_field(row, &layout->fields[i]);
+        bytes += text_is_inline(&text) ? 0 : text.length;
+    }
+    return bytes;
+}
+
+/* The long texts lie after the rows, field by field. This copies them there, or, `on_load`, points
+ * the rows at them. */
+static void walk_texts(const RowLayout *layout, char *rows, uint32_t count, bool on_load) {
+    char *bytes = rows + (size_t)count * MAX(layout->width, 1);
+    for (int i = 0; i < layout->field_count && layout->has_text; i++) {
+        const RowField *field = &layout->fields[i];
+        for (size_t row = 0; row < count && field->storage == STORAGE_TEXT; row++) {
+            Text text = text_field(rows + row * layout->width, field);
+            if (text_is_inline(&text)) continue;
+            if (on_load)
+                memcpy(rows + row * layout->width + field->offset + offsetof(Text, pointer), &bytes,
+                       8);
+            else
+                copy_long_text(bytes, &text);
+            bytes += text.length;
+        }
+    }
+}
+
+/* Writes the staged rows, which have that much long text, as one extent. */
+static Status write_extent(RowBuffer *buffer, uint32_t partition, size_t text_bytes, Error *err) {
+    Buffer *staging = buffer->staging;
+    RowExtent *extent;
+    TRY(ALLOC(buffer->arena, extent, 1, err));
+    *extent = (RowExtent){.file = buffer->file,
+                          .bytes = staging->length + text_bytes,
+                          .row_count = (uint32_t)(staging->length / buffer->row_bytes)};
+    TRY(buffer_reserve(staging, text_bytes, err));
+    walk_texts(buffer->layout, staging->data, extent->row_count, false);
+    staging->length = 0;
+    TRY(temp_file_append(buffer->file, staging->data, extent->bytes, &extent->offset, err));
+    Extents *extents = &buffer->extents[partition];
+    *(extents->last ? &extents->last->next : &extents->first) = extent;
+    extents->last = extent;
+    return OK;
+}
+
+Status row_buffer_spill(RowBuffer *buffer, Query *query, uint32_t partition, Error *err) {
+    if (row_buffer_count(buffer, partition) == 0) return OK;
+    if (buffer->file == NULL) {
+        TRY(ALLOC(buffer->arena, buffer->extents, buffer->partition_count, err));
+        TRY(buffer_create(buffer->arena, &buffer->staging, err));
+        TRY(temp_file_create(query, buffer->arena, &buffer->file, err));
+    }
+    Buffer *staging = buffer->staging;
+    size_t row_bytes = buffer->row_bytes, text_bytes = 0;
+    for (const RowPage *page = row_buffer_pages(buffer, partition); page; page = page->next)
+        for (size_t first = 0, end; first < page->row_count; first = end) {
+            size_t bytes = staging->length + text_bytes;
+            if (buffer->layout->has_text) {
+                for (end = first; end < page->row_count && bytes < EXTENT_BYTES; end++)
+                    bytes +=
+                        row_bytes + long_text_bytes(buffer->layout, page->rows + end * row_bytes);
+            } else {
+                end = MIN(page->row_count, first + (EXTENT_BYTES - bytes - 1) / row_bytes + 1);
+                bytes += (end - first) * row_bytes;
+            }
+            TRY(buffer_append(staging, page->rows + first * row_bytes, (end - first) * row_bytes,
+                              err));
+            text_bytes = bytes - staging->length;
+            if (bytes < EXTENT_BYTES) continue;
+            TRY(query_check_running(query, err));
+            TRY(write_extent(buffer, partition, text_bytes, err));
+            text_bytes = 0;
+        }
+    if (staging->length) TRY(write_extent(buffer, partition, text_bytes, err));
+    row_buffer_release(buffer, partition);
+    return OK;
+}
+
+const RowExtent *row_buffer_extents(const RowBuffer *buffer, uint32_t partition) {
+    return buffer->file ? buffer->extents[partition].first : NULL;
+}
+
+uint64_t row_buffer_spilled_size(const RowBuffer *buffer) {
+    return buffer->file ? temp_file_size(buffer->file) : 0;
+}
+
+Status row_extent_load(const RowExtent *extent, const RowLayout *layout, Buffer *into, Error *err) {
+    into->length = 0;
+    TRY(buffer_reserve(into, extent->bytes, err));
+    TRY(temp_file_read(extent->file, extent->offset, into->data, extent->bytes, err));
+    into->length = extent->bytes;
+    walk_texts(layout, into->data, extent->row_count, true);
+    return OK;
+}

@@ -5,6 +5,8 @@
  * points into them, so a partition is a unit that can go to disk. Rows never move.
  * One thread appends; afterwards different threads may read or release different partitions. */
 #pragma once
+#include "base/buffer.h"
+#include "base/temp_file.h"
 #include "exec/rows/row_layout.h"
 
 typedef struct RowPage RowPage;
@@ -42,3 +44,29 @@ size_t row_buffer_size(const RowBuffer *buffer);
 void row_buffer_release_rows(RowBuffer *buffer, uint32_t partition);
 /* Gives back its rows and its text. */
 void row_buffer_release(RowBuffer *buffer, uint32_t partition);
+
+/* Keeps the unfinished pages of all partitions to about `bytes` together. */
+void row_buffer_limit_open_pages(RowBuffer *buffer, size_t bytes);
+/* Bytes that the partition holds in memory. */
+size_t row_buffer_partition_size(const RowBuffer *buffer, uint32_t partition);
+
+/* Rows on disk, with their long text: about 256 KB, and at least one row. */
+typedef struct RowExtent RowExtent;
+struct RowExtent {
+    RowExtent *next;
+    const TempFile *file;
+    uint64_t offset, bytes;
+    uint32_t row_count;
+};
+
+/* Moves the partition's rows to the buffer's own temporary file, and releases them. Only the text
+ * of the layout's fields goes with them; a header must hold no pointer. */
+MUST_CHECK Status row_buffer_spill(RowBuffer *buffer, Query *query, uint32_t partition, Error *err);
+/* The partition's first extent, or NULL. Its extents, then its pages, are in the order appended. */
+const RowExtent *row_buffer_extents(const RowBuffer *buffer, uint32_t partition);
+/* Bytes written to disk, over all partitions. */
+uint64_t row_buffer_spilled_size(const RowBuffer *buffer);
+
+/* Makes `into` hold the extent's rows, from its start, and their text after them. Thread-safe. */
+MUST_CHECK Status row_extent_load(const RowExtent *extent, const RowLayout *layout, Buffer *into,
+                                  Error *err);

@@ -1,0 +1,72 @@
+#include "base/work_area.h"
+
+enum {
+    WORKER_BUFFER_BYTES = 6 << 20, /* what a worker's readers and batches commonly take */
+    MIN_CEILING_BYTES = 256 << 10,
+};
+/* Of the memory that is free: an area may always take the first share, and never more than the
+ * second, since the estimates of what comes later may be wrong either way. */
+static const double LEAST_SHARE = 0.4, GREATEST_SHARE = 0.85;
+
+struct WorkArea {
+    Memory *memory;
+    size_t limit_bytes, buffer_bytes;
+    double later_bytes;
+    size_t fixed_bytes; /* 0 until fixed */
+    bool ended;         /* holders in child arenas may still report */
+    atomic_size_t held, peak;
+};
+
+static void give_up(void *argument) {
+    WorkArea *area = argument;
+    memory_promise(area->memory, area->fixed_bytes ? area->fixed_bytes : area->held, 0);
+    area->ended = true;
+}
+
+Status work_area_create(const Query *query, Arena *arena, double later_bytes, WorkArea **out,
+                        Error *err) {
+    WorkArea *area;
+    TRY(ALLOC(arena, area, 1, err));
+    *area = (WorkArea){.memory = query->memory,
+                       .limit_bytes = query->work_area_limit ? query->work_area_limit : SIZE_MAX,
+                       .buffer_bytes = (size_t)query->worker_count * WORKER_BUFFER_BYTES,
+                       .later_bytes = later_bytes};
+    *out = area;
+    return arena_defer(arena, give_up, area, err);
+}
+
+size_t work_area_ceiling(const WorkArea *area) {
+    if (area->fixed_bytes) return area->fixed_bytes;
+    double limit = (double)memory_limit(area->memory),
+           promised = (double)memory_promised(area->memory);
+    double buffers = MIN(MAX((double)area->buffer_bytes, limit / 16), limit * 0.4);
+    double outside_areas = (double)memory_used(area->memory) - promised;
+    double free = limit - MAX(buffers, outside_areas + buffers / 2) - promised + (double)area->held;
+    double ceiling =
+        MIN(MAX(free - 1.5 * area->later_bytes, LEAST_SHARE * free), GREATEST_SHARE * free);
+    return MIN((size_t)MAX(ceiling, MIN_CEILING_BYTES), area->limit_bytes);
+}
+
+bool work_area_report(WorkArea *area, size_t *reported, size_t bytes) {
+    size_t before = *reported, held = area->held;
+    if (bytes != before) {
+        *reported = bytes;
+        held = area->held += bytes - before;
+        if (!area->fixed_bytes && !area->ended) memory_promise(area->memory, before, bytes);
+        atomic_raise(&area->peak, held);
+    }
+    return held <= work_area_ceiling(area);
+}
+
+void work_area_fix(WorkArea *area) {
+    if (area->fixed_bytes) return;
+    area->fixed_bytes = work_area_ceiling(area);
+    memory_promise(area->memory, area->held, area->fixed_bytes);
+}
+
+size_t work_area_peak(const WorkArea *area) { return area->peak; }
+
+int work_area_affordable_workers(const Memory *memory, int wanted) {
+    size_t affordable = memory_limit(memory) * 2 / 5 / WORKER_BUFFER_BYTES;
+    return (int)MIN(MAX(affordable, 1), (size_t)wanted);
+}
