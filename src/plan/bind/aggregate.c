@@ -2,7 +2,7 @@
 
 #include "expr/analysis.h"
 #include "plan/bind/expression.h"
-#include "plan/bind/grouping.h"
+#include "plan/bind/group_by.h"
 #include "plan/bind/scope.h"
 
 #include <stdio.h>
@@ -297,7 +297,7 @@ static Status bind_parts_for(const Context *context, Block *owner, const AstExpr
 static Status add_aggregate(Block *owner, const char *name, Type type, Aggregate *call,
                             Error *err) {
     Binder *binder = owner->environment.binder;
-    AggregatePlan *plan = &owner->grouping->plan;
+    AggregatePlan *plan = &owner->group_by->plan;
     for (int i = 0; i < plan->aggregates.count; i++) {
         call->id = plan->aggregates.items[i].id;
         if (aggregates_equal(&plan->aggregates.items[i], call)) return OK;
@@ -322,14 +322,14 @@ Status bind_aggregate(const Context *context, const AstExpr *ast, Term *out, Err
                     owner->clause.name);
     if (owner != context->block) {
         /* Its columns were bound as the owner's groups have them, not as its rows do. */
-        grouping_forget(owner->grouping, since);
+        group_by_forget(owner->group_by, since);
         TRY(bind_parts_for(context, owner, ast, &subqueries, &parts, err));
     }
 
     Aggregate call;
     Type type;
-    stage_attach(binder, subqueries, &owner->grouping->stage);
-    TRY(resolve_aggregate(owner, &owner->grouping->stage, &parts, &call, &type, err));
+    stage_attach(binder, subqueries, &owner->group_by->stage);
+    TRY(resolve_aggregate(owner, &owner->group_by->stage, &parts, &call, &type, err));
     TRY(add_aggregate(owner, ast->call.name, type, &call, err));
     *out = (Term){0};
     TRY(plan_column_expr(binder->plan, call.id, &out->expr, err));

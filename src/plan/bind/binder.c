@@ -1,7 +1,7 @@
 #include "plan/bind/binder.h"
 
 #include "expr/analysis.h"
-#include "plan/bind/grouping.h"
+#include "plan/bind/group_by.h"
 #include "plan/bind/scope.h"
 
 enum { BIND_MAX_DEPTH = 2 * AST_MAX_DEPTH, DESCRIPTION_MAX_BYTES = 60 };
@@ -29,7 +29,7 @@ Status block_create(Environment environment, Block **out, Error *err) {
     block->parent = environment.outer ? environment.outer->block : NULL;
     block->row_number = NO_COLUMN;
     *out = block;
-    return grouping_create(environment.binder, &block->grouping, err);
+    return group_by_create(environment.binder, &block->group_by, err);
 }
 
 Environment block_environment(const Block *block, const Scope *scope) {

@@ -16,7 +16,7 @@ typedef struct Block Block;
 typedef struct Scope Scope;
 typedef struct WithScope WithScope;
 typedef struct OpenView OpenView;
-typedef struct Grouping Grouping;
+typedef struct GroupBy GroupBy;
 typedef struct Windows Windows;
 
 typedef struct {
@@ -28,7 +28,8 @@ typedef struct {
     PlanNode *open_input; /* at the bottom of every stage */
     int depth;            /* of the recursion, through views and WITH queries too */
     int query_count;
-    uint64_t clock; /* advances with each reference to a column */
+    size_t copied_bytes; /* by uses of WITH queries that are not shared */
+    uint64_t clock;      /* advances with each reference to a column */
     /* For describe_expr. */
     LIST(const char *) names;
     Buffer *description;
@@ -86,7 +87,7 @@ struct Block {
     ColumnId row_number; /* ROWNUM, or NO_COLUMN */
     int row_number_uses;
     int lateral_count;
-    Grouping *grouping;
+    GroupBy *group_by;
     Windows *windows;
 };
 

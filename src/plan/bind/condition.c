@@ -2,12 +2,12 @@
 
 #include "expr/analysis.h"
 #include "plan/bind/expression.h"
-#include "plan/bind/grouping.h"
+#include "plan/bind/group_by.h"
 
 static Status add_conjuncts(Context context, const AstExpr *ast, Condition *condition, Error *err) {
     Binder *binder = context.binder;
     /* Above a GROUP BY, the AND as a whole may be one of the keys. */
-    bool may_be_key = context.block->clause.after_grouping && context.block->grouping->keys.count;
+    bool may_be_key = context.block->clause.after_grouping && context.block->group_by->keys.count;
     if (ast->kind == AST_AND && !may_be_key) {
         for (int i = 0; i < ast->args.count; i++)
             TRY(add_conjuncts(context, ast->args.items[i], condition, err));

@@ -6,7 +6,7 @@
 #include "expr/evaluator.h"
 #include "plan/bind/aggregate.h"
 #include "plan/bind/comparison.h"
-#include "plan/bind/grouping.h"
+#include "plan/bind/group_by.h"
 #include "plan/bind/select_list.h"
 #include "plan/bind/subquery.h"
 #include "plan/bind/window.h"
@@ -69,8 +69,9 @@ static Status bind_row_number(const Context *context, const AstExpr *ast, Term *
     if (block->row_number == NO_COLUMN)
         TRY(plan_add_column(plan, "ROWNUM", type_of(TYPE_BIGINT), &block->row_number, err));
     block->row_number_uses++;
-    Field field = {.name = "ROWNUM"};
-    TRY(plan_column_expr(plan, block->row_number, &field.term.expr, err));
+    Term number = {0};
+    Field field = {.name = "ROWNUM", .term = &number};
+    TRY(plan_column_expr(plan, block->row_number, &number.expr, err));
     return bind_reference(block, (Resolution){&field, block}, ast->position, out, err);
 }
 
@@ -269,7 +270,7 @@ Status bind_term(const Context *context, const AstExpr *ast, Term *out, Error *e
     TRY(binder_descend(binder, err));
     TRY(error_locate(bind_kind(context, ast, out, err), ast->position, err));
     binder->depth--;
-    return grouping_match(context->block, since, out, err);
+    return group_by_match(context->block, since, out, err);
 }
 
 Status bind_terms(const Context *context, const AstExprs *asts, Terms *out, Error *err) {

@@ -62,7 +62,7 @@ static Status add_query(Binder *binder, const AstFrom *ast, BoundQuery *query, F
     TRY(query_resolve_literals(binder, query, err));
     out->node = query->node;
     for (int i = 0; i < query->outputs.count; i++) {
-        Field field = {.name = query->outputs.items[i].name, .term = query->outputs.items[i].term};
+        Field field = {.name = query->outputs.items[i].name, .term = &query->outputs.items[i].term};
         TRY(add_field(binder->arena, ast, name, field, out, err));
     }
     return name_table(binder->arena, ast, name, out, err);

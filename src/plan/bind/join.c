@@ -29,15 +29,14 @@ static Status merge_terms(const Joining *join, Term terms[2], Term *out, Error *
     if (join->kind == JOIN_FULL) return terms_coalesce(arena, terms, 2, "JOIN/USING", out, err);
     Side side = join->kind == JOIN_RIGHT ? SIDE_RIGHT : SIDE_LEFT;
     *out = terms[side];
-    /* All its values are that side's, so it keeps that side's forms if it keeps its type. */
+    /* All its values are that side's, so it keeps that side's spelling. */
     TRY(terms_unify(arena, terms, 2, "JOIN/USING", err));
-    if (!type_equal(out->expr->type, terms[side].expr->type)) {
-        bool keeps_spelling = terms[side].expr->type.id != TYPE_TEXT && out->written;
-        if (keeps_spelling)
-            out->expr = terms[side].expr;
-        else
-            *out = terms[side];
-    }
+    const Expr *unified = terms[side].expr;
+    if (type_equal(out->expr->type, unified->type)) return OK;
+    if (out->written && unified->type.id != TYPE_TEXT)
+        out->expr = unified;
+    else
+        *out = terms[side];
     return OK;
 }
 
@@ -61,7 +60,10 @@ static Status bind_using_column(Joining *join, AstName name, CompareOp op, Field
     TRY(compare_terms(binder, op, terms[SIDE_LEFT], terms[SIDE_RIGHT], &comparison, err));
     TRY(LIST_PUSH(binder->arena, join->condition.plain, comparison, err));
     Field field = {.name = fields[SIDE_LEFT]->name, .table = fields[SIDE_LEFT]->table};
-    TRY(merge_terms(join, terms, &field.term, err));
+    Term *term;
+    TRY(ALLOC(binder->arena, term, 1, err));
+    TRY(merge_terms(join, terms, term, err));
+    field.term = term;
     return fields_add(binder->arena, merged, field, err);
 }
 
@@ -76,30 +78,33 @@ static Status common_names(const Joining *join, AstNames *out, Error *err) {
     return OK;
 }
 
-static Status append_unused(Arena *arena, Fields *fields, const Fields *more, const Fields *used,
-                            Error *err) {
-    for (int i = 0; i < more->count; i++) {
+/* Takes out the fields that are `used`. */
+static void remove_fields(Fields *fields, const Fields *used) {
+    int kept = 0;
+    for (int i = 0; i < fields->count; i++) {
         int at = 0;
-        while (at < used->count && used->items[at] != more->items[i]) at++;
-        if (at == used->count) TRY(LIST_PUSH(arena, *fields, more->items[i], err));
+        while (at < used->count && used->items[at] != fields->items[i]) at++;
+        if (at == used->count) fields->items[kept++] = fields->items[i];
     }
-    return OK;
+    fields->count = kept;
 }
 
-/* `*fields` are the join's columns: the merged ones, then the rest of each side's. */
+/* `*fields` are the left side's, then the right's. The merged ones take the place of those that
+ * they merge, and go first. */
 static Status bind_using(Joining *join, Fields *fields, Error *err) {
     AstNames names = join->ast->using;
     if (join->ast->natural) TRY(common_names(join, &names, err));
-    Fields used = {0};
-    *fields = (Fields){0};
+    Fields used = {0}, merged = {0};
     for (int i = 0; i < names.count; i++) {
         CompareOp op = join->ast->asof && i == names.count - 1 ? COMPARE_GE : COMPARE_EQ;
-        TRY(error_locate(bind_using_column(join, names.items[i], op, &used, fields, err),
+        TRY(error_locate(bind_using_column(join, names.items[i], op, &used, &merged, err),
                          names.items[i].position, err));
     }
-    for (Side side = SIDE_LEFT; side <= SIDE_RIGHT; side++)
-        TRY(append_unused(join->binder->arena, fields, &join->sides[side].scope.fields, &used,
-                          err));
+    if (keeps_only_left(join->kind) || !merged.count) return OK;
+    remove_fields(fields, &used);
+    memmove(fields->items + merged.count, fields->items, (size_t)fields->count * sizeof(Field *));
+    memcpy(fields->items, merged.items, (size_t)merged.count * sizeof(Field *));
+    fields->count += merged.count;
     return OK;
 }
 
@@ -125,10 +130,10 @@ static Status bind_names(Joining *join, Scope *out, Error *err) {
     const Scope *right = &join->sides[SIDE_RIGHT].scope;
     *out = join->sides[SIDE_LEFT].scope;
     TRY(add_tables(arena, out, right, err));
+    TRY(fields_append(arena, &out->fields, &right->fields, err));
     if (join->ast->natural || join->ast->using.count) {
         TRY(bind_using(join, &out->fields, err));
     } else {
-        TRY(fields_append(arena, &out->fields, &right->fields, err));
         out->block->clause = (Clause){.name = "JOIN/ON"};
         Context context = {.binder = join->binder, .block = out->block, .scope = out};
         TRY(bind_condition(context, join->ast->on, &join->condition, err));

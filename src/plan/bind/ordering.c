@@ -1,7 +1,7 @@
 #include "plan/bind/ordering.h"
 
 #include "plan/bind/expression.h"
-#include "plan/bind/grouping.h"
+#include "plan/bind/group_by.h"
 #include "plan/bind/select_list.h"
 
 /* `*out` is NO_COLUMN for a literal, which orders nothing. */

@@ -2,7 +2,7 @@
 
 #include "plan/bind/condition.h"
 #include "plan/bind/from.h"
-#include "plan/bind/grouping.h"
+#include "plan/bind/group_by.h"
 #include "plan/bind/ordering.h"
 #include "plan/bind/select_list.h"
 #include "plan/bind/set.h"
@@ -64,7 +64,7 @@ static Status bind_select_over(const FromItem *from, const AstQuery *query, cons
     TRY(bind_clauses(&from->scope, query, select, &clauses, &out->outputs, err));
 
     TRY(where_apply(block, &clauses.where, &out->node, err));
-    TRY(grouping_finish(block, select, &out->node, err));
+    TRY(group_by_finish(block, select, &out->node, err));
     TRY(condition_apply(binder, &clauses.having, &out->node, err));
     TRY(windows_finish(block, &out->node, err));
     TRY(condition_apply(binder, &clauses.qualify, &out->node, err));

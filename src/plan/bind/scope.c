@@ -2,7 +2,7 @@
 
 #include "base/suggest.h"
 #include "expr/analysis.h"
-#include "plan/bind/grouping.h"
+#include "plan/bind/group_by.h"
 
 /* Equal for names that differ only in case. */
 static uint32_t hash_name(const char *name) {
@@ -54,7 +54,9 @@ static Status add_scan_column(Binder *binder, const Field *field, Type type, boo
 static Status read_field(Binder *binder, Field *field, Error *err) {
     Source *source = field->scan->scan.source;
     const SourceColumn *column = &source->columns[field->scan_index];
-    Term *term = &field->term;
+    Term *term;
+    TRY(ALLOC(binder->arena, term, 1, err));
+    field->term = term;
     Type type = column->type, text = type_of(TYPE_TEXT);
     if (type.id == TYPE_UNKNOWN) {
         if (!column->provisional)
@@ -70,14 +72,14 @@ static Status read_field(Binder *binder, Field *field, Error *err) {
 }
 
 Status field_term(Binder *binder, Field *field, Term *out, Error *err) {
-    if (!field->term.expr) TRY(read_field(binder, field, err));
-    *out = field->term;
+    if (!field->term) TRY(read_field(binder, field, err));
+    *out = *field->term;
     return OK;
 }
 
 Status scope_add_outputs(Arena *arena, Scope *scope, const Outputs *outputs, Error *err) {
     for (int i = 0; i < outputs->count; i++) {
-        Field field = {.name = outputs->items[i].name, .term = outputs->items[i].term};
+        Field field = {.name = outputs->items[i].name, .term = &outputs->items[i].term};
         TRY(fields_add(arena, &scope->fields, field, err));
     }
     return OK;
@@ -177,6 +179,6 @@ Status bind_reference(Block *user, Resolution found, int position, Term *out, Er
     Reference reference = {.table = field->table, .name = field->name, .position = position};
     reference.scan = field->scan ? &field->scan->scan : NULL;
     reference.from_subquery = user != found.block;
-    TRY(grouping_reference(found.block, reference, out, err));
+    TRY(group_by_reference(found.block, reference, out, err));
     return note_reference(user, found.block, *out, err);
 }

@@ -8,8 +8,8 @@ typedef struct Field {
     const char *table; /* may be NULL */
     uint32_t name_hash;
     int scan_index;
-    PlanNode *scan; /* may be NULL */
-    Term term;      /* of a scan, zeroed until it is named */
+    PlanNode *scan;   /* may be NULL */
+    const Term *term; /* of a scan, NULL until it is named */
 } Field;
 typedef LIST(Field *) Fields;
 
@@ -34,7 +34,7 @@ MUST_CHECK Status fields_append(Arena *arena, Fields *fields, const Fields *more
 int fields_find(const Fields *fields, const char *name, Field **out);
 MUST_CHECK Status field_term(Binder *binder, Field *field, Term *out, Error *err);
 
-/* Adds the query's columns to the scope's bare names. */
+/* Adds a query's columns to the scope's bare names. The fields point into the list. */
 MUST_CHECK Status scope_add_outputs(Arena *arena, Scope *scope, const Outputs *outputs, Error *err);
 
 typedef struct {

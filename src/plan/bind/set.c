@@ -1,6 +1,6 @@
 #include "plan/bind/set.h"
 
-#include "plan/bind/grouping.h"
+#include "plan/bind/group_by.h"
 #include "plan/bind/query.h"
 #include "plan/bind/scope.h"
 
@@ -84,7 +84,7 @@ static Status line_up_by_name(Binder *binder, const AstSet *set, BoundQueries *i
         bool everywhere = true;
         for (int i = 0; i < inputs->count; i++) {
             everywhere &= fields_find(&scopes[i].fields, all.items[c]->name, &field) > 0;
-            Output output = {all.items[c]->name, field ? field->term : null};
+            Output output = {all.items[c]->name, field ? *field->term : null};
             TRY(LIST_PUSH(arena, inputs->items[i].outputs, output, err));
         }
         if (!everywhere) listing_add(&unmatched, all.items[c]->name);

@@ -7,7 +7,9 @@
 #include "plan/sharing.h"
 
 /* Queries that each copy the one before twice double in size. */
-enum { MAX_COLUMNS_WHILE_COPYING = 4 << 20 };
+enum { MAX_COPIED_MIB = 64 };
+/* A long chain of queries that each copy the one before would take quadratic time. */
+enum { MAX_TRIVIAL_DEPTH = 8 };
 
 struct WithQuery {
     const AstCte *ast;
@@ -47,9 +49,10 @@ static bool is_volatile(void *unused, const Expr *expr) {
 
 /* Reading a table again costs less than keeping its rows, and lets each use filter the scan. */
 static bool is_trivial(const PlanNode *node) {
-    while ((node->kind == PLAN_PROJECT || node->kind == PLAN_FILTER) &&
-           !plan_any_expr(node, is_volatile, NULL))
+    for (int depth = 0; node->kind == PLAN_PROJECT || node->kind == PLAN_FILTER; depth++) {
+        if (depth == MAX_TRIVIAL_DEPTH || plan_any_expr(node, is_volatile, NULL)) return false;
         node = node->inputs.items[0];
+    }
     return node->kind == PLAN_SCAN || node->kind == PLAN_SHARED_SCAN;
 }
 
@@ -108,14 +111,20 @@ Status bind_with(Environment *environment, const AstQuery *ast, Error *err) {
     return OK;
 }
 
+static Status copy_rows(const WithQuery *query, ColumnMap *map, PlanNode **out, Error *err) {
+    Binder *binder = query->environment.binder;
+    size_t before = arena_size(binder->arena);
+    TRY(plan_copy(binder->plan, query->bound.node, map, out, err));
+    binder->copied_bytes += arena_size(binder->arena) - before;
+    if (binder->copied_bytes <= (size_t)MAX_COPIED_MIB << 20) return OK;
+    return FAIL(err, STATE_TOO_COMPLEX,
+                "the query is too complex: the copies of its WITH queries take over %d MiB",
+                MAX_COPIED_MIB);
+}
+
 static Status read_rows(const WithQuery *query, ColumnMap *map, PlanNode **out, Error *err) {
     Plan *plan = query->environment.binder->plan;
-    if (!query->shared) {
-        if (plan->columns.count <= MAX_COLUMNS_WHILE_COPYING)
-            return plan_copy(plan, query->bound.node, map, out, err);
-        return FAIL(err, STATE_TOO_COMPLEX, "the query is too complex: it has over %d columns",
-                    MAX_COLUMNS_WHILE_COPYING);
-    }
+    if (!query->shared) return copy_rows(query, map, out, err);
     TRY(plan_add_shared_scan(plan, query->bound.node, query->ast->name.text, &query->columns, out,
                              err));
     for (int i = 0; i < query->columns.count; i++)

@@ -1,4 +1,4 @@
-/* grouping.h: a block's GROUP BY keys and aggregates, and the rule that nothing else is read above
+/* group_by.h: a block's GROUP BY keys and aggregates, and the rule that nothing else is read above
  * them.
  *
  * Whether a block is grouped is known only once all its clauses are bound. So each column that a
@@ -21,7 +21,7 @@ typedef struct {
     Term result;      /* above it */
 } GroupKey;
 
-struct Grouping {
+struct GroupBy {
     Stage stage; /* computes the keys and the arguments */
     AggregatePlan plan;
     LIST(GroupKey) keys;
@@ -29,21 +29,21 @@ struct Grouping {
     LIST(Reference) ungrouped;
 };
 
-MUST_CHECK Status grouping_create(Binder *binder, Grouping **out, Error *err);
+MUST_CHECK Status group_by_create(Binder *binder, GroupBy **out, Error *err);
 
 /* The block's items must be listed; those that are keys get bound. */
 MUST_CHECK Status bind_group_by(Context context, const AstSelect *select, Error *err);
 
 /* Makes `*term`, the value of a column of `block`, its key if it is one; else lists the reference.
  */
-MUST_CHECK Status grouping_reference(Block *block, Reference reference, Term *term, Error *err);
+MUST_CHECK Status group_by_reference(Block *block, Reference reference, Term *term, Error *err);
 /* Makes `*term`, whose binding began at the time `since`, its key if it is one. */
-MUST_CHECK Status grouping_match(Block *block, uint64_t since, Term *term, Error *err);
+MUST_CHECK Status group_by_match(Block *block, uint64_t since, Term *term, Error *err);
 /* Takes the references made from the time `since` off the list. */
-void grouping_forget(Grouping *grouping, uint64_t since);
+void group_by_forget(GroupBy *group_by, uint64_t since);
 
 /* Adds the aggregate, if the block is grouped, or fails on a column that is no key. */
-MUST_CHECK Status grouping_finish(Block *block, const AstSelect *select, PlanNode **node,
+MUST_CHECK Status group_by_finish(Block *block, const AstSelect *select, PlanNode **node,
                                   Error *err);
 
 /* Makes `*term`, whose forms are columns, a key of `aggregate`, and what it is above that. */

@@ -1,11 +1,11 @@
-#include "plan/bind/grouping.h"
+#include "plan/bind/group_by.h"
 
 #include "expr/analysis.h"
 #include "plan/bind/aggregate.h"
 #include "plan/bind/expression.h"
 #include "plan/bind/select_list.h"
 
-Status grouping_create(Binder *binder, Grouping **out, Error *err) {
+Status group_by_create(Binder *binder, GroupBy **out, Error *err) {
     TRY(ALLOC(binder->arena, *out, 1, err));
     (*out)->stage = binder->open_input;
     return OK;
@@ -38,37 +38,37 @@ Status query_make_distinct(Binder *binder, BoundQuery *query, Error *err) {
     return OK;
 }
 
-static const GroupKey *find_key(const Grouping *grouping, const Expr *expr) {
-    for (int i = 0; i < grouping->keys.count; i++)
-        if (expr_equal(grouping->keys.items[i].expr, expr)) return &grouping->keys.items[i];
+static const GroupKey *find_key(const GroupBy *group_by, const Expr *expr) {
+    for (int i = 0; i < group_by->keys.count; i++)
+        if (expr_equal(group_by->keys.items[i].expr, expr)) return &group_by->keys.items[i];
     return NULL;
 }
 
-static Status define(Binder *binder, Grouping *grouping, const Expr *result, const Expr *expr,
+static Status define(Binder *binder, GroupBy *group_by, const Expr *result, const Expr *expr,
                      Error *err) {
     if (!result || result == expr) return OK;
-    return LIST_PUSH(binder->arena, grouping->definitions, ((Projection){result->column, expr}),
+    return LIST_PUSH(binder->arena, group_by->definitions, ((Projection){result->column, expr}),
                      err);
 }
 
 /* `*term` becomes the key's result. */
 static Status add_key(Block *block, const char *name, Term *term, Error *err) {
     Binder *binder = block->environment.binder;
-    Grouping *grouping = block->grouping;
+    GroupBy *group_by = block->group_by;
     if (expr_is_untyped(term->expr)) {
         /* It stays a constant, but with a key no rows make no groups. */
         ColumnId id;
-        TRY(stage_column(block, &grouping->stage, name, term->expr, &id, err));
-        return columns_add(binder->arena, &grouping->plan.keys, id, err);
+        TRY(stage_column(block, &group_by->stage, name, term->expr, &id, err));
+        return columns_add(binder->arena, &group_by->plan.keys, id, err);
     }
-    const GroupKey *known = find_key(grouping, term->expr);
+    const GroupKey *known = find_key(group_by, term->expr);
     GroupKey key = known ? *known : (GroupKey){term->expr, *term};
     if (!known) {
-        TRY(stage_term(block, &grouping->stage, name, &key.result, err));
-        TRY(aggregate_add_key(binder, &grouping->plan, &key.result, err));
-        TRY(define(binder, grouping, key.result.expr, term->expr, err));
-        TRY(define(binder, grouping, key.result.written, term->written, err));
-        TRY(LIST_PUSH(binder->arena, grouping->keys, key, err));
+        TRY(stage_term(block, &group_by->stage, name, &key.result, err));
+        TRY(aggregate_add_key(binder, &group_by->plan, &key.result, err));
+        TRY(define(binder, group_by, key.result.expr, term->expr, err));
+        TRY(define(binder, group_by, key.result.written, term->written, err));
+        TRY(LIST_PUSH(binder->arena, group_by->keys, key, err));
     }
     *term = key.result;
     return OK;
@@ -113,7 +113,7 @@ static bool reads_columns(const AstExpr *ast) {
 Status bind_group_by(Context context, const AstSelect *select, Error *err) {
     Block *block = context.block;
     block->clause = (Clause){.name = "GROUP BY", .has_row_numbers = true};
-    context.stage = &block->grouping->stage;
+    context.stage = &block->group_by->stage;
     for (int i = 0; i < select->group_by.count; i++)
         TRY(bind_key(context, select->group_by.items[i], err));
     for (int i = 0; select->group_by_all && i < block->items.count; i++) {
@@ -124,38 +124,38 @@ Status bind_group_by(Context context, const AstSelect *select, Error *err) {
     return OK;
 }
 
-Status grouping_reference(Block *block, Reference reference, Term *term, Error *err) {
+Status group_by_reference(Block *block, Reference reference, Term *term, Error *err) {
     if (!block->clause.after_grouping || block->in_aggregate) return OK;
     Binder *binder = block->environment.binder;
-    const GroupKey *key = find_key(block->grouping, term->expr);
+    const GroupKey *key = find_key(block->group_by, term->expr);
     if (key) {
         *term = key->result;
         return OK;
     }
     reference.expr = term->expr;
     reference.time = binder->clock;
-    return LIST_PUSH(binder->arena, block->grouping->ungrouped, reference, err);
+    return LIST_PUSH(binder->arena, block->group_by->ungrouped, reference, err);
 }
 
-static bool any_listed_since(const Grouping *grouping, uint64_t since) {
-    int count = grouping->ungrouped.count;
-    return count && grouping->ungrouped.items[count - 1].time >= since;
+static bool any_listed_since(const GroupBy *group_by, uint64_t since) {
+    int count = group_by->ungrouped.count;
+    return count && group_by->ungrouped.items[count - 1].time >= since;
 }
 
-void grouping_forget(Grouping *grouping, uint64_t since) {
-    while (any_listed_since(grouping, since)) grouping->ungrouped.count--;
+void group_by_forget(GroupBy *group_by, uint64_t since) {
+    while (any_listed_since(group_by, since)) group_by->ungrouped.count--;
 }
 
-Status grouping_match(Block *block, uint64_t since, Term *term, Error *err) {
-    Grouping *grouping = block->grouping;
-    if (!grouping->definitions.count || !any_listed_since(grouping, since)) return OK;
+Status group_by_match(Block *block, uint64_t since, Term *term, Error *err) {
+    GroupBy *group_by = block->group_by;
+    if (!grouping->definitions.count || !any_listed_since(group_by, since)) return OK;
     /* A part of it may have matched a smaller key already. */
     const Expr *expr = term->expr;
-    TRY(expr_expand(block->environment.binder->arena, &grouping->definitions, &expr, err));
-    const GroupKey *key = find_key(grouping, expr);
+    TRY(expr_expand(block->environment.binder->arena, &group_by->definitions, &expr, err));
+    const GroupKey *key = find_key(group_by, expr);
     if (!key) return OK;
     *term = key->result;
-    grouping_forget(grouping, since);
+    group_by_forget(group_by, since);
     return OK;
 }
 
@@ -190,15 +190,15 @@ static Status check_grouped(Arena *arena, const Reference *reference, ColumnIds 
     return expr_collect_columns(arena, reference->expr, keys, err);
 }
 
-Status grouping_finish(Block *block, const AstSelect *select, PlanNode **node, Error *err) {
+Status group_by_finish(Block *block, const AstSelect *select, PlanNode **node, Error *err) {
     Binder *binder = block->environment.binder;
-    Grouping *grouping = block->grouping;
-    bool groups = select->group_by_all ? grouping->plan.keys.count > 0 : select->grouped;
+    GroupBy *group_by = block->group_by;
+    bool groups = select->group_by_all ? group_by->plan.keys.count > 0 : select->grouped;
     if (!groups && !select->having && !grouping->plan.aggregates.count) return OK;
-    for (int i = 0; i < grouping->ungrouped.count; i++)
-        TRY(check_grouped(binder->arena, &grouping->ungrouped.items[i], &grouping->plan.keys, err));
-    stage_attach(binder, grouping->stage, node);
+    for (int i = 0; i < group_by->ungrouped.count; i++)
+        TRY(check_grouped(binder->arena, &group_by->ungrouped.items[i], &group_by->plan.keys, err));
+    stage_attach(binder, group_by->stage, node);
     TRY(plan_stack(binder->plan, PLAN_AGGREGATE, node, err));
-    (*node)->aggregate = grouping->plan;
+    (*node)->aggregate = group_by->plan;
     return OK;
 }
