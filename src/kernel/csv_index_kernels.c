@@ -2,15 +2,56 @@
 
 #include "kernel/byte_vector.h"
 
+/* The masks of a run of blocks. Item 0 stands for the block before the first. Work is split into
+ * short loops over these, which overlap their rounds, or become vector code. */
+typedef struct {
+    uint64_t quotes[1 + CSV_INDEX_MAX_BLOCKS];
+    uint64_t line_ends[1 + CSV_INDEX_MAX_BLOCKS];
+    uint64_t separators[1 + CSV_INDEX_MAX_BLOCKS];
+    uint64_t in_quotes[2 + CSV_INDEX_MAX_BLOCKS];  /* all ones if the block starts inside quotes */
+    uint64_t field_ends[1 + CSV_INDEX_MAX_BLOCKS]; /* the result: those that are outside */
+} Masks;
+
+/* What the quotes of one block mean, if they open and close in turn. */
+typedef struct {
+    uint64_t field_ends;
+    uint64_t stray; /* quotes that would open elsewhere than right at a field's start */
+    uint64_t doubled;
+    uint64_t suspects; /* bytes after a closing quote that do not end the field */
+} Quoting;
+
 /* Each bit becomes the parity of the bits up to it. */
 static ALWAYS_INLINE uint64_t prefix_parity(uint64_t mask) {
-#ifdef __PCLMUL__
-    __m128i product = _mm_clmulepi64_si128(_mm_cvtsi64_si128((int64_t)mask), _mm_set1_epi8(-1), 0);
-    return (uint64_t)_mm_cvtsi128_si64(product);
-#else
-    for (int step = 1; step < 64; step *= 2) mask ^= mask << step;
-    return mask;
-#endif
+    mask ^= mask << 1;
+    mask ^= mask << 2;
+    mask ^= mask << 4;
+    mask ^= mask << 8;
+    mask ^= mask << 16;
+    return mask ^ mask << 32;
+}
+
+static ALWAYS_INLINE uint64_t marks_of(const Masks *masks, size_t block) {
+    return masks->quotes[block] | masks->line_ends[block] | masks->separators[block];
+}
+
+static ALWAYS_INLINE uint64_t ends_in_closing_quote(const Masks *masks, size_t block) {
+    return (masks->quotes[block] & ~masks->in_quotes[block + 1]) >> 63;
+}
+
+static ALWAYS_INLINE Quoting read_quoting(const Masks *masks, size_t block) {
+    uint64_t quotes = masks->quotes[block], marks = marks_of(masks, block);
+    uint64_t inside = prefix_parity(quotes) ^ masks->in_quotes[block];
+    uint64_t after_closing = (quotes & ~inside) << 1 | ends_in_closing_quote(masks, block - 1);
+    return (Quoting){
+        .field_ends = marks & ~quotes & ~inside,
+        .stray = quotes & inside & ~(marks << 1 | marks_of(masks, block - 1) >> 63),
+        .doubled = after_closing & quotes,
+        .suspects = after_closing & ~marks,
+    };
+}
+
+static ALWAYS_INLINE uint64_t flip_by_count(uint64_t in_quotes, uint64_t quotes) {
+    return in_quotes ^ -(uint64_t)__builtin_parityll(quotes);
 }
 
 /* Lists `base` plus the position of each bit. Writing a fixed number at a time, some of them in
@@ -61,9 +102,8 @@ static bool opens_field(CsvIndex *index, uint32_t quote_at) {
 }
 
 /* Goes through a block's quotes one by one, and keeps those that open or close. */
-static __attribute__((noinline)) uint64_t drop_stray_quotes(CsvIndex *index, uint32_t block_at,
-                                                            uint64_t quotes, bool in_quotes,
-                                                            uint64_t after_closing) {
+static uint64_t drop_stray_quotes(CsvIndex *index, uint32_t block_at, uint64_t quotes,
+                                  bool in_quotes, uint64_t after_closing) {
     uint64_t kept = 0;
     for (; quotes; quotes &= quotes - 1) {
         uint64_t bit = quotes & -quotes;
@@ -79,8 +119,7 @@ static __attribute__((noinline)) uint64_t drop_stray_quotes(CsvIndex *index, uin
 }
 
 /* `suspects` follow a closing quote. Returns the first that is not just padding, if any. */
-static __attribute__((noinline)) uint64_t find_text_after_quote(CsvIndex *index, uint32_t block_at,
-                                                                uint64_t suspects) {
+static uint64_t find_text_after_quote(CsvIndex *index, uint32_t block_at, uint64_t suspects) {
     for (; suspects; suspects &= suspects - 1) {
         uint32_t at = block_at + (uint32_t)__builtin_ctzll(suspects);
         while (at < index->length && is_padding(index, index->bytes[at])) at++;
@@ -91,8 +130,8 @@ static __attribute__((noinline)) uint64_t find_text_after_quote(CsvIndex *index,
 }
 
 /* Looks in a block for what ends the indexing. Returns the mask of the bytes up to that. */
-static __attribute__((noinline)) uint64_t find_stop(CsvIndex *index, uint32_t block_at,
-                                                    uint64_t line_ends, uint64_t suspects) {
+static uint64_t find_stop(CsvIndex *index, uint32_t block_at, uint64_t line_ends,
+                          uint64_t suspects) {
     uint32_t early = index->stop > block_at ? MIN(index->stop - block_at, 64U) : 0;
     uint64_t stops = line_ends & ~mask_first(UINT64_MAX, early);
     uint64_t fault = find_text_after_quote(index, block_at, suspects);
@@ -103,54 +142,84 @@ static __attribute__((noinline)) uint64_t find_stop(CsvIndex *index, uint32_t bl
     return first | (first - 1);
 }
 
-/* Quotes are first taken to alternate between opening and closing, which is checked after. */
-static uint32_t index_blocks(CsvIndex *index, uint32_t block_count, uint32_t *ends) {
-    const char *bytes = index->bytes, separator = index->separator, quote = index->quote;
-    const uint32_t until = MIN(index->at + block_count * BLOCK_BYTES, index->length);
-    const uint32_t stop = index->stop;
-    uint64_t in_quotes = -(uint64_t)index->in_quotes, after_quote = index->after_quote;
-    uint64_t after_end = !index->in_field, doubled = 0, non_ascii = 0;
-    uint32_t at = index->at, line_count = 0, *out = ends;
-    /* Two short loops overlap their rounds better than one long one. */
-    uint64_t masks[CSV_INDEX_MAX_BLOCKS], *mask = masks;
-    uint32_t listed_at = at;
-    for (bool going = true; going && at < until; at += BLOCK_BYTES) {
-        const char *block = bytes + at;
+static ALWAYS_INLINE void find_marks(CsvIndex *index, size_t count, Masks *restrict masks) {
+    const char *block = index->bytes + index->at, separator = index->separator,
+               quote = index->quote;
+    uint64_t in_quotes = -(uint64_t)index->in_quotes;
+    ByteVector all_bytes = {0};
+    masks->quotes[0] = (uint64_t)index->after_quote << 63;
+    masks->separators[0] = (uint64_t)!index->in_field << 63;
+    masks->line_ends[0] = 0;
+    for (size_t i = 1; i <= count; i++, block += BLOCK_BYTES) {
         uint64_t quotes = block_equal(block, quote);
         uint64_t line_ends = block_equal(block, '\n') | block_equal(block, '\r');
-        uint64_t field_ends = block_equal(block, separator) | line_ends;
-        non_ascii |= block_below(block, 0);
-
-        uint64_t inside = prefix_parity(quotes) ^ in_quotes;
-        uint64_t may_open = (field_ends | quotes) << 1 | after_end | after_quote;
-        if (UNLIKELY(quotes & inside & ~may_open)) {
-            quotes = drop_stray_quotes(index, at, quotes, in_quotes, after_quote);
-            inside = prefix_parity(quotes) ^ in_quotes;
-        }
-        uint64_t closing = quotes & ~inside, after_closing = closing << 1 | after_quote;
-        uint64_t suspects = after_closing & ~(field_ends | quotes);
-        doubled |= after_closing & quotes;
-        field_ends &= ~inside;
-        in_quotes = (uint64_t)((int64_t)inside >> 63);
-        after_quote = closing >> 63;
-        after_end = field_ends >> 63;
-
-        if (UNLIKELY(suspects || at + BLOCK_BYTES > stop)) {
-            field_ends &= find_stop(index, at, line_ends & field_ends, suspects);
-            going = index->state == CSV_INDEX_GOING;
-        }
-        line_count += (uint32_t)__builtin_popcountll(line_ends & field_ends);
-        *mask++ = field_ends;
+        uint64_t separators = block_equal(block, separator);
+        for (size_t at = 0; at < BLOCK_BYTES; at += sizeof all_bytes)
+            all_bytes |= byte_vector_load(block + at);
+        masks->quotes[i] = quotes;
+        masks->line_ends[i] = line_ends;
+        masks->separators[i] = separators;
+        masks->in_quotes[i] = in_quotes;
+        in_quotes = flip_by_count(in_quotes, quotes);
     }
-    for (const uint64_t *next = masks; next < mask; next++, listed_at += BLOCK_BYTES)
-        out = list_bits(*next, listed_at, out);
+    masks->in_quotes[count + 1] = in_quotes;
+    index->has_non_ascii |= byte_vector_below(all_bytes, 0) != 0;
+}
+
+/* All blocks at once. False if some quote is not where the standard puts it. */
+static ALWAYS_INLINE bool resolve_standard(CsvIndex *index, size_t count, Masks *masks) {
+    uint64_t irregular = 0, doubled = 0;
+    for (size_t i = 1; i <= count; i++) {
+        Quoting quoting = read_quoting(masks, i);
+        masks->field_ends[i] = quoting.field_ends;
+        irregular |= quoting.stray | quoting.suspects;
+        doubled |= quoting.doubled;
+    }
+    index->has_doubled_quotes |= doubled && !irregular;
+    return !irregular;
+}
+
+/* Block by block, up to the one where the indexing stops. Returns how many that is. */
+static size_t resolve_carefully(CsvIndex *index, size_t count, Masks *masks) {
+    uint32_t at = index->at;
+    for (size_t i = 1; i <= count; i++, at += BLOCK_BYTES) {
+        Quoting quoting = read_quoting(masks, i);
+        if (quoting.stray) {
+            masks->quotes[i] = drop_stray_quotes(index, at, masks->quotes[i], masks->in_quotes[i],
+                                                 ends_in_closing_quote(masks, i - 1));
+            quoting = read_quoting(masks, i);
+        }
+        masks->in_quotes[i + 1] = flip_by_count(masks->in_quotes[i], masks->quotes[i]);
+        masks->field_ends[i] = quoting.field_ends;
+        index->has_doubled_quotes |= quoting.doubled != 0;
+        if (!quoting.suspects && at + BLOCK_BYTES <= index->stop) continue;
+        masks->field_ends[i] &=
+            find_stop(index, at, masks->line_ends[i] & quoting.field_ends, quoting.suspects);
+        if (index->state != CSV_INDEX_GOING) return i;
+    }
+    return count;
+}
+
+static uint32_t index_blocks(CsvIndex *index, uint32_t block_count, uint32_t *ends) {
+    uint32_t at = index->at, line_count = 0, *out = ends;
+    size_t count = MIN(block_count, (index->length - at + BLOCK_BYTES - 1) / BLOCK_BYTES);
+    size_t before_stop = index->stop > at ? (index->stop - at) / BLOCK_BYTES : 0;
+    if (before_stop) count = MIN(count, before_stop);
+
+    Masks masks;
+    find_marks(index, count, &masks);
+    if (!before_stop || !resolve_standard(index, count, &masks))
+        count = resolve_carefully(index, count, &masks);
+    for (size_t i = 1; i <= count; i++, at += BLOCK_BYTES) {
+        line_count += (uint32_t)__builtin_popcountll(masks.field_ends[i] & masks.line_ends[i]);
+        out = list_bits(masks.field_ends[i], at, out);
+    }
+
     if (index->state == CSV_INDEX_GOING) index->at = at;
     index->line_count += line_count;
-    index->has_doubled_quotes |= doubled != 0;
-    index->has_non_ascii |= non_ascii != 0;
-    index->in_quotes = in_quotes;
-    index->in_field = !after_end;
-    index->after_quote = after_quote;
+    index->in_quotes = masks.in_quotes[count + 1];
+    index->in_field = !(masks.field_ends[count] >> 63);
+    index->after_quote = ends_in_closing_quote(&masks, count);
     return (uint32_t)(out - ends);
 }
 

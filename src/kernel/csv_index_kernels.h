@@ -31,9 +31,9 @@ typedef struct {
 } CsvIndex;
 
 typedef struct {
-    /* Goes on for `block_count` blocks of 64 bytes, at most the maximum, or until the text or the
-     * state ends it. Lists the ends found and returns how many. `ends` needs room for one per byte,
-     * and 64 more. */
+    /* Goes on for up to `block_count` blocks of 64 bytes, 1 to the maximum, or until the text or
+     * the state ends it. Lists the ends found and returns how many. `ends` needs room for one per
+     * byte, and 64 more. */
     uint32_t (*index)(CsvIndex *index, uint32_t block_count, uint32_t *ends);
 } CsvIndexKernels;
 
