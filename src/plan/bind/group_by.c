@@ -148,7 +148,7 @@ void group_by_forget(GroupBy *group_by, uint64_t since) {
 
 Status group_by_match(Block *block, uint64_t since, Term *term, Error *err) {
     GroupBy *group_by = block->group_by;
-    if (!grouping->definitions.count || !any_listed_since(group_by, since)) return OK;
+    if (!group_by->definitions.count || !any_listed_since(group_by, since)) return OK;
     /* A part of it may have matched a smaller key already. */
     const Expr *expr = term->expr;
     TRY(expr_expand(block->environment.binder->arena, &group_by->definitions, &expr, err));
@@ -194,7 +194,7 @@ Status group_by_finish(Block *block, const AstSelect *select, PlanNode **node, E
     Binder *binder = block->environment.binder;
     GroupBy *group_by = block->group_by;
     bool groups = select->group_by_all ? group_by->plan.keys.count > 0 : select->grouped;
-    if (!groups && !select->having && !grouping->plan.aggregates.count) return OK;
+    if (!groups && !select->having && !group_by->plan.aggregates.count) return OK;
     for (int i = 0; i < group_by->ungrouped.count; i++)
         TRY(check_grouped(binder->arena, &group_by->ungrouped.items[i], &group_by->plan.keys, err));
     stage_attach(binder, group_by->stage, node);
