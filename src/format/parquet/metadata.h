@@ -6,7 +6,7 @@
 #include "format/parquet/thrift.h"
 
 #define PARQUET_MAGIC "PAR1"
-enum { MAGIC_BYTES = 4, NOT_STATED = -1 };
+enum { MAGIC_BYTES = 4, INTERVAL_BYTES = 12, NOT_STATED = -1 };
 
 #define FAIL_DAMAGED(err, ...) FAIL(err, STATE_DAMAGED, "the file is damaged: " __VA_ARGS__)
 
@@ -44,6 +44,8 @@ typedef enum {
     CODEC_ZSTD,
     CODEC_LZ4_RAW,
 } Codec;
+
+typedef enum { ORDER_BY_TYPE = 1, ORDER_IEEE_TOTAL } ColumnOrder;
 
 typedef enum { PAGE_DATA, PAGE_INDEX, PAGE_DICTIONARY, PAGE_DATA_V2 } PageType;
 
@@ -90,11 +92,13 @@ typedef struct {
 typedef struct {
     Bytes min, max;
     bool signed_order; /* from the older fields, which compare any type as signed */
+    bool truncated;    /* only for writing */
     int64_t null_count, distinct_count, nan_count;
 } ChunkStatistics;
 
 typedef struct {
     Codec codec;
+    PageEncoding encoding;                  /* only for writing: that of all data pages */
     bool unreachable;                       /* encrypted, or in another file */
     bool has_plain_pages;                   /* some data page is known not to use the dictionary */
     int64_t dictionary_offset, data_offset; /* the former is 0 when not stated */

@@ -248,12 +248,11 @@ static Status parse_group(Arena *arena, ThriftReader *in, size_t leaf_count, Foo
 }
 
 static void parse_column_orders(ThriftReader *in, size_t count, Footer *out) {
-    enum { BY_TYPE = 1, IEEE_TOTAL = 2 };
     int field = 0;
     for (size_t leaf = 0; leaf < count; leaf++) {
         int order = parse_choice(in);
         for (; field < out->field_count && out->fields[field].leaf <= leaf; field++)
-            out->fields[field].unknown_order = order != BY_TYPE && order != IEEE_TOTAL;
+            out->fields[field].unknown_order = order != ORDER_BY_TYPE && order != ORDER_IEEE_TOTAL;
     }
 }
 

@@ -3,8 +3,8 @@
  * Moving on reads only a header. A body is read when asked for, into a buffer that the caller
  * reuses, so that it is still in the cache when it is decoded. */
 #pragma once
-#include "format/parquet/decompress.h"
-#include "format/parquet/file.h"
+#include "format/parquet/read/decompress.h"
+#include "format/parquet/read/file.h"
 
 typedef struct {
     PageHeader header;

@@ -1,4 +1,4 @@
-#include "format/parquet/decompress.h"
+#include "format/parquet/read/decompress.h"
 
 #include "kernel/snappy_kernels.h"
 #include "kernel/unaligned.h"

@@ -3,8 +3,8 @@
  * Values are decoded a batch at a time, so no page can claim more memory than its rows need. */
 #pragma once
 #include "column/vector.h"
-#include "format/parquet/column_form.h"
-#include "format/parquet/delta.h"
+#include "format/parquet/read/column_form.h"
+#include "format/parquet/read/delta.h"
 
 /* Room that one thread's decoders share; each array holds a batch. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* file.h: an open Parquet file and its footer. Once open, any number of threads may read it. */
 #pragma once
-#include "format/parquet/column_form.h"
+#include "format/parquet/read/column_form.h"
 
 typedef struct {
     const char *path;

@@ -4,8 +4,8 @@
  * when a row needs them. Rows are numbered within their row group. Errors name neither file nor
  * column. */
 #pragma once
-#include "format/parquet/page_stream.h"
-#include "format/parquet/value_decoder.h"
+#include "format/parquet/read/page_stream.h"
+#include "format/parquet/read/value_decoder.h"
 #include "kernel/utf8_kernels.h"
 
 /* What one worker's column readers share. Nothing in it outlives a call, but `window_text`. */

@@ -1,4 +1,4 @@
-#include "format/parquet/file.h"
+#include "format/parquet/read/file.h"
 
 #include "kernel/unaligned.h"
 

@@ -1,4 +1,4 @@
-#include "format/parquet/delta.h"
+#include "format/parquet/read/delta.h"
 
 #include "kernel/varint.h"
 

@@ -4,7 +4,7 @@
  * groups are cut only where that keeps workers busy: ever finer towards the end of the scan. */
 #pragma once
 #include "column/source.h"
-#include "format/parquet/file.h"
+#include "format/parquet/read/file.h"
 
 typedef struct {
     int group;

@@ -4,7 +4,7 @@
  * left unused. */
 #pragma once
 #include "column/schema.h"
-#include "format/parquet/page_stream.h"
+#include "format/parquet/read/page_stream.h"
 
 /* Text in the result points into the footer. */
 Bounds statistics_bounds(const ParquetFile *file, int group, int field);

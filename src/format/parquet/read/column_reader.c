@@ -1,4 +1,4 @@
-#include "format/parquet/column_reader.h"
+#include "format/parquet/read/column_reader.h"
 
 #include "kernel/unaligned.h"
 

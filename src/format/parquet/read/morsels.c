@@ -1,4 +1,4 @@
-#include "format/parquet/morsels.h"
+#include "format/parquet/read/morsels.h"
 
 enum {
     MIN_MORSEL_ROWS = 16 << 10,

@@ -1,6 +1,6 @@
-#include "format/parquet/page_stream.h"
+#include "format/parquet/read/page_stream.h"
 
-#include "kernel/varint.h"
+#include "format/parquet/snappy_literal.h"
 
 enum {
     HEADER_GUESS_BYTES = 256,
@@ -93,15 +93,6 @@ static Status read_body(const PageStream *stream, const Page *page, size_t lead_
     return OK;
 }
 
-/* The bytes that Snappy puts before `length` bytes stored as one literal. */
-static size_t literal_preamble(size_t length, uint8_t *out) {
-    uint8_t *at = varint_write(out, length);
-    size_t count = length - 1, count_bytes = count < 60 ? 0 : ((size_t)bit_width(count) + 7) / 8;
-    *at++ = (uint8_t)((count_bytes ? 59 + count_bytes : count) << 2);
-    memcpy(at, &count, count_bytes);
-    return (size_t)(at - out) + count_bytes;
-}
-
 static Status inflate_body(const PageStream *stream, const PageLoader *loader, const Page *page,
                            const uint8_t *stored, Buffer *buffer, PageBody *out, Error *err) {
     const PageHeader *header = &page->header;
@@ -126,22 +117,16 @@ Status page_stream_load(const PageStream *stream, const PageLoader *loader, cons
     size_t stored_bytes = (size_t)header->stored_bytes - lead_bytes;
     size_t plain_bytes = (size_t)header->plain_bytes - lead_bytes;
     bool compressed = stream->chunk->codec != CODEC_NONE && !header->uncompressed && plain_bytes;
-    uint8_t preamble[VARINT_MAX_BYTES + 5], *body;
-    size_t preamble_bytes = compressed ? literal_preamble(plain_bytes, preamble) : 0;
-    bool literal =
-        stream->chunk->codec == CODEC_SNAPPY && stored_bytes == preamble_bytes + plain_bytes;
-    if (compressed && !literal) {
-        TRY(read_body(stream, page, 0, loader->stored, &body, err));
-        return inflate_body(stream, loader, page, body, buffer, out, err);
-    }
-
-    TRY(read_body(stream, page, lead_bytes + preamble_bytes, buffer, &body, err));
-    if (memcmp(body + lead_bytes, preamble, preamble_bytes) != 0) {
-        /* It had the size of one literal by chance. */
+    LiteralPreamble preamble = compressed ? snappy_literal_preamble(plain_bytes) : (LiteralPreamble){0};
+    bool in_place = !compressed || (stream->chunk->codec == CODEC_SNAPPY && stored_bytes == preamble.length + plain_bytes);
+    uint8_t *body;
+    if (in_place) TRY(read_body(stream, page, lead_bytes + preamble.length, buffer, &body, err));
+    /* A body may have the size of one literal by chance. */
+    if (!in_place || memcmp(body + lead_bytes, preamble.bytes, preamble.length) != 0) {
         TRY(read_body(stream, page, 0, loader->stored, &body, err));
         return inflate_body(stream, loader, page, body, buffer, out, err);
     }
     out->levels = (Bytes){body + header->repetition_bytes, (size_t)header->level_bytes};
-    out->values = (Bytes){body + lead_bytes + preamble_bytes, stored_bytes - preamble_bytes};
+    out->values = (Bytes){body + lead_bytes + preamble.length, stored_bytes - preamble.length};
     return OK;
 }

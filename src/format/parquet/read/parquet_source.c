@@ -2,9 +2,9 @@
  * one page, in one encoding, and can point into it. */
 #include "format/parquet/parquet.h"
 
-#include "format/parquet/column_reader.h"
-#include "format/parquet/morsels.h"
-#include "format/parquet/statistics.h"
+#include "format/parquet/read/column_reader.h"
+#include "format/parquet/read/morsels.h"
+#include "format/parquet/read/statistics.h"
 
 enum {
     /* A border between morsels moves up to this far, to the end of the page that it would cut. */

@@ -1,4 +1,4 @@
-#include "format/parquet/value_decoder.h"
+#include "format/parquet/read/value_decoder.h"
 
 Status decode_scratch_create(Arena *arena, Isa isa, DecodeScratch *out, Error *err) {
     out->kernels = decode_kernels(isa);

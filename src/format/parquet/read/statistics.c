@@ -1,4 +1,4 @@
-#include "format/parquet/statistics.h"
+#include "format/parquet/read/statistics.h"
 
 #include <math.h>
 

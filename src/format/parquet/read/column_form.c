@@ -1,11 +1,11 @@
-#include "format/parquet/column_form.h"
+#include "format/parquet/read/column_form.h"
 
 #include "column/calendar.h"
 #include "kernel/unaligned.h"
 
 #include <math.h>
 
-enum { UUID_BYTES = 16, UUID_TEXT_BYTES = 36, INTERVAL_BYTES = 12, JULIAN_DAY_1970 = 2440588 };
+enum { UUID_BYTES = 16, UUID_TEXT_BYTES = 36, JULIAN_DAY_1970 = 2440588 };
 
 static ColumnForm form_as(TypeId id, Conversion conversion) {
     return (ColumnForm){.type = type_of(id), .conversion = conversion};

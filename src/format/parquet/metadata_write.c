@@ -1,0 +1,139 @@
+/* The small numbers are the field ids of parquet.thrift. */
+#include "format/parquet/metadata.h"
+
+static void put_logical_type(ThriftWriter *out, int id, LogicalType logical) {
+    thrift_begin_struct(out, id);
+    thrift_begin_struct(out, (int)logical.kind);
+    if (logical.kind == LOGICAL_DECIMAL) {
+        thrift_put_i32(out, 1, logical.scale);
+        thrift_put_i32(out, 2, logical.precision);
+    } else if (logical.kind == LOGICAL_INTEGER) {
+        thrift_put_i8(out, 1, (int8_t)logical.bits);
+        thrift_put_bool(out, 2, logical.is_signed);
+    } else if (logical.kind == LOGICAL_TIME || logical.kind == LOGICAL_TIMESTAMP) {
+        thrift_put_bool(out, 1, logical.utc);
+        thrift_begin_struct(out, 2);
+        thrift_put_empty_struct(out, (int)logical.unit);
+        thrift_end_struct(out);
+    }
+    thrift_end_struct(out);
+    thrift_end_struct(out);
+}
+
+static void put_field(ThriftWriter *out, const Field *field) {
+    LogicalType logical = field->logical;
+    int32_t converted = logical_to_converted(logical);
+    thrift_begin_struct(out, THRIFT_ITEM);
+    thrift_put_i32(out, 1, (int32_t)field->physical);
+    if (field->physical == PHYSICAL_FIXED) thrift_put_i32(out, 2, field->fixed_bytes);
+    thrift_put_i32(out, 3, field->optional ? REPETITION_OPTIONAL : REPETITION_REQUIRED);
+    thrift_put_binary(out, 4, field->name.data, field->name.length);
+    if (converted != NOT_STATED) thrift_put_i32(out, 6, converted);
+    if (logical.kind == LOGICAL_DECIMAL) {
+        thrift_put_i32(out, 7, logical.scale);
+        thrift_put_i32(out, 8, logical.precision);
+    }
+    if (logical.kind != LOGICAL_NONE && logical.kind != LOGICAL_INTERVAL)
+        put_logical_type(out, 10, logical);
+    thrift_end_struct(out);
+}
+
+static void put_schema(ThriftWriter *out, int id, const Footer *footer) {
+    thrift_put_list(out, id, THRIFT_STRUCT, (size_t)footer->field_count + 1);
+    thrift_begin_struct(out, THRIFT_ITEM);
+    thrift_put_binary(out, 4, "schema", strlen("schema"));
+    thrift_put_i32(out, 5, footer->field_count);
+    thrift_end_struct(out);
+    for (int i = 0; i < footer->field_count; i++) put_field(out, &footer->fields[i]);
+}
+
+static void put_statistics(ThriftWriter *out, int id, const ChunkStatistics *statistics) {
+    thrift_begin_struct(out, id);
+    thrift_put_i64(out, 3, statistics->null_count);
+    if (statistics->distinct_count != NOT_STATED)
+        thrift_put_i64(out, 4, statistics->distinct_count);
+    if (statistics->min.data) {
+        thrift_put_binary(out, 5, statistics->max.data, statistics->max.length);
+        thrift_put_binary(out, 6, statistics->min.data, statistics->min.length);
+        thrift_put_bool(out, 7, !statistics->truncated);
+        thrift_put_bool(out, 8, !statistics->truncated);
+    }
+    if (statistics->nan_count != NOT_STATED) thrift_put_i64(out, 9, statistics->nan_count);
+    thrift_end_struct(out);
+}
+
+static void put_chunk(ThriftWriter *out, const Field *field, const Chunk *chunk, int64_t rows) {
+    thrift_begin_struct(out, THRIFT_ITEM);
+    thrift_put_i64(out, 2, 0);
+    thrift_begin_struct(out, 3);
+    thrift_put_i32(out, 1, (int32_t)field->physical);
+    thrift_put_list(out, 2, THRIFT_I32, chunk->dictionary_offset ? 3 : 2);
+    if (chunk->dictionary_offset) thrift_put_i32(out, THRIFT_ITEM, ENCODING_PLAIN);
+    thrift_put_i32(out, THRIFT_ITEM, ENCODING_RLE);
+    thrift_put_i32(out, THRIFT_ITEM, (int32_t)chunk->encoding);
+    thrift_put_list(out, 3, THRIFT_BINARY, 1);
+    thrift_put_binary(out, THRIFT_ITEM, field->name.data, field->name.length);
+    thrift_put_i32(out, 4, (int32_t)chunk->codec);
+    thrift_put_i64(out, 5, rows);
+    thrift_put_i64(out, 6, chunk->plain_bytes);
+    thrift_put_i64(out, 7, chunk->stored_bytes);
+    thrift_put_i64(out, 9, chunk->data_offset);
+    if (chunk->dictionary_offset) thrift_put_i64(out, 11, chunk->dictionary_offset);
+    put_statistics(out, 12, &chunk->statistics);
+    if (chunk->text_bytes != NOT_STATED) {
+        thrift_begin_struct(out, 16);
+        thrift_put_i64(out, 1, chunk->text_bytes);
+        thrift_end_struct(out);
+    }
+    thrift_end_struct(out);
+    thrift_end_struct(out);
+}
+
+static void put_group(ThriftWriter *out, const Footer *footer, const RowGroup *group) {
+    int64_t plain_bytes = 0, stored_bytes = 0;
+    thrift_begin_struct(out, THRIFT_ITEM);
+    thrift_put_list(out, 1, THRIFT_STRUCT, (size_t)footer->field_count);
+    for (int i = 0; i < footer->field_count; i++) {
+        put_chunk(out, &footer->fields[i], &group->chunks[i], group->row_count);
+        plain_bytes += group->chunks[i].plain_bytes;
+        stored_bytes += group->chunks[i].stored_bytes;
+    }
+    thrift_put_i64(out, 2, plain_bytes);
+    thrift_put_i64(out, 3, group->row_count);
+    thrift_put_i64(out, 5, chunk_offset(&group->chunks[0]));
+    thrift_put_i64(out, 6, stored_bytes);
+    thrift_end_struct(out);
+}
+
+Status footer_write(const Footer *footer, Buffer *buffer, Error *err) {
+    ThriftWriter writer = {.out = buffer, .err = err}, *out = &writer;
+    thrift_put_i32(out, 1, 1);
+    put_schema(out, 2, footer);
+    thrift_put_i64(out, 3, footer->row_count);
+    thrift_put_list(out, 4, THRIFT_STRUCT, (size_t)footer->groups.count);
+    for (int i = 0; i < footer->groups.count; i++) put_group(out, footer, &footer->groups.items[i]);
+    thrift_put_binary(out, 6, footer->created_by.data, footer->created_by.length);
+    thrift_put_list(out, 7, THRIFT_STRUCT, (size_t)footer->field_count);
+    for (int i = 0; i < footer->field_count; i++) {
+        thrift_begin_struct(out, THRIFT_ITEM);
+        thrift_put_empty_struct(out, ORDER_BY_TYPE);
+        thrift_end_struct(out);
+    }
+    return thrift_finish(out);
+}
+
+Status page_header_write(const PageHeader *header, Buffer *buffer, Error *err) {
+    ThriftWriter writer = {.out = buffer, .err = err}, *out = &writer;
+    thrift_put_i32(out, 1, (int32_t)header->type);
+    thrift_put_i32(out, 2, header->plain_bytes);
+    thrift_put_i32(out, 3, header->stored_bytes);
+    thrift_begin_struct(out, header->type == PAGE_DATA ? 5 : 7);
+    thrift_put_i32(out, 1, header->value_count);
+    thrift_put_i32(out, 2, (int32_t)header->encoding);
+    if (header->type == PAGE_DATA) {
+        thrift_put_i32(out, 3, ENCODING_RLE);
+        thrift_put_i32(out, 4, ENCODING_RLE);
+    }
+    thrift_end_struct(out);
+    return thrift_finish(out);
+}

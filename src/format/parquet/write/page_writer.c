@@ -1,0 +1,102 @@
+#include "format/parquet/write/page_writer.h"
+
+#include "format/parquet/snappy_literal.h"
+
+#include <snappy-c.h>
+#include <strings.h>
+#include <zstd.h>
+
+enum {
+    /* Snappy must save one byte in this many to be worth the time of every later reader. */
+    WORTHWHILE_SAVING = 8,
+    MAX_PAUSE_PAGES = 32,
+    MAX_PAGE_BYTES = 1750 << 20, /* leaves a codec room to grow it within 31 bits */
+};
+
+struct PageWriter {
+    Codec codec;
+    Buffer *compressed;
+    ZSTD_CCtx *zstd;
+};
+
+Status codec_from_name(const char *name, Codec *out, Error *err) {
+    if (!name || strcasecmp(name, "snappy") == 0)
+        *out = CODEC_SNAPPY;
+    else if (strcasecmp(name, "zstd") == 0)
+        *out = CODEC_ZSTD;
+    else if (strcasecmp(name, "none") == 0 || strcasecmp(name, "uncompressed") == 0)
+        *out = CODEC_NONE;
+    else {
+        error_fill(err, STATE_BAD_ARGUMENT, "cannot write Parquet with compression \"%s\"", name);
+        return FAIL_HINT(err, "Choose snappy, zstd or none.");
+    }
+    return OK;
+}
+
+static void release(void *writer) { ZSTD_freeCCtx(((PageWriter *)writer)->zstd); }
+
+Status page_writer_create(Arena *arena, Codec codec, PageWriter **out, Error *err) {
+    TRY(ALLOC(arena, *out, 1, err));
+    (*out)->codec = codec;
+    TRY(buffer_create(arena, &(*out)->compressed, err));
+    return arena_defer(arena, release, *out, err);
+}
+
+static Status compress_zstd(PageWriter *writer, const Buffer *body, Error *err) {
+    Buffer *out = writer->compressed;
+    TRY(buffer_reserve(out, ZSTD_compressBound(body->length), err));
+    if (!writer->zstd) writer->zstd = ZSTD_createCCtx();
+    if (!writer->zstd) return FAIL(err, STATE_OUT_OF_MEMORY, "out of memory for zstd");
+    size_t result = ZSTD_compressCCtx(writer->zstd, out->data, out->capacity, body->data,
+                                      body->length, ZSTD_CLEVEL_DEFAULT);
+    if (ZSTD_isError(result))
+        return FAIL(err, STATE_OUT_OF_MEMORY, "zstd failed: %s", ZSTD_getErrorName(result));
+    out->length = result;
+    return OK;
+}
+
+/* Leaves the output empty if the body is better stored as it is. After each such page, twice as
+ * many are stored untried. */
+static Status compress_snappy(PageWriter *writer, const Buffer *body, CompressionRecord *record,
+                              Error *err) {
+    if (record->pages_to_store) {
+        record->pages_to_store--;
+        return OK;
+    }
+    Buffer *out = writer->compressed;
+    size_t length = snappy_max_compressed_length(body->length);
+    TRY(buffer_reserve(out, length, err));
+    if (snappy_compress(body->data, body->length, out->data, &length) == SNAPPY_OK &&
+        length < body->length - body->length / WORTHWHILE_SAVING) {
+        out->length = length;
+        record->last_pause = 0;
+    } else {
+        record->last_pause = MIN(2 * record->last_pause + 1, MAX_PAUSE_PAGES);
+        record->pages_to_store = record->last_pause;
+    }
+    return OK;
+}
+
+Status page_writer_append(PageWriter *writer, PageHeader header, const Buffer *body,
+                          CompressionRecord *record, Chunk *chunk, Buffer *out, Error *err) {
+    if (body->length > MAX_PAGE_BYTES)
+        return FAIL(err, STATE_LIMIT, "a Parquet page cannot hold %zu bytes", body->length);
+    writer->compressed->length = 0;
+    if (writer->codec == CODEC_ZSTD) TRY(compress_zstd(writer, body, err));
+    if (writer->codec == CODEC_SNAPPY) TRY(compress_snappy(writer, body, record, err));
+    const Buffer *stored = writer->compressed->length ? writer->compressed : body;
+    LiteralPreamble preamble = {0};
+    if (writer->codec == CODEC_SNAPPY && stored == body)
+        preamble = snappy_literal_preamble(body->length);
+
+    header.plain_bytes = (int32_t)body->length;
+    header.stored_bytes = (int32_t)(preamble.length + stored->length);
+    size_t start = out->length;
+    TRY(page_header_write(&header, out, err));
+    int64_t header_bytes = (int64_t)(out->length - start);
+    chunk->codec = writer->codec;
+    chunk->plain_bytes += header_bytes + header.plain_bytes;
+    chunk->stored_bytes += header_bytes + header.stored_bytes;
+    TRY(buffer_append(out, preamble.bytes, preamble.length, err));
+    return buffer_append(out, stored->data, stored->length, err);
+}

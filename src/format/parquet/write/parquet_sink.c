@@ -1,0 +1,146 @@
+/* A Parquet file as a Sink. Each worker encodes whole row groups, and appends them to the file as
+ * they are ready; the footer then lists them in the order of their rows. */
+#include "format/parquet/parquet.h"
+
+#include "format/parquet/write/chunk_writer.h"
+#include "format/parquet/write/page_writer.h"
+#include "format/parquet/write/row_grouper.h"
+#include "format/parquet/write/stored_form.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#define CREATED_BY "tenon version " TENON_VERSION
+
+typedef struct {
+    RowPlace place;
+    RowGroup group;
+} WrittenGroup;
+
+/* Made when a worker first has a row group. */
+typedef struct {
+    Arena *arena;
+    ChunkWriter *chunks;
+    Buffer *encoded;
+} Encoder;
+
+typedef struct {
+    Sink base;
+    Query *query;
+    Arena *arena;
+    Codec codec;
+    Footer footer;
+    RowGrouper *grouper;
+    Encoder *encoders;
+
+    pthread_mutex_t lock; /* for the rest, and for allocating from `arena` */
+    OutputFile *file;
+    int64_t file_bytes;
+    LIST(WrittenGroup) written;
+} ParquetSink;
+
+static Status start_encoder(const ParquetSink *sink, Encoder *encoder, Error *err) {
+    TRY(arena_create_child(sink->arena, &encoder->arena, err));
+    TRY(buffer_create(encoder->arena, &encoder->encoded, err));
+    return chunk_writer_create(sink->query, encoder->arena, sink->footer.field_count, sink->codec,
+                               &encoder->chunks, err);
+}
+
+/* The caller holds the lock. */
+static Status append_group(ParquetSink *sink, WrittenGroup written, const Buffer *encoded,
+                           Error *err) {
+    for (int i = 0; i < sink->footer.field_count; i++) {
+        Chunk *chunk = &written.group.chunks[i];
+        if (chunk->encoding == ENCODING_DICTIONARY) chunk->dictionary_offset += sink->file_bytes;
+        chunk->data_offset += sink->file_bytes;
+    }
+    sink->file_bytes += (int64_t)encoded->length;
+    TRY(LIST_PUSH(sink->arena, sink->written, written, err));
+    return output_file_write(sink->file, encoded->data, encoded->length, err);
+}
+
+static Status write_group(void *argument, int worker_id, PendingRows *rows, Error *err) {
+    ParquetSink *sink = argument;
+    Encoder *encoder = &sink->encoders[worker_id];
+    if (!encoder->chunks) TRY(start_encoder(sink, encoder, err));
+    WrittenGroup written = {rows->place, {.row_count = (int64_t)rows->row_count}};
+    TRY(ALLOC(encoder->arena, written.group.chunks, (size_t)sink->footer.field_count, err));
+    encoder->encoded->length = 0;
+    for (int i = 0; i < sink->footer.field_count; i++) {
+        TRY(query_check_running(sink->query, err));
+        if (chunk_writer_append(encoder->chunks, rows, i, &written.group.chunks[i],
+                                encoder->encoded, err) != OK)
+            return FAIL_PREFIX(err, "cannot write column \"%s\": ", rows->schema->items[i].name);
+    }
+    pthread_mutex_lock(&sink->lock);
+    Status status = append_group(sink, written, encoder->encoded, err);
+    pthread_mutex_unlock(&sink->lock);
+    return status;
+}
+
+static Status sink_write(Sink *sink, int worker_id, size_t morsel, const Batch *batch, Error *err) {
+    return row_grouper_write(((ParquetSink *)sink)->grouper, worker_id, morsel, batch, err);
+}
+
+static Status sink_end_morsel(Sink *sink, int worker_id, size_t morsel, Error *err) {
+    return row_grouper_end_morsel(((ParquetSink *)sink)->grouper, worker_id, morsel, err);
+}
+
+static int compare_places(const void *a, const void *b) {
+    RowPlace left = ((const WrittenGroup *)a)->place, right = ((const WrittenGroup *)b)->place;
+    if (left.morsel != right.morsel) return left.morsel < right.morsel ? -1 : 1;
+    return (left.row > right.row) - (left.row < right.row);
+}
+
+static Status sink_finish(Sink *base, Error *err) {
+    ParquetSink *sink = (ParquetSink *)base;
+    TRY(row_grouper_finish(sink->grouper, err));
+    if (sink->written.count)
+        qsort(sink->written.items, (size_t)sink->written.count, sizeof(WrittenGroup),
+              compare_places);
+    for (int i = 0; i < sink->written.count; i++) {
+        TRY(LIST_PUSH(sink->arena, sink->footer.groups, sink->written.items[i].group, err));
+        sink->footer.row_count += sink->written.items[i].group.row_count;
+    }
+    Buffer *tail;
+    TRY(buffer_create(sink->arena, &tail, err));
+    TRY(footer_write(&sink->footer, tail, err));
+    if (tail->length > INT32_MAX) {
+        error_fill(err, STATE_LIMIT, "the Parquet footer would be over 2 GiB");
+        return FAIL_HINT(err, "Choose larger row groups.");
+    }
+    uint32_t footer_bytes = (uint32_t)tail->length;
+    TRY(buffer_append(tail, &footer_bytes, sizeof footer_bytes, err));
+    TRY(buffer_append(tail, PARQUET_MAGIC, MAGIC_BYTES, err));
+    TRY(output_file_write(sink->file, tail->data, tail->length, err));
+    return output_file_commit(sink->file, err);
+}
+
+static void destroy_lock(void *lock) { pthread_mutex_destroy(lock); }
+
+Status parquet_create_sink(Query *query, Arena *parent, const Schema *schema,
+                           const ParquetOptions *options, OutputFile *file, Sink **out,
+                           Error *err) {
+    static const SinkOps OPS = {sink_write, sink_end_morsel, sink_finish};
+    Arena *arena;
+    TRY(arena_create_child(parent, &arena, err));
+    ParquetSink *sink;
+    TRY(ALLOC(arena, sink, 1, err));
+    *sink =
+        (ParquetSink){.base = {.ops = &OPS, .keeps_order = true},
+                      .query = query,
+                      .arena = arena,
+                      .footer = {.field_count = schema->count,
+                                 .created_by = {(const uint8_t *)CREATED_BY, strlen(CREATED_BY)}},
+                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                      .file = file,
+                      .file_bytes = MAGIC_BYTES};
+    TRY(arena_defer(arena, destroy_lock, &sink->lock, err));
+    TRY(codec_from_name(options->compression, &sink->codec, err));
+    TRY(stored_fields(arena, schema, &sink->footer.fields, err));
+    TRY(ALLOC(arena, sink->encoders, (size_t)query->worker_count, err));
+    TRY(row_grouper_create(query, arena, schema, options->row_group_rows, write_group, sink,
+                           &sink->grouper, err));
+    *out = &sink->base;
+    return output_file_write(file, PARQUET_MAGIC, MAGIC_BYTES, err);
+}
