@@ -19,24 +19,21 @@ MUST_CHECK Status command_drop_temporary(Run *run, Error *err);
 /* The table that `name` means in `directory`; a view or an index is an error. */
 MUST_CHECK Status find_table(const Run *run, const Directory *directory, AstName name,
                              const Object **out, Error *err);
-/* The value that a column takes when none is given. */
-MUST_CHECK Status column_default(Run *run, const TableColumn *column, Value *out, Error *err);
 
 /* In insert.c. */
 
-/* A table, and those of its columns that a statement gives values for. */
 typedef struct {
     const Object *table;
-    int *positions; /* in the table, lined up with `columns` */
+    /* All its columns, those that the statement names first. An id is a position in the table. */
     Schema columns;
-    bool all_required; /* else those that a query leaves out take their defaults */
+    int named_count;
 } InsertTarget;
 
-/* No `names` stands for every column. */
 MUST_CHECK Status insert_target(Run *run, AstName table, AstNames names, InsertTarget *out,
                                 Error *err);
 /* Inserts the rows of `query`, whose columns are converted to the target's. */
-MUST_CHECK Status insert_query(Run *run, InsertTarget *target, const AstQuery *query, Error *err);
+MUST_CHECK Status insert_query(Run *run, const InsertTarget *target, const AstQuery *query,
+                               Error *err);
 MUST_CHECK Status command_insert(Run *run, const AstStatement *ast, Error *err);
 
 /* In copy.c. */

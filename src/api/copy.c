@@ -97,21 +97,22 @@ static Status copy_from(Run *run, const AstCopy *copy, Error *err) {
     InsertTarget target;
     FileOptions options = {0};
     TRY(insert_target(run, copy->table, copy->columns, &target, err));
+    Schema wanted = target.columns;
+    if (target.named_count) wanted.count = target.named_count;
     TRY(copy_options(copy, copy->path, &options, err));
     if (options.format == FORMAT_CSV && options.csv.header == HEADER_DETECT)
-        options.csv.header = starts_with_names(run, copy->path, options, &target.columns)
-                                 ? HEADER_PRESENT
-                                 : HEADER_ABSENT;
+        options.csv.header =
+            starts_with_names(run, copy->path, options, &wanted) ? HEADER_PRESENT : HEADER_ABSENT;
     Source *source;
     TRY(catalog_open_file_as(run->request.catalog, &run->query, copy->path, &options, &source,
                              err));
-    if (source->column_count != target.columns.count)
+    if (source->column_count != wanted.count)
         return FAIL(err, STATE_BAD_FILE_FORMAT, "%s has %d columns, but COPY expects %d",
-                    copy->path, source->column_count, target.columns.count);
+                    copy->path, source->column_count, wanted.count);
     Buffer *sql;
     AstQuery *query;
     TRY(buffer_create(run->query.arena, &sql, err));
-    TRY(spell_query(sql, copy->path, &options, &target.columns, err));
+    TRY(spell_query(sql, copy->path, &options, &wanted, err));
     if (parse_query_text(run->query.arena, sql->data, &query, err) == OK &&
         insert_query(run, &target, query, err) == OK)
         return OK;

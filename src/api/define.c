@@ -108,14 +108,14 @@ static Status publish(Run *run, const AstCreate *create, Object *object, Error *
     return transaction_commit(transaction, err);
 }
 
-Status column_default(Run *run, const TableColumn *column, Value *out, Error *err) {
-    *out = value_null(column->type);
+static Status check_default(Run *run, const TableColumn *column, Error *err) {
     if (!column->default_sql) return OK;
+    Value value;
     Arena *arena = run->query.arena;
     PlanRequest request = {.catalog = run->request.catalog};
     AstExpr *ast;
     if (parse_expr_text(arena, column->default_sql, &ast, err) == OK &&
-        plan_constant(&run->query, arena, &request, ast, column->type, out, err) == OK)
+        plan_constant(&run->query, arena, &request, ast, column->type, &value, err) == OK)
         return OK;
     err->position = NO_POSITION;
     return FAIL_PREFIX(err, "the default of column \"%s\": ", column->name);
@@ -129,8 +129,7 @@ static Status define_column(Run *run, Object *table, const AstColumn *ast, Error
                           .default_sql = ast->default_sql};
     column.free_scale = column.type.id == TYPE_NUMERIC && column.type.precision == 0;
     if (column.free_scale) column.type = type_numeric(NUMERIC_MAX_DIGITS, FREE_SCALE);
-    Value unused;
-    TRY(column_default(run, &column, &unused, err));
+    TRY(check_default(run, &column, err));
     return table_add_column(table, column, err);
 }
 

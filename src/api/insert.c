@@ -5,55 +5,47 @@
 #include "store/record.h"
 #include "store/table_change.h"
 
+static Status add_target_column(Run *run, InsertTarget *target, int position, Error *err) {
+    const TableColumn *column = &target->table->table.columns.items[position];
+    Column described = {.id = position, .name = column->name, .type = column->type};
+    return LIST_PUSH(run->query.arena, target->columns, described, err);
+}
+
 Status insert_target(Run *run, AstName table, AstNames names, InsertTarget *out, Error *err) {
-    Arena *arena = run->query.arena;
     const Snapshot *snapshot;
-    *out = (InsertTarget){0};
+    *out = (InsertTarget){.named_count = names.count};
     TRY(catalog_snapshot(run->request.catalog, &snapshot, err));
     TRY(find_table(run, snapshot->directory, table, &out->table, err));
-    const Table *definition = &out->table->table;
-    int count = names.count ? names.count : definition->columns.count;
+    int column_count = out->table->table.columns.count;
     bool *named;
-    TRY(ALLOC(arena, named, definition->columns.count, err));
-    TRY(ALLOC(arena, out->positions, count, err));
-    for (int i = 0; i < count; i++) {
-        int position = i;
-        if (names.count) {
-            AstName name = names.items[i];
-            Status status = table_find_column(out->table, name.text, &position, err);
-            if (status == OK && named[position])
-                status = FAIL(err, STATE_DUPLICATE_COLUMN, "column \"%s\" specified more than once",
-                              name.text);
-            TRY(error_locate(status, name.position, err));
-        }
+    TRY(ALLOC(run->query.arena, named, column_count, err));
+    for (int i = 0; i < names.count; i++) {
+        AstName name = names.items[i];
+        int position;
+        Status status = table_find_column(out->table, name.text, &position, err);
+        if (status == OK && named[position])
+            status = FAIL(err, STATE_DUPLICATE_COLUMN, "column \"%s\" specified more than once",
+                          name.text);
+        TRY(error_locate(status, name.position, err));
         named[position] = true;
-        out->positions[i] = position;
-        const TableColumn *column = &definition->columns.items[position];
-        Column described = {.id = i, .name = column->name, .type = column->type};
-        TRY(LIST_PUSH(arena, out->columns, described, err));
+        TRY(add_target_column(run, out, position, err));
     }
-    out->all_required = names.count > 0;
+    for (int position = 0; position < column_count; position++)
+        if (!named[position]) TRY(add_target_column(run, out, position, err));
     return OK;
 }
 
-/* A vector for each of the table's columns, filled with the default except for the first `given`
- * of the target's. */
-static Status default_vectors(Run *run, const InsertTarget *target, int given, Vector **out,
-                              Error *err) {
-    Arena *arena = run->query.arena;
-    const Table *table = &target->table->table;
-    bool *is_given;
-    TRY(ALLOC(arena, *out, table->columns.count, err));
-    TRY(ALLOC(arena, is_given, table->columns.count, err));
-    for (int i = 0; i < given; i++) is_given[target->positions[i]] = true;
-    for (int i = 0; i < table->columns.count; i++) {
-        if (is_given[i]) continue;
-        Value value;
-        VectorSpace space;
-        TRY(column_default(run, &table->columns.items[i], &value, err));
-        TRY(vector_space_create(arena, value.type, &space, err));
-        (*out)[i] = vector_repeat(&value, BATCH_ROWS, &space);
+static Status pass_target(Run *run, const InsertTarget *target, Error *err) {
+    AstExpr **defaults;
+    TRY(ALLOC(run->query.arena, defaults, target->columns.count, err));
+    for (int i = 0; i < target->columns.count; i++) {
+        ColumnId position = target->columns.items[i].id;
+        const char *sql = target->table->table.columns.items[position].default_sql;
+        if (sql) TRY(parse_expr_text(run->query.arena, sql, &defaults[i], err));
     }
+    run->request.target = &target->columns;
+    run->request.target_named = target->named_count;
+    run->request.target_defaults = (const AstExpr *const *)defaults;
     return OK;
 }
 
@@ -69,48 +61,30 @@ static Status store_rows(Run *run, const Object *table, Entries rows, Error *err
     return transaction_commit(transaction, err);
 }
 
-Status insert_query(Run *run, InsertTarget *target, const AstQuery *query, Error *err) {
+Status insert_query(Run *run, const InsertTarget *target, const AstQuery *query, Error *err) {
     run->request.text_output = false;
-    run->request.target = &target->columns;
+    TRY(pass_target(run, target, err));
     TRY(run_plan(run, query, err));
-    int given = run->plan->result.count;
-    if (target->all_required && given < target->columns.count)
-        return error_locate(
-            FAIL(err, STATE_SYNTAX, "INSERT has more target columns than expressions"),
-            query->position, err);
     if (run->plan_only) return OK;
-
     Vector *vectors;
     Buffer *records;
-    TRY(default_vectors(run, target, given, &vectors, err));
+    TRY(ALLOC(run->query.arena, vectors, target->columns.count, err));
     TRY(buffer_create(run->query.arena, &records, err));
     for (;;) {
         const Batch *batch;
         TRY(execution_next(run->execution, &batch, err));
         if (!batch) return store_rows(run, target->table, entries_in(records), err);
-        for (int i = 0; i < given; i++) vectors[target->positions[i]] = batch->columns[i];
+        for (int i = 0; i < target->columns.count; i++)
+            vectors[target->columns.items[i].id] = batch->columns[i];
         Batch rows = {vectors, batch->count};
         TRY(record_encode(run->query.arena, target->table, &rows, records, err));
     }
-}
-
-/* Tells the planner what DEFAULT stands for in VALUES. */
-static Status pass_defaults(Run *run, const InsertTarget *target, Error *err) {
-    AstExpr **defaults;
-    TRY(ALLOC(run->query.arena, defaults, target->columns.count, err));
-    for (int i = 0; i < target->columns.count; i++) {
-        const char *sql = target->table->table.columns.items[target->positions[i]].default_sql;
-        if (sql) TRY(parse_expr_text(run->query.arena, sql, &defaults[i], err));
-    }
-    run->request.target_defaults = (const AstExpr *const *)defaults;
-    return OK;
 }
 
 Status command_insert(Run *run, const AstStatement *ast, Error *err) {
     InsertTarget target;
     AstQuery *query = ast->insert.query;
     TRY(insert_target(run, ast->insert.table, ast->insert.columns, &target, err));
-    TRY(pass_defaults(run, &target, err));
     /* DEFAULT VALUES is VALUES (DEFAULT). */
     AstExpr cell = {.kind = AST_DEFAULT}, *cells = &cell;
     AstExprs row = {&cells, 1, 1};

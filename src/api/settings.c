@@ -134,6 +134,10 @@ static Status change(Settings *settings, Setting setting, const char *value, Err
     case ISA: return set_isa(settings, value, err);
     case MEMORY_LIMIT:
         TRY(parse_size(value, &bytes, err));
+        /* With no room left, not even the statement that raises it again could be parsed. */
+        if (bytes < memory_used(settings->memory) + MIN_MEMORY_BYTES / 2)
+            return FAIL(err, STATE_BAD_ARGUMENT, "%.1f MB are in use already",
+                        (double)memory_used(settings->memory) / 1e6);
         memory_set_limit(settings->memory, bytes);
         return OK;
     case REWRITES: return parse_switch(value, &settings->optimizer.rewrites, err);

@@ -2,6 +2,7 @@
 
 #include "plan/bind/expression.h"
 #include "plan/bind/query.h"
+#include "plan/bind/scope.h"
 #include "plan/bind/sources.h"
 #include "plan/decorrelate/decorrelate.h"
 #include "plan/sharing.h"
@@ -20,11 +21,30 @@ static Status add_result_column(Binder *binder, BoundQuery *bound, int index, Er
     return LIST_PUSH(binder->arena, binder->plan->result, column, err);
 }
 
+/* Adds an output for each column of an INSERT's target that the query leaves out. */
+static Status add_defaults(Environment top, BoundQuery *bound, Error *err) {
+    static const AstExpr null = {.kind = AST_NULL, .position = NO_POSITION};
+    const PlanRequest *request = top.binder->request;
+    Scope scope = {0};
+    TRY(block_create(top, &scope.block, err));
+    scope.block->clause.name = "DEFAULT";
+    Context context = {
+        .binder = top.binder, .block = scope.block, .scope = &scope, .stage = &bound->node};
+    for (int i = bound->outputs.count; i < request->target->count; i++) {
+        const AstExpr *ast = request->target_defaults ? request->target_defaults[i] : NULL;
+        Output output = {.name = request->target->items[i].name};
+        TRY(bind_term(&context, ast ? ast : &null, &output.term, err));
+        TRY(LIST_PUSH(top.binder->arena, bound->outputs, output, err));
+    }
+    return OK;
+}
+
 static Status bind_plan(Binder *binder, const AstQuery *ast, Error *err) {
     BoundQuery bound;
     Environment top = {.binder = binder, .is_top = true};
     TRY(bind_query(top, ast, &bound, err));
     TRY(check_target_width(binder, bound.outputs.count, ast->position, err));
+    if (binder->request->target) TRY(add_defaults(top, &bound, err));
     for (int i = 0; i < bound.outputs.count; i++) TRY(add_result_column(binder, &bound, i, err));
     binder->plan->root = bound.node;
     TRY(plan_decorrelate(binder->query, binder->plan, err));

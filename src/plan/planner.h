@@ -16,10 +16,10 @@ typedef struct {
     /* The result will only be spelled as text, so a column that is merely copied from a text file
      * is given as written, with type text. */
     bool text_output;
-    /* For INSERT: the result's columns are converted, in order, to these types by assignment. More
-     * result columns than these are an error; fewer are left to the caller. Only names and types
-     * are read. May be NULL. */
+    /* For INSERT: the result has these columns. The query's are converted to the first of them by
+     * assignment, and the rest take their defaults. Only names and types are read. May be NULL. */
     const Schema *target;
+    int target_named; /* the query must have exactly this many columns, unless it is 0 */
     /* What DEFAULT stands for, lined up with `target`. It, or any of its items, may be NULL. */
     const AstExpr *const *target_defaults;
 } PlanRequest;

@@ -128,6 +128,11 @@ Status rename_outputs(Outputs *outputs, const AstNames *names, const char *owner
 
 Status check_target_width(const Binder *binder, int column_count, int position, Error *err) {
     const Schema *target = binder->request->target;
-    if (!target || column_count <= target->count) return OK;
+    int named = binder->request->target_named;
+    if (!target) return OK;
+    if (column_count < named)
+        return FAIL_AT(err, position, STATE_SYNTAX,
+                       "INSERT has more target columns than expressions");
+    if (column_count <= (named ? named : target->count)) return OK;
     return FAIL_AT(err, position, STATE_SYNTAX, "INSERT has more expressions than target columns");
 }

@@ -13,6 +13,6 @@ MUST_CHECK Status bind_query_tail(Environment environment, const AstQuery *ast, 
 MUST_CHECK Status rename_outputs(Outputs *outputs, const AstNames *names, const char *owner,
                                  const char *name, Error *err);
 
-/* Fails if the statement's query has more columns than PlanRequest.target. */
+/* Fails if the statement's query has a number of columns that PlanRequest.target forbids. */
 MUST_CHECK Status check_target_width(const Binder *binder, int column_count, int position,
                                      Error *err);
