@@ -143,8 +143,10 @@ static Status drop_unread(Pruner *pruner, PlanNode *node, Error *err) {
         return keep_lined_up(pruner, node->set.columns, &node->set.columns, err);
     case PLAN_SHARED_SCAN:
         TRY(keep_lined_up(pruner, node->shared.columns, &node->shared.producer_columns, err));
-        /* Never taken back: the producer's tree is visited after those of all its readers. */
-        count_columns(pruner, &node->shared.producer_columns, 1);
+        /* Never taken back: the producer's tree is visited after those of all its readers. A
+         * recursion keeps all its columns, and the nodes above it must not take them for read. */
+        if (node->shared.producer->kind != PLAN_RECURSION)
+            count_columns(pruner, &node->shared.producer_columns, 1);
         return keep_lined_up(pruner, node->shared.columns, &node->shared.columns, err);
     default: return OK;
     }
