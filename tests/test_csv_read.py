@@ -76,6 +76,7 @@ def test_shape_gives_the_clean_rows(read, shape):
         ("a,b\n\nx,y\nz,1\nw,2\n", "a,b\nx,y\nz,1\nw,2\n"),
         ("Made on,2024-01-31\n\na,b\nx,1\ny,2\n", "a,b\nx,1\ny,2\n"),
         ('a,b\n6" nail,""\n x ,\n', 'a,b\n"6"" nail",""\n x ,\n'),
+        ("List,,,\n\na,b,,\nw,x,,\ny,z,,see\nu,v,,\n", "a,b,column3,column4\nw,x,,\ny,z,,see\nu,v,,\n"),
         ("firm,n\nShell,4\nBP,5\nTotal,7\n", "firm,n\nShell,4\nBP,5\nTotal,7\n"),
     ],
 )

@@ -42,6 +42,11 @@ Status csv_borders_create(Arena *arena, const CsvDialect *dialect, size_t chunk_
 
 size_t csv_borders_chunk_count(const CsvBorders *borders) { return borders->chunk_count; }
 
+/* Each field takes at least the byte that ends it. */
+size_t csv_borders_max_rows(const CsvBorders *borders) {
+    return borders->chunk_bytes / (size_t)borders->dialect->column_count + 1;
+}
+
 /* For a chunk whose predecessors are all confirmed. */
 static uint64_t true_start(const CsvBorders *borders, size_t number) {
     return number ? borders->stretches[number - 1].end : borders->dialect->rows_start;

@@ -13,6 +13,8 @@ typedef struct CsvBorders CsvBorders;
 MUST_CHECK Status csv_borders_create(Arena *arena, const CsvDialect *dialect, size_t chunk_bytes,
                                      CsvBorders **out, Error *err);
 size_t csv_borders_chunk_count(const CsvBorders *borders);
+/* No chunk holds more. */
+size_t csv_borders_max_rows(const CsvBorders *borders);
 
 /* Thread-safe, and right in any order: chunks before this one that nobody has parsed, or is
  * parsing, are parsed first. */

@@ -101,20 +101,37 @@ static int count_rows_of_width(const CsvExcerpt *excerpt, int first_row, int lea
     return count;
 }
 
-/* How many columns the table seems to have: the furthest reach of the commonest rows. */
-static int usual_reach(const CsvExcerpt *excerpt) {
-    int usual_width = 1, best_count = 0, reach = 1;
+static int usual_width(const CsvExcerpt *excerpt) {
+    int usual = 1, best_count = 0;
     for (int row = excerpt->rows.count - 1; row >= 0; row--) {
         int width = excerpt->rows.items[row].field_count;
-        if (width == 1 || width == usual_width) continue;
+        if (width == 1 || width == usual) continue;
         int count = count_rows_of_width(excerpt, 0, width, width);
         if (count <= best_count) continue;
         best_count = count;
-        usual_width = width;
+        usual = width;
     }
-    for (int row = 0; row < excerpt->rows.count; row++)
-        if (excerpt->rows.items[row].field_count == usual_width)
-            reach = MAX(reach, excerpt->rows.items[row].reach);
+    return usual;
+}
+
+/* How far the rows of the usual width are filled. */
+typedef struct {
+    int furthest;
+    int common; /* by a third of them, which a stray remark beside the table does not change */
+} Reach;
+
+static Reach table_reach(const CsvExcerpt *excerpt) {
+    const CsvRow *first = excerpt->rows.items, *end = first + excerpt->rows.count;
+    int width = usual_width(excerpt), count = count_rows_of_width(excerpt, 0, width, width);
+    Reach reach = {1, 1};
+    for (const CsvRow *row = first; row < end; row++) {
+        if (row->field_count != width || row->reach <= reach.common) continue;
+        int as_far = 0;
+        for (const CsvRow *other = first; other < end; other++)
+            as_far += other->field_count == width && other->reach >= row->reach;
+        reach.furthest = MAX(reach.furthest, row->reach);
+        if (3 * as_far >= count) reach.common = row->reach;
+    }
     return reach;
 }
 
@@ -125,8 +142,8 @@ static bool is_comment(const CsvRow *row) {
 }
 
 /* Narrower than the table, or padded out to its width. */
-static bool is_short(const CsvRow *row, int reach) {
-    return row->field_count < reach || 2 * row->reach <= reach;
+static bool is_short(const CsvRow *row, Reach reach) {
+    return row->field_count < reach.furthest || 2 * row->reach <= reach.common;
 }
 
 static bool has_space(const CsvRow *row) {
@@ -152,7 +169,7 @@ static bool follows_titles(const CsvExcerpt *excerpt, int row) {
 
 /* Notes may be as wide as a narrow table, as `Exported,2024-01-31` is. Then only a blank row and a
  * plain header below it show where they end. Returns that header, or `first_wide`. */
-static int skip_wide_notes(const CsvExcerpt *excerpt, int first_wide, int reach) {
+static int skip_wide_notes(const CsvExcerpt *excerpt, int first_wide, Reach reach) {
     const CsvRow *rows = excerpt->rows.items;
     for (int row = first_wide + 1; row < MIN(excerpt->rows.count - 1, MAX_TITLE_ROWS); row++) {
         if (!rows[row].after_blank || rows[row + 1].after_blank || is_short(&rows[row], reach))
@@ -171,9 +188,11 @@ static int skip_wide_notes(const CsvExcerpt *excerpt, int first_wide, int reach)
 
 static int skip_titles(const CsvExcerpt *excerpt) {
     const CsvRow *rows = excerpt->rows.items;
-    int reach = usual_reach(excerpt), row = 0;
+    Reach reach = table_reach(excerpt);
+    int row = 0;
     while (row < excerpt->rows.count &&
-           (is_short(&rows[row], reach) || (is_comment(&rows[row]) && rows[row].reach != reach)))
+           (is_short(&rows[row], reach) ||
+            (is_comment(&rows[row]) && rows[row].reach != reach.furthest)))
         row++;
     if (row == excerpt->rows.count) return 0;
     int header = skip_wide_notes(excerpt, row, reach);

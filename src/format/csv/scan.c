@@ -74,12 +74,23 @@ static Status null_missing_words(CsvReader *reader, int column, uint32_t count, 
     return OK;
 }
 
+/* A chunk of very wide rows holds few, and thousands of full-sized vectors would waste memory. */
+static Status create_space(CsvReader *reader, Type type, VectorSpace *space, Error *err) {
+    enum { KERNEL_STEP_ROWS = 8 };
+    size_t rows = round_up(MIN(csv_borders_max_rows(reader->scan->csv->borders), BATCH_ROWS),
+                           KERNEL_STEP_ROWS);
+    space->width = type_width(type);
+    space->data = arena_alloc(reader->arena, rows, space->width);
+    TRY(ARENA_CHECK(reader->arena, space->data, err));
+    return ALLOC(reader->arena, space->nulls, rows, err);
+}
+
 static Status read_column(Reader *base, int column, const uint32_t *rows, uint32_t count,
                           Vector *out, Error *err) {
     CsvReader *reader = (CsvReader *)base;
     const ColumnPlan *plan = &reader->scan->columns[column];
     VectorSpace *space = &reader->columns[column].space;
-    if (!space->data) TRY(vector_space_create(reader->arena, plan->reading.type, space, err));
+    if (!space->data) TRY(create_space(reader, plan->reading.type, space, err));
 
     const uint32_t *window = csv_chunk_rows(reader->chunk) + reader->first_row;
     if (rows)
