@@ -1,5 +1,6 @@
 #include "plan/decorrelate/decorrelate.h"
 
+#include "expr/analysis.h"
 #include "plan/decorrelate/domain.h"
 #include "plan/decorrelate/lift.h"
 #include "plan/sharing.h"
@@ -48,7 +49,40 @@ static Status remove_dependency(Plan *plan, PlanNode *node, Error *err) {
     return OK;
 }
 
+/* The highest LATERAL join whose left rows reach `node` with no padding and no other change. */
+static PlanNode *find_lateral(PlanNode *node) {
+    for (; node->kind == PLAN_JOIN; node = node->inputs.items[SIDE_LEFT]) {
+        JoinKind kind = node->join.kind;
+        if (kind != JOIN_INNER && kind != JOIN_LEFT && kind != JOIN_SEMI && kind != JOIN_ANTI)
+            break;
+        if (node->join.dependent) return node;
+    }
+    return NULL;
+}
+
+/* The optimizer cannot push a condition into outer rows once they are shared. Without this,
+ * `FROM a, b, LATERAL (...) WHERE a.k = b.k` could run its subquery for every pair. */
+static Status filter_outer_rows(Plan *plan, PlanNode *filter, Error *err) {
+    PlanNode *join = find_lateral(filter->inputs.items[0]);
+    if (!join) return OK;
+    ColumnIds left = {0};
+    Exprs conjuncts = {0}, below = {0}, above = {0};
+    TRY(plan_visible_columns(plan, join->inputs.items[SIDE_LEFT], &left, err));
+    TRY(expr_collect_conjuncts(plan->arena, filter->filter, &conjuncts, err));
+    for (int i = 0; i < conjuncts.count; i++) {
+        const Expr *conjunct = conjuncts.items[i];
+        /* One that can fail stays behind those before it. */
+        bool moves = expr_reads_only(conjunct, &left) && !expr_is_volatile(conjunct) &&
+                     (!above.count || !expr_can_fail(conjunct));
+        Exprs *list = moves ? &below : &above;
+        TRY(LIST_PUSH(plan->arena, *list, conjunct, err));
+    }
+    TRY(plan_stack_filter(plan, &below, &join->inputs.items[SIDE_LEFT], err));
+    return expr_connect(plan->arena, EXPR_AND, above.items, above.count, &filter->filter, err);
+}
+
 static Status decorrelate_tree(Query *query, Plan *plan, PlanNode *node, Error *err) {
+    if (node->kind == PLAN_FILTER) TRY(filter_outer_rows(plan, node, err));
     while (node->kind == PLAN_JOIN && node->join.dependent) {
         TRY(query_check_running(query, err));
         TRY(remove_dependency(plan, node, err));
