@@ -8,7 +8,19 @@ from collections.abc import Iterator
 
 SOURCE = pathlib.Path(__file__).resolve().parent.parent / "src"
 # From the bottom up. Folders on one level may not include each other.
-LEVELS = ["base", "kernel", "column", "expr", "format store", "sql", "catalog", "plan", "exec", "report", "api"]
+LEVELS = [
+    "base",
+    "kernel",
+    "column",
+    "expr",
+    "format store",
+    "sql",
+    "catalog",
+    "plan",
+    "exec",
+    "report",
+    "api",
+]
 LEVEL_OF = {folder: level for level, folders in enumerate(LEVELS) for folder in folders.split()}
 FRONT_ENDS = {"cli"}
 PUBLIC_HEADER = "tenon.h"
@@ -26,7 +38,9 @@ def may_include(folder: str, header: str) -> bool:
 def faults() -> Iterator[str]:
     for path in sorted(SOURCE.rglob("*.[ch]")):
         folder = path.relative_to(SOURCE).parts[0]
-        for header in re.findall(r'^#\s*include "(.*)"', path.read_text(encoding="utf-8"), re.MULTILINE):
+        for header in re.findall(
+            r'^#\s*include "(.*)"', path.read_text(encoding="utf-8"), re.MULTILINE
+        ):
             if not may_include(folder, header):
                 yield f"{path.relative_to(SOURCE.parent)} may not include {header}"
 

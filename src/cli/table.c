@@ -178,7 +178,7 @@ static void print_footer(const Table *table, int shown_columns) {
     printf("(%" PRIu64 " row%s", table->row_count, table->row_count == 1 ? "" : "s");
     if (rows_cut) printf(", the first %d shown", SHOWN_ROWS);
     if (columns_cut) printf("; %d of %d columns shown", shown_columns, table->column_count);
-    puts(rows_cut || columns_cut ? "; CSV output has all)" : ")");
+    puts(rows_cut || columns_cut ? "; CSV output has all)\n" : ")\n");
 }
 
 void table_print(Table *table) {
