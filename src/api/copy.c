@@ -67,23 +67,35 @@ static Status append_literal(Buffer *sql, const char *text, Error *err) {
     return buffer_append(sql, "'", 1, err);
 }
 
+/* What was decided for the statement, then its own options, which have been checked. */
+static Status append_csv_options(Buffer *sql, const AstCopy *copy, const CsvOptions *csv,
+                                 Error *err) {
+    TRY(buffer_printf(sql, err, ", all_text => true, keep_blank_rows => true, header => %s",
+                      csv->header == HEADER_PRESENT ? "true" : "false"));
+    if (csv->separator) {
+        TRY(buffer_printf(sql, err, ", delimiter => "));
+        TRY(append_literal(sql, (char[]){csv->separator, 0}, err));
+    }
+    for (int i = 0; i < copy->options.count; i++) {
+        const AstOption *option = &copy->options.items[i];
+        if (strcmp(option->name, "format") == 0) continue;
+        TRY(buffer_printf(sql, err, ", \"%s\" => ", option->name));
+        TRY(append_literal(sql, option->value ? option->value : "true", err));
+    }
+    return OK;
+}
+
 /* The query that reads the file. A CSV field goes from its text straight to the column's type, so
  * that 007 stays 007 in a text column and 1.5 is refused by an integer one. */
-static Status spell_query(Buffer *sql, const char *path, const FileOptions *options,
+static Status spell_query(Buffer *sql, const AstCopy *copy, const FileOptions *options,
                           const Schema *columns, Error *err) {
     bool is_csv = options->format == FORMAT_CSV;
     for (int i = 0; i < columns->count; i++)
         TRY(buffer_printf(sql, err, "%s CAST(c%d%s AS %s)", i ? "," : "SELECT", i,
                           is_csv ? "::text" : "", type_name(columns->items[i].type).text));
     TRY(buffer_printf(sql, err, " FROM %s(", is_csv ? "read_csv" : "read_parquet"));
-    TRY(append_literal(sql, path, err));
-    if (is_csv)
-        TRY(buffer_printf(sql, err, ", header => %s",
-                          options->csv.header == HEADER_PRESENT ? "true" : "false"));
-    if (is_csv && options->csv.separator) {
-        TRY(buffer_printf(sql, err, ", delimiter => "));
-        TRY(append_literal(sql, (char[]){options->csv.separator, 0}, err));
-    }
+    TRY(append_literal(sql, copy->path, err));
+    if (is_csv) TRY(append_csv_options(sql, copy, &options->csv, err));
     for (int i = 0; i < columns->count; i++)
         TRY(buffer_printf(sql, err, "%sc%d", i ? ", " : ") AS file (", i));
     return buffer_printf(sql, err, ")");
@@ -95,7 +107,7 @@ static Status copy_from(Run *run, const AstCopy *copy, Error *err) {
         return FAIL_HINT(err, "To read this process's standard input, name '/dev/stdin'.");
     }
     InsertTarget target;
-    FileOptions options = {0};
+    FileOptions options = {.csv = {.all_text = true, .keep_blank_rows = true}};
     TRY(insert_target(run, copy->table, copy->columns, &target, err));
     Schema wanted = target.columns;
     if (target.named_count) wanted.count = target.named_count;
@@ -112,7 +124,7 @@ static Status copy_from(Run *run, const AstCopy *copy, Error *err) {
     Buffer *sql;
     AstQuery *query;
     TRY(buffer_create(run->query.arena, &sql, err));
-    TRY(spell_query(sql, copy->path, &options, &wanted, err));
+    TRY(spell_query(sql, copy, &options, &wanted, err));
     if (parse_query_text(run->query.arena, sql->data, &query, err) == OK &&
         insert_query(run, &target, query, err) == OK)
         return OK;
