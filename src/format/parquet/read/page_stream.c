@@ -15,6 +15,7 @@ enum {
 };
 
 Status page_loader_create(Arena *arena, Isa isa, PageLoader *out, Error *err) {
+    out->crc = crc_kernels(isa);
     TRY(decompressor_create(arena, isa, &out->decompressor, err));
     return buffer_create(arena, &out->stored, err);
 }
@@ -80,16 +81,19 @@ Status page_stream_next(PageStream *stream, Page *out, Error *err) {
 }
 
 /* Places the body so that what follows its first `lead_bytes` is aligned. */
-static Status read_body(const PageStream *stream, const Page *page, size_t lead_bytes,
-                        Buffer *buffer, uint8_t **out, Error *err) {
+static Status read_body(const PageStream *stream, const PageLoader *loader, const Page *page,
+                        size_t lead_bytes, Buffer *buffer, uint8_t **out, Error *err) {
     size_t length = (size_t)page->header.stored_bytes;
     size_t padding = round_up(lead_bytes, CACHE_LINE_BYTES) - lead_bytes;
     TRY(make_room(buffer, padding + length, err));
     *out = (uint8_t *)buffer->data + padding;
     Bytes ahead = bytes_ahead(stream, page->body_offset);
-    if (!ahead.data || ahead.length < length)
-        return parquet_file_read(stream->file, page->body_offset, length, *out, err);
-    memcpy(*out, ahead.data, length);
+    if (ahead.data && ahead.length >= length)
+        memcpy(*out, ahead.data, length);
+    else
+        TRY(parquet_file_read(stream->file, page->body_offset, length, *out, err));
+    if (page->header.has_checksum && loader->crc->checksum(*out, length) != page->header.checksum)
+        return FAIL_DAMAGED(err, "a page does not match its checksum");
     return OK;
 }
 
@@ -117,13 +121,16 @@ Status page_stream_load(const PageStream *stream, const PageLoader *loader, cons
     size_t stored_bytes = (size_t)header->stored_bytes - lead_bytes;
     size_t plain_bytes = (size_t)header->plain_bytes - lead_bytes;
     bool compressed = stream->chunk->codec != CODEC_NONE && !header->uncompressed && plain_bytes;
-    LiteralPreamble preamble = compressed ? snappy_literal_preamble(plain_bytes) : (LiteralPreamble){0};
-    bool in_place = !compressed || (stream->chunk->codec == CODEC_SNAPPY && stored_bytes == preamble.length + plain_bytes);
+    LiteralPreamble preamble =
+        compressed ? snappy_literal_preamble(plain_bytes) : (LiteralPreamble){0};
+    bool in_place = !compressed || (stream->chunk->codec == CODEC_SNAPPY &&
+                                    stored_bytes == preamble.length + plain_bytes);
     uint8_t *body;
-    if (in_place) TRY(read_body(stream, page, lead_bytes + preamble.length, buffer, &body, err));
+    if (in_place)
+        TRY(read_body(stream, loader, page, lead_bytes + preamble.length, buffer, &body, err));
     /* A body may have the size of one literal by chance. */
     if (!in_place || memcmp(body + lead_bytes, preamble.bytes, preamble.length) != 0) {
-        TRY(read_body(stream, page, 0, loader->stored, &body, err));
+        TRY(read_body(stream, loader, page, 0, loader->stored, &body, err));
         return inflate_body(stream, loader, page, body, buffer, out, err);
     }
     out->levels = (Bytes){body + header->repetition_bytes, (size_t)header->level_bytes};

@@ -5,6 +5,7 @@
 #pragma once
 #include "format/parquet/read/decompress.h"
 #include "format/parquet/read/file.h"
+#include "kernel/crc_kernels.h"
 
 typedef struct {
     PageHeader header;
@@ -13,6 +14,7 @@ typedef struct {
 
 /* What one thread's streams share. */
 typedef struct {
+    const CrcKernels *crc;
     Decompressor *decompressor;
     Buffer *stored; /* a body on its way to be decompressed */
 } PageLoader;

@@ -1,0 +1,228 @@
+"""pyarrow writes, tenon copies, and pyarrow compares the copy with what went in."""
+
+import decimal
+import functools
+import pathlib
+import random
+import uuid
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pytest
+
+from harness import EXIT_FAILED, Tenon
+from parquet_tables import NULL_PATTERNS, assert_same, make_table
+
+ROWS = 4000
+ISAS = ["baseline", "avx2", "auto"]
+INTEGERS = ["id", "small", "int", "big", "few", "narrow", "day", "nanos"]
+DECIMALS = ["price", "long", "wide", "widest"]
+STRINGS = ["word", "text", "bytes"]
+
+
+def encoded(**columns: list[str]) -> dict[str, Any]:
+    chosen = {name: encoding for encoding, names in columns.items() for name in names}
+    return {"use_dictionary": False, "column_encoding": chosen}
+
+
+LAYOUTS: dict[str, dict[str, Any]] = {
+    "dictionary": {},
+    "fall-back": {"dictionary_pagesize_limit": 2000, "write_batch_size": 333},
+    "plain": encoded(PLAIN=["flag"]) | {"store_decimal_as_integer": True},
+    "delta": encoded(DELTA_BINARY_PACKED=INTEGERS, DELTA_LENGTH_BYTE_ARRAY=STRINGS, RLE=["flag"]),
+    "prefix": encoded(DELTA_BYTE_ARRAY=STRINGS + DECIMALS),
+    "split": encoded(BYTE_STREAM_SPLIT=INTEGERS + DECIMALS + ["real", "double"]),
+}
+
+
+@functools.cache
+def sample(nulls: str) -> pa.Table:
+    return make_table(ROWS, nulls)
+
+
+def write(tenon: Tenon, table: pa.Table, **options: Any) -> pathlib.Path:
+    pq.write_table(table, tenon.folder / "in.parquet", **options)
+    return tenon.folder / "in.parquet"
+
+
+def read(tenon: Tenon, where: str = "true", *options: str) -> pa.Table:
+    tenon(f"COPY (SELECT * FROM 'in.parquet' WHERE {where}) TO 'out.parquet'", *options)
+    return pq.ParquetFile(tenon.folder / "out.parquet").read()
+
+
+def count(tenon: Tenon, where: str) -> int:
+    return int(tenon(f"SELECT count(*) FROM 'in.parquet' WHERE {where}").rows[0][0])
+
+
+def failure(tenon: Tenon, sql: str = "SELECT * FROM 'in.parquet'") -> str:
+    result = tenon(sql, check=False)
+    assert result.returncode == EXIT_FAILED
+    assert "in.parquet" in result.stderr
+    return result.stderr
+
+
+@pytest.mark.parametrize("nulls", NULL_PATTERNS)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_encodings_and_selections(tenon: Tenon, layout: str, nulls: str) -> None:
+    table, r = sample(nulls), random.Random(layout + nulls)
+    for version, page_bytes in ("1.0", 1 << 20), ("2.0", 3000):
+        paging = {"data_page_version": version, "data_page_size": page_bytes}
+        write(
+            tenon, table, row_group_size=3100, **{"write_batch_size": 97} | paging | LAYOUTS[layout]
+        )
+        for lots in 1000, 400, 1:
+            isa, batch = r.choice(ISAS), r.choice([1024, 1024, 61])
+            got = read(
+                tenon, f"lot < {lots}", "--set", f"isa={isa}", "--set", f"batch_rows={batch}"
+            )
+            assert_same(got, table.filter(pc.field("lot") < lots))
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("codec", ["none", "snappy", "zstd", "gzip", "lz4", "brotli"])
+def test_codecs(tenon: Tenon, codec: str, version: str) -> None:
+    write(tenon, sample("scattered"), compression=codec, data_page_version=version)
+    assert_same(read(tenon), sample("scattered"))
+
+
+def test_required_columns(tenon: Tenon) -> None:
+    table = sample("none")
+    write(tenon, table.cast(pa.schema(field.with_nullable(False) for field in table.schema)))
+    assert_same(read(tenon), table)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 16])
+@pytest.mark.parametrize("page_bytes", [5_000, 300_000])
+def test_morsels_within_a_row_group(tenon: Tenon, threads: int, page_bytes: int) -> None:
+    rows = 300_001
+    ids = pa.array(range(rows))
+    table = pa.table({"id": ids, "code": pc.bit_wise_and(ids, 255).cast(pa.string())})
+    write(tenon, table, data_page_size=page_bytes, dictionary_pagesize_limit=100_000)
+    assert_same(read(tenon, "true", "--threads", str(threads)), table)
+    totals = tenon("SELECT count(code), sum(id) FROM 'in.parquet'", "--threads", str(threads))
+    assert totals.rows == [[str(rows), str(rows * (rows - 1) // 2)]]
+
+
+@pytest.mark.parametrize("dictionary", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "values", "widened"),
+    [
+        (pa.int8(), [-128, 127], pa.int16()),
+        (pa.uint8(), [0, 255], pa.int16()),
+        (pa.uint16(), [0, 65535], pa.int32()),
+        (pa.uint32(), [1, 2**32 - 1], pa.int64()),
+        (pa.uint64(), [1, 2**64 - 1], pa.decimal128(20, 0)),
+        (pa.time32("ms"), [0, 86_399_999], pa.time64("us")),
+        (pa.time64("ns"), [1000, 86_399_999_999_000], pa.time64("us")),
+        (pa.binary(3), [b"abc", b"\xff\0\1"], pa.binary()),
+        (pa.binary(40), [b"a" * 40, b"\xff" * 40], pa.binary()),
+    ],
+)
+def test_widened_types(
+    tenon: Tenon, kind: pa.DataType, values: list[Any], widened: pa.DataType, dictionary: bool
+) -> None:
+    column = pa.array([*values, None], kind)
+    write(tenon, pa.table({"v": column}), use_dictionary=dictionary)
+    assert_same(read(tenon), pa.table({"v": column.cast(widened)}))
+
+
+def test_float16_uuid_and_int96(tenon: Tenon) -> None:
+    key = uuid.UUID("00112233-4455-6677-8899-aabbccddeeff")
+    halves = pa.array([0x3E00, 0x8001, 0x7C00], pa.uint16()).view(pa.float16())
+    times = pa.array([-1, 1_700_000_000_123_456, None], pa.timestamp("us"))
+    keys = pa.array([key.bytes, None, key.bytes], pa.uuid())
+    write(
+        tenon, pa.table({"h": halves, "k": keys, "t": times}), use_deprecated_int96_timestamps=True
+    )
+    floats = pa.array([1.5, -(2.0**-24), float("inf")], pa.float32())
+    assert_same(read(tenon), pa.table({"h": floats, "k": [str(key), None, str(key)], "t": times}))
+
+
+def test_no_rows(tenon: Tenon) -> None:
+    write(tenon, sample("none").slice(0, 0))
+    assert_same(read(tenon), sample("none").slice(0, 0))
+
+
+def test_statistics_never_hide_a_row(tenon: Tenon) -> None:
+    columns = {
+        "f": [1.0, float("nan"), 2.0, 3.0],
+        "u": pa.array([1, 2**32 - 1, 2, 3], pa.uint32()),
+        "s": ["a", "é", "b", "c"],
+        "d": [decimal.Decimal(n) for n in ("-1.5", "2.5", "3.5", "4.5")],
+        "n": [1, 2, None, None],
+    }
+    write(tenon, pa.table(columns), row_group_size=2)
+    for where in "f > 100", "u > 100", "s > 'z'", "d < 0", "n = 2":
+        assert count(tenon, where) == 1, where
+    assert count(tenon, "n IS NULL") == 2
+
+
+def test_only_what_is_needed_is_read(tenon: Tenon) -> None:
+    """A damaged page does no harm while no wanted row lies in it."""
+    texts = [f"text {n:05}" for n in range(4000)]
+    table = pa.table({"id": range(4000), "s": texts})
+    options = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+    path = write(tenon, table, data_page_size=1000, write_batch_size=100, **options)
+    path.write_bytes(path.read_bytes().replace(b"\x0a\0\0\0text 02000", b"\xff" * 14))
+    assert tenon("SELECT s FROM 'in.parquet' WHERE id % 3000 = 7").rows == [
+        [texts[7]],
+        [texts[3007]],
+    ]
+    assert 'column "s"' in failure(tenon)
+
+
+def test_nested_columns_fail_only_when_read(tenon: Tenon) -> None:
+    write(tenon, pa.table({"l": [[1], []], "s": [{"a": 1, "b": "x"}, None], "n": [5, 6]}))
+    assert tenon("SELECT n FROM 'in.parquet'").rows == [["5"], ["6"]]
+    assert '"s" is a list, map or struct' in failure(tenon, "SELECT s FROM 'in.parquet'")
+
+
+@pytest.mark.parametrize("dictionary", [False, True])
+@pytest.mark.parametrize("bad", [b"\xff", b"cut short \xc3", b"\xed\xa0\x80"])
+def test_text_must_be_utf8(tenon: Tenon, bad: bytes, dictionary: bool) -> None:
+    # The next value's length, 0xa9, would complete the character that is cut short.
+    column = pa.array([b"fine", bad, b"x" * 0xA9]).view(pa.string())
+    write(tenon, pa.table({"s": column}), use_dictionary=dictionary, write_statistics=False)
+    assert "not valid UTF-8" in failure(tenon)
+
+
+def test_checksums(tenon: Tenon) -> None:
+    table = pa.table({"s": [f"text {n:05}" for n in range(500)]})
+    path = write(tenon, table, compression="none", write_page_checksum=True)
+    for isa in ISAS:
+        assert_same(read(tenon, "true", "--set", f"isa={isa}"), table)
+    path.write_bytes(path.read_bytes().replace(b"text 00250", b"text 00251"))
+    assert "checksum" in failure(tenon)
+
+
+def test_truncated_and_foreign_files(tenon: Tenon) -> None:
+    path = write(tenon, sample("none").slice(0, 50))
+    whole = path.read_bytes()
+    for content, message in [
+        (b"", "it is empty"),
+        (b"a,b\n1,2\n" * 9, "not a Parquet file"),
+        (whole[:-1], "truncated"),
+        (whole[:-8] + b"\xff\xff\xff\x7fPAR1", "footer cannot be"),
+        (whole[:-4] + b"PARE", "encrypted"),
+        (whole[:100] + whole[200:], "damaged"),
+    ]:
+        path.write_bytes(content)
+        assert message in failure(tenon)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_random_damage_never_crashes(tenon: Tenon, layout: str) -> None:
+    r = random.Random(layout)
+    table = sample("scattered").slice(0, 100)
+    codec = r.choice(["none", "snappy"])
+    path = write(tenon, table, compression=codec, store_schema=False, **LAYOUTS[layout])
+    whole = path.read_bytes()
+    for _ in range(25):
+        damaged = bytearray(whole)
+        for _ in range(4):
+            damaged[r.randrange(len(whole))] = r.choice([0, 0x7F, 0xFF, r.randrange(256)])
+        path.write_bytes(damaged)
+        result = tenon("SELECT * FROM 'in.parquet'", "--memory", "64MB", check=False)
+        assert result.returncode == 0 or "in.parquet" in result.stderr
