@@ -58,6 +58,10 @@ Status column_map_apply(Plan *plan, const ColumnMap *map, const Expr **expr, Err
 
 Status plan_rename_in_node(Plan *plan, PlanNode *node, const ColumnMap *map, Error *err) {
     switch (node->kind) {
+    case PLAN_SCAN:
+        for (int i = 0; i < node->scan.filters.count; i++)
+            TRY(column_map_apply(plan, map, &node->scan.filters.items[i], err));
+        return OK;
     case PLAN_FILTER: return column_map_apply(plan, map, &node->filter, err);
     case PLAN_PROJECT:
         for (int i = 0; i < node->project.columns.count; i++)
@@ -108,8 +112,11 @@ static Status unshare_items(Arena *arena, void *items_pointer, int count, int *c
 static Status rename_column(Copier *copier, ColumnId *id, Error *err) {
     ColumnId old = *id;
     if (old == NO_COLUMN) return OK;
-    *id = column_map_get(copier->map, old);
-    if (*id != old) return OK;
+    int at = map_position(copier->map, old);
+    if (at < copier->map->count && copier->map->items[at].from == old) {
+        *id = copier->map->items[at].to;
+        return OK;
+    }
     TRY(plan_add_twin(copier->plan, old, id, err));
     return column_map_add(copier->plan->arena, copier->map, old, *id, err);
 }
@@ -170,6 +177,7 @@ static Status copy_payload(Copier *copier, PlanNode *node, Error *err) {
     switch (node->kind) {
     case PLAN_SCAN:
         TRY(UNSHARE(copier, node->scan.columns, err));
+        TRY(UNSHARE(copier, node->scan.filters, err));
         for (int i = 0; i < node->scan.columns.count; i++)
             TRY(rename_column(copier, &node->scan.columns.items[i].id, err));
         return OK;

@@ -3,7 +3,7 @@
  * Keys, ranges and side filters are evaluated on every row of their side, and the residual only on
  * pairs. So a part that can fail stays in the residual unless the join could not do without it. */
 #include "plan/optimize/estimate.h"
-#include "plan/optimize/rewrites.h"
+#include "plan/optimize/passes.h"
 
 enum { MAX_BRANCHES = 64 };
 /* An OR is split although the join has other keys when those leave more pairs per row than this. */
@@ -60,9 +60,9 @@ static Status make_branch(const Splitter *splitter, const Exprs *parts, JoinBran
             guarded = true;
         }
     }
-    TRY(conjunction(optimizer, &filters[SIDE_LEFT], &out->filters[SIDE_LEFT], err));
-    TRY(conjunction(optimizer, &filters[SIDE_RIGHT], &out->filters[SIDE_RIGHT], err));
-    return conjunction(optimizer, &residual, &out->residual, err);
+    TRY(plan_conjunction(optimizer->plan, &filters[SIDE_LEFT], &out->filters[SIDE_LEFT], err));
+    TRY(plan_conjunction(optimizer->plan, &filters[SIDE_RIGHT], &out->filters[SIDE_RIGHT], err));
+    return plan_conjunction(optimizer->plan, &residual, &out->residual, err);
 }
 
 /* How well the worst arm of an OR narrows the pairs to try. */
@@ -165,7 +165,7 @@ static Status list_outcomes(const Splitter *splitter, Exprs parts, Outcomes *out
     *out = (Outcomes){.ways = {parts}, .count = 1};
     if (parts.count == 0) return OK;
     const Expr *not_false, *is_null;
-    TRY(conjunction(optimizer, &parts, &not_false, err));
+    TRY(plan_conjunction(optimizer->plan, &parts, &not_false, err));
     TRY(condition_is_not(optimizer, not_false, false, &not_false, err));
     Exprs null_tests[2] = {0};
     for (int i = 0; i < parts.count; i++) {

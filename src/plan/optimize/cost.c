@@ -27,7 +27,8 @@ Stream join_cost(const Stream *const inputs[2], const JoinShape *shape) {
     double build_ns = build->rows * (BUILD_ROW_NS + penalty + build->row_bytes * BUILD_BYTE_NS);
 
     double probed = probe->rows, probe_flow_ns = probe->flow_ns, flow_ns = 0;
-    double passing = shape->key_pairs / probe->rows;
+    bool gives_probe_rows = shape->kind == JOIN_SEMI && shape->build == SIDE_RIGHT;
+    double passing = (gives_probe_rows ? shape->rows : shape->key_pairs) / probe->rows;
     if (shape->keyed && passing < MAX_FILTER_SHARE && shape->filter_reaches_scan &&
         !needs_unmatched_probe_rows(shape)) {
         flow_ns += probed * FILTER_TEST_NS;
@@ -94,7 +95,7 @@ static bool column_reaches_scan(const PlanNode *node, ColumnId id) {
     case PLAN_JOIN:
         return column_reaches_scan(node->inputs.items[other_side(node->join.build)], id);
     case PLAN_SET: {
-        int at = column_position(&node->set.columns, id);
+        int at = column_ids_find(&node->set.columns, id);
         return at >= 0 && node->set.kind == SET_UNION_ALL &&
                column_reaches_scan(node->inputs.items[0], node->set.input_columns[0].items[at]);
     }
@@ -105,6 +106,12 @@ static bool column_reaches_scan(const PlanNode *node, ColumnId id) {
 bool filter_reaches_scan(const PlanNode *node, const Expr *key) {
     ColumnId id = column_under_casts(key);
     return id != NO_COLUMN && column_reaches_scan(node, id);
+}
+
+bool keys_reach_scan(const PlanNode *node, const JoinComparisons *keys, Side side) {
+    for (int i = 0; i < keys->count; i++)
+        if (!filter_reaches_scan(node, keys->items[i].sides[side])) return false;
+    return keys->count > 0;
 }
 
 bool may_build(const Optimizer *optimizer, const JoinPlan *join, Side side) {
@@ -128,10 +135,7 @@ Status choose_build_side(Optimizer *optimizer, PlanNode *node, double *total_ns,
     for (Side probe = SIDE_LEFT; probe <= SIDE_RIGHT; probe++) {
         shape.build = other_side(probe);
         if (!may_build(optimizer, &node->join, shape.build)) continue;
-        shape.filter_reaches_scan = false;
-        for (int i = 0; i < keys.count; i++)
-            shape.filter_reaches_scan |=
-                filter_reaches_scan(node->inputs.items[probe], keys.items[i].sides[probe]);
+        shape.filter_reaches_scan = keys_reach_scan(node->inputs.items[probe], &keys, probe);
         double cost_ns = join_cost((const Stream *[]){&left, &right}, &shape).total_ns;
         if (cost_ns >= best_ns) continue;
         best_ns = cost_ns;

@@ -30,6 +30,8 @@ double grouping_cost(const Optimizer *optimizer, const ColumnIds *keys, int aggr
 Stream node_stream(const Optimizer *optimizer, const PlanNode *node);
 /* Whether a join filter on `key` can be applied in a scan under `node`. */
 bool filter_reaches_scan(const PlanNode *node, const Expr *key);
+/* The same for all the keys of a join, on the side that `node` is. */
+bool keys_reach_scan(const PlanNode *node, const JoinComparisons *keys, Side side);
 
 /* Sets the build side of a join whose inputs are estimated. Gives the cost of the join and its
  * inputs in `total_ns`, unless that is NULL. */

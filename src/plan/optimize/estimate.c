@@ -7,6 +7,15 @@ static const double GUESS_TEXT_BYTES = 16, GUESS_DOMAIN = 200, GUESS_RECURSION_R
 /* People ask for the rows without a partner because there are some. */
 static const double MIN_UNMATCHED_SHARE = 0.1;
 
+double clamp_rows(double rows) { return fmin(fmax(rows, 1), MAX_ROWS); }
+
+double table_rows_under(const PlanNode *node) {
+    if (node->kind == PLAN_SHARED_SCAN) return node->estimated_rows;
+    double rows = node->kind == PLAN_SCAN ? node->scan.source->row_count : 0;
+    for (int i = 0; i < node->inputs.count; i++) rows += table_rows_under(node->inputs.items[i]);
+    return rows;
+}
+
 Status estimate_new_columns(Optimizer *optimizer, Error *err) {
     ColumnEstimate unknown = {
         .table_rows = GUESS_DOMAIN, .domain = GUESS_DOMAIN, .distinct = GUESS_DOMAIN};
@@ -202,6 +211,9 @@ static Status estimate_projection(Optimizer *optimizer, const PlanNode *node, Pr
     TRY(expr_collect_columns(optimizer->scratch, projection.expr, &reads, err));
     column->distinct = fmin(column->distinct, estimate_groups(optimizer, input, &reads));
     column->domain = fmax(column->distinct, expr_domain(optimizer, projection.expr));
+    column->measured = true;
+    for (int i = 0; i < reads.count; i++)
+        column->measured &= column_estimate(optimizer, reads.items[i])->measured;
     return OK;
 }
 
@@ -272,6 +284,6 @@ Status estimate_node(Optimizer *optimizer, PlanNode *node, Error *err) {
     double rows;
     TRY(estimate_new_columns(optimizer, err));
     TRY(estimate_rows(optimizer, node, &rows, err));
-    node->estimated_rows = fmin(fmax(rows, 1), MAX_ROWS);
+    node->estimated_rows = clamp_rows(rows);
     return estimate_made_columns(optimizer, node, err);
 }

@@ -3,7 +3,7 @@
  * What is known of a column is kept once, as it stands where the column is made. It starts from
  * the source's facts, and a sample may improve it; stored statistics would enter the same way. */
 #pragma once
-#include "plan/optimize/tree.h"
+#include "plan/optimize/rewrite.h"
 
 enum { MAX_HOT_VALUES = 8 };
 
@@ -37,6 +37,10 @@ MUST_CHECK Status estimate_scans(Optimizer *optimizer, Error *err);
 
 /* estimate.c */
 
+/* Every estimate of rows is at least one, and finite. */
+double clamp_rows(double rows);
+/* The rows of all the tables that `node` scans. */
+double table_rows_under(const PlanNode *node);
 /* Gives the columns added to the plan since the last call an estimate that claims nothing. */
 MUST_CHECK Status estimate_new_columns(Optimizer *optimizer, Error *err);
 /* Estimates a node, and the columns that it makes, from its inputs' estimates. */

@@ -1,5 +1,5 @@
 /* limits.c: tells the nodes under a LIMIT how few rows are needed. */
-#include "plan/optimize/rewrites.h"
+#include "plan/optimize/passes.h"
 
 /* A copied limit holds its rows in memory, which pays only while they are few. */
 enum { MAX_COPIED_LIMIT = 100000 };

@@ -1,6 +1,6 @@
 /* optimizer.c: the order of the rewrites. */
 #include "plan/optimize/estimate.h"
-#include "plan/optimize/rewrites.h"
+#include "plan/optimize/passes.h"
 
 /* A join's build side comes first, as it runs first. */
 static void number_nodes(Plan *plan, PlanNode *node) {
@@ -19,15 +19,47 @@ static void publish_estimates(const Optimizer *optimizer) {
     }
 }
 
-static Status optimize(Optimizer *optimizer, Error *err) {
-    Plan *plan = optimizer->plan;
-    TRY(plan_prune(plan, err));
+/* Each of these can open the way for another, and each only ever simplifies, so this ends. */
+static Status simplify_joins(Optimizer *optimizer, Error *err) {
+    for (optimizer->changed = true; optimizer->changed;) {
+        optimizer->changed = false;
+        TRY(rewrite_trees(optimizer, strengthen_joins, err));
+        if (!optimizer->changed) {
+            TRY(plan_prune(optimizer->plan, err));
+            TRY(rewrite_trees(optimizer, remove_unused_joins, err));
+        }
+        if (!optimizer->changed) TRY(rewrite_trees(optimizer, find_anti_joins, err));
+        if (optimizer->changed) TRY(rewrite_trees(optimizer, push_down_conditions, err));
+    }
+    return OK;
+}
+
+static Status rewrite_logic(Optimizer *optimizer, Error *err) {
+    TRY(plan_prune(optimizer->plan, err));
     TRY(rewrite_trees(optimizer, simplify_tree, err));
     TRY(rewrite_trees(optimizer, push_down_conditions, err));
-    TRY(rewrite_trees(optimizer, push_down_limits, err));
-    TRY(plan_prune(plan, err));
+    if (optimizer->settings->rewrites) {
+        TRY(simplify_joins(optimizer, err));
+        TRY(rewrite_trees(optimizer, derive_conditions, err));
+        TRY(rewrite_trees(optimizer, reduce_group_keys, err));
+    }
+    return rewrite_trees(optimizer, push_down_limits, err);
+}
+
+static Status rewrite_by_cost(Optimizer *optimizer, Error *err) {
+    TRY(plan_prune(optimizer->plan, err));
     TRY(estimate_scans(optimizer, err));
     TRY(rewrite_trees(optimizer, order_joins, err));
+    if (!optimizer->settings->rewrites) return OK;
+    TRY(plan_prune(optimizer->plan, err));
+    TRY(rewrite_trees(optimizer, find_semi_joins, err));
+    return rewrite_trees(optimizer, aggregate_early, err);
+}
+
+static Status optimize(Optimizer *optimizer, Error *err) {
+    Plan *plan = optimizer->plan;
+    TRY(rewrite_logic(optimizer, err));
+    TRY(rewrite_by_cost(optimizer, err));
     TRY(rewrite_trees(optimizer, split_join_conditions, err));
     TRY(plan_prune(plan, err));
 

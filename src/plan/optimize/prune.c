@@ -2,7 +2,7 @@
  *
  * A column has one maker, so one count of readers per column serves the whole walk: a node adds
  * its reads before its inputs are visited and takes them back afterwards. */
-#include "plan/optimize/tree.h"
+#include "plan/optimize/rewrite.h"
 
 typedef struct {
     Plan *plan;

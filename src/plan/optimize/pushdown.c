@@ -5,7 +5,7 @@
  * a join. A volatile one stays where it was written.
  *
  * With rewrites off, conditions move only far enough to give comma joins their keys. */
-#include "plan/optimize/rewrites.h"
+#include "plan/optimize/passes.h"
 
 /* Spelling out a projection copies its expression, and nested queries could double it each time. */
 enum { MAX_INLINED_NODES = 256 };
@@ -203,7 +203,7 @@ static Status push_through_join(Optimizer *optimizer, PlanNode **slot, const Exp
         Reads reads = sides_read(conditions->items[i], &right);
         TRY(place(optimizer, place_for_outer(join, reads, &placement), conditions->items[i], err));
     }
-    TRY(conjunction(optimizer, &placement.within, &join->condition, err));
+    TRY(plan_conjunction(optimizer->plan, &placement.within, &join->condition, err));
     return finish_placement(optimizer, slot, &placement, err);
 }
 
@@ -227,12 +227,14 @@ static Status settle_mark(Optimizer *optimizer, PlanNode **slot, bool truth, Err
         Exprs parts;
         TRY(conjuncts_of(optimizer, join->condition, &parts, err));
         TRY(expr_collect_conjuncts(optimizer->scratch, join->test, &parts, err));
-        TRY(conjunction(optimizer, &parts, &join->condition, err));
+        TRY(plan_conjunction(optimizer->plan, &parts, &join->condition, err));
         join->test = NULL;
     }
-    Projection mark = {.id = join->mark};
-    TRY(expr_constant(optimizer->plan->arena, value_boolean(truth), &mark.expr, err));
-    return insert_projection(optimizer, slot, mark, err);
+    const Expr *constant;
+    TRY(expr_constant(optimizer->plan->arena, value_boolean(truth), &constant, err));
+    TRY(plan_stack_projection(optimizer->plan, join->mark, constant, slot, err));
+    join->mark = NO_COLUMN;
+    return OK;
 }
 
 static bool never_holds(const Exprs *conditions) {

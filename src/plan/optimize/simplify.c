@@ -1,5 +1,5 @@
 /* simplify.c: brings each node to the form that the other rewrites expect. */
-#include "plan/optimize/rewrites.h"
+#include "plan/optimize/passes.h"
 
 /* Factoring compares every part of the first arm with every part of the others. */
 enum { MAX_FACTORED_PARTS = 64 };
@@ -40,7 +40,7 @@ static Status add_factored(Optimizer *optimizer, const Expr *any, Exprs *out, Er
                 TRY(LIST_PUSH(optimizer->scratch, rest, parts.items[j], err));
         if (rest.count == 0) return OK;
         const Expr *arm;
-        TRY(conjunction(optimizer, &rest, &arm, err));
+        TRY(plan_conjunction(optimizer->plan, &rest, &arm, err));
         TRY(LIST_PUSH(optimizer->scratch, arms, arm, err));
     }
     TRY(expr_connect(optimizer->plan->arena, EXPR_OR, arms.items, arms.count, &any, err));
@@ -88,7 +88,7 @@ static Status simplify_condition(Optimizer *optimizer, const Expr **condition, E
     TRY(conjuncts_of(optimizer, *condition, &parts, err));
     for (int i = 0; i < parts.count; i++)
         TRY(add_simplified(optimizer, parts.items[i], &simplified, err));
-    return conjunction(optimizer, &simplified, condition, err);
+    return plan_conjunction(optimizer->plan, &simplified, condition, err);
 }
 
 Status simplify_tree(Optimizer *optimizer, PlanNode **slot, Error *err) {

@@ -1,4 +1,4 @@
-#include "plan/optimize/tree.h"
+#include "plan/optimize/rewrite.h"
 
 static void repoint_readers(PlanNode *node, const PlanNode *old_root, PlanNode *new_root) {
     if (node->kind == PLAN_SHARED_SCAN && node->shared.producer == old_root)
@@ -42,12 +42,6 @@ Status visible_set(Optimizer *optimizer, const PlanNode *node, ColumnSet *out, E
     return column_set_of(optimizer, &optimizer->visible, out, err);
 }
 
-int column_position(const ColumnIds *ids, ColumnId id) {
-    for (int i = 0; i < ids->count; i++)
-        if (ids->items[i] == id) return i;
-    return -1;
-}
-
 int columns_in_set(const ColumnIds *ids, const ColumnSet *set) {
     int count = 0;
     for (int i = 0; i < ids->count; i++) count += column_set_has(set, ids->items[i]);
@@ -84,13 +78,6 @@ ColumnId column_under_casts(const Expr *expr) {
 Status conjuncts_of(Optimizer *optimizer, const Expr *condition, Exprs *out, Error *err) {
     *out = (Exprs){0};
     return expr_collect_conjuncts(optimizer->scratch, condition, out, err);
-}
-
-Status conjunction(Optimizer *optimizer, const Exprs *conditions, const Expr **out, Error *err) {
-    *out = NULL;
-    if (conditions->count == 0) return OK;
-    return expr_connect(optimizer->plan->arena, EXPR_AND, conditions->items, conditions->count, out,
-                        err);
 }
 
 bool exprs_contain(const Exprs *list, const Expr *expr) {
@@ -156,7 +143,7 @@ void join_swap_inputs(PlanNode *join) {
 
 Status insert_node(Optimizer *optimizer, PlanNode **slot, PlanKind kind, Error *err) {
     PlanNode *input = *slot;
-    TRY(plan_add_node(optimizer->plan, kind, input, NULL, slot, err));
+    TRY(plan_stack(optimizer->plan, kind, slot, err));
     (*slot)->output = input->output;
     (*slot)->estimated_rows = input->estimated_rows;
     return OK;
@@ -165,10 +152,28 @@ Status insert_node(Optimizer *optimizer, PlanNode **slot, PlanKind kind, Error *
 Status insert_filter(Optimizer *optimizer, PlanNode **slot, const Exprs *conditions, Error *err) {
     if (conditions->count == 0) return OK;
     TRY(insert_node(optimizer, slot, PLAN_FILTER, err));
-    return conjunction(optimizer, conditions, &(*slot)->filter, err);
+    return plan_conjunction(optimizer->plan, conditions, &(*slot)->filter, err);
 }
 
-Status insert_projection(Optimizer *optimizer, PlanNode **slot, Projection projection, Error *err) {
-    TRY(insert_node(optimizer, slot, PLAN_PROJECT, err));
-    return LIST_PUSH(optimizer->plan->arena, (*slot)->project.columns, projection, err);
+Status join_output_uses(Optimizer *optimizer, const PlanNode *join, Side side, bool *out,
+                        Error *err) {
+    ColumnSet columns;
+    TRY(column_set_of(optimizer, &join->inputs.items[side]->output, &columns, err));
+    *out = columns_in_set(&join->output, &columns) > 0;
+    return OK;
+}
+
+Status renew_columns(Optimizer *optimizer, PlanNode **slot, const ColumnIds *columns,
+                     ColumnMap *map, Error *err) {
+    Plan *plan = optimizer->plan;
+    ColumnSet renewed;
+    TRY(column_set_of(optimizer, columns, &renewed, err));
+    optimizer->visible.count = 0;
+    TRY(plan_visible_columns(plan, *slot, &optimizer->visible, err));
+    *map = (ColumnMap){0};
+    for (int i = 0; i < optimizer->visible.count; i++) {
+        ColumnId id = optimizer->visible.items[i];
+        if (!column_set_has(&renewed, id)) TRY(column_map_add(plan->arena, map, id, id, err));
+    }
+    return plan_copy(plan, *slot, map, slot, err);
 }

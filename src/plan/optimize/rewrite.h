@@ -1,10 +1,12 @@
-/* tree.h: the state of one optimization, and the small steps that its rewrites share.
+/* rewrite.h: the state of one optimization, and the small steps that its rewrites share.
  *
  * A rewrite works on a slot, the pointer by which a node hangs in its tree, so that it can put
  * another node there. What becomes part of the plan lives in the plan's arena. */
 #pragma once
 #include "expr/analysis.h"
+#include "plan/copy.h"
 #include "plan/optimizer.h"
+#include "plan/tree.h"
 
 typedef struct ColumnEstimate ColumnEstimate;
 
@@ -15,6 +17,7 @@ typedef struct {
     Arena *scratch;                 /* ends with the optimization */
     LIST(ColumnEstimate) estimates; /* by ColumnId; see estimate.h */
     ColumnIds visible;              /* room that visible_set uses again and again */
+    bool changed; /* set by the passes that are repeated until they find nothing more */
 } Optimizer;
 
 typedef Status Rewrite(Optimizer *optimizer, PlanNode **slot, Error *err);
@@ -37,8 +40,6 @@ MUST_CHECK Status column_set_of(Optimizer *optimizer, const ColumnIds *ids, Colu
 /* The columns that `node` can give. */
 MUST_CHECK Status visible_set(Optimizer *optimizer, const PlanNode *node, ColumnSet *out,
                               Error *err);
-/* The position of `id`, or -1. */
-int column_position(const ColumnIds *ids, ColumnId id);
 /* How many of `ids` are in `set`. */
 int columns_in_set(const ColumnIds *ids, const ColumnSet *set);
 
@@ -72,9 +73,7 @@ ColumnId column_under_casts(const Expr *expr);
 
 /* The parts of an AND, in a new scratch list. NULL has none. */
 MUST_CHECK Status conjuncts_of(Optimizer *optimizer, const Expr *condition, Exprs *out, Error *err);
-/* The AND of `conditions`; NULL for none. */
-MUST_CHECK Status conjunction(Optimizer *optimizer, const Exprs *conditions, const Expr **out,
-                              Error *err);
+
 bool exprs_contain(const Exprs *list, const Expr *expr);
 /* Adds `more` to a scratch list. */
 MUST_CHECK Status exprs_append(Optimizer *optimizer, Exprs *list, const Exprs *more, Error *err);
@@ -98,12 +97,19 @@ static inline bool join_gives_right(JoinKind kind) {
     return kind != JOIN_SEMI && kind != JOIN_ANTI && kind != JOIN_MARK;
 }
 void join_swap_inputs(PlanNode *join);
+/* Whether a column of that input is in the join's `output`. */
+MUST_CHECK Status join_output_uses(Optimizer *optimizer, const PlanNode *join, Side side, bool *out,
+                                   Error *err);
+static inline bool is_distinct_node(const PlanNode *node) {
+    return node->kind == PLAN_AGGREGATE && node->aggregate.aggregates.count == 0;
+}
 
 /* Puts a new node of `kind` above the one in `slot`, with the same output and estimate. */
 MUST_CHECK Status insert_node(Optimizer *optimizer, PlanNode **slot, PlanKind kind, Error *err);
 /* Puts a filter above the node in `slot`, if there are any conditions. */
 MUST_CHECK Status insert_filter(Optimizer *optimizer, PlanNode **slot, const Exprs *conditions,
                                 Error *err);
-/* Puts a projection of one column above the node in `slot`. */
-MUST_CHECK Status insert_projection(Optimizer *optimizer, PlanNode **slot, Projection projection,
-                                    Error *err);
+/* Replaces the tree in `slot` by one that gives `columns` under new ids, which `map` then lists, so
+ * that a node above can make the old ones. Only before anything is estimated. */
+MUST_CHECK Status renew_columns(Optimizer *optimizer, PlanNode **slot, const ColumnIds *columns,
+                                ColumnMap *map, Error *err);

@@ -1,0 +1,200 @@
+#include "plan/optimize/sample.h"
+#include "expr/evaluator.h"
+#include "plan/optimize/value_counts.h"
+
+enum { MAX_INSPECTED_MORSELS = 64, MIN_TURNS = 8, MIN_PASSED_ROWS = 64 };
+
+typedef struct {
+    ScanSample *sample;
+    Arena *arena;
+    Schema schema; /* the keys, then the other columns that the filter reads */
+    const Expr *filter;
+    Scan *scan;
+    size_t candidates[MAX_INSPECTED_MORSELS];
+    int candidate_count;
+
+    Evaluator *evaluator;
+    Vector *vectors;
+    uint32_t *passing;
+    /* By row read. */
+    uint8_t *passed;
+    uint64_t **hashes; /* by key */
+    uint32_t row_count;
+} Sampler;
+
+typedef struct {
+    Query *query;
+    Sampler *samplers;
+} SampleJob;
+
+static Status open_scan(Optimizer *optimizer, Sampler *sampler, Error *err) {
+    Arena *arena = sampler->arena;
+    const ScanSample *sample = sampler->sample;
+    const ScanPlan *plan = &sample->node->scan;
+    ColumnIds ids = {0};
+    for (int i = 0; i < sample->keys.count; i++)
+        TRY(LIST_PUSH(arena, ids, sample->keys.items[i].id, err));
+    if (sample->with_filters) {
+        TRY(expr_connect(arena, EXPR_AND, plan->filters.items, plan->filters.count,
+                         &sampler->filter, err));
+        TRY(expr_collect_columns(arena, sampler->filter, &ids, err));
+    }
+    ScanColumn *columns;
+    ScanRequest *request;
+    TRY(ALLOC(arena, columns, ids.count + 1, err));
+    TRY(ALLOC(arena, request, 1, err));
+    for (int i = 0; i < ids.count; i++) {
+        const PlanScanColumn *column = plan->columns.items;
+        while (column->id != ids.items[i]) column++;
+        columns[i] = column->from;
+        Column described = {
+            .id = column->id, .name = "", .type = column_type(optimizer, column->id)};
+        TRY(LIST_PUSH(arena, sampler->schema, described, err));
+    }
+    *request = (ScanRequest){.columns = columns, .column_count = ids.count};
+    return plan->source->ops->open_scan(plan->source, optimizer->query, arena, request,
+                                        &sampler->scan, err);
+}
+
+/* The middle of the `position`th of `count` equal parts of `total`. */
+static size_t spread(size_t position, size_t count, size_t total) {
+    return (2 * position + 1) * total / (2 * count);
+}
+
+static Status find_candidates(Sampler *sampler, Error *err) {
+    Scan *scan = sampler->scan;
+    size_t inspected = MIN(scan->morsel_count, (size_t)MAX_INSPECTED_MORSELS);
+    bool bounded = sampler->filter && scan->ops->morsel_bounds;
+    Bounds *bounds;
+    TRY(ALLOC(sampler->arena, bounds, sampler->schema.count + 1, err));
+    for (size_t i = 0; i < inspected; i++) {
+        size_t morsel = spread(i, inspected, scan->morsel_count);
+        for (int column = 0; bounded && column < sampler->schema.count; column++) {
+            bounds[column] = (Bounds){0};
+            scan->ops->morsel_bounds(scan, morsel, column, &bounds[column]);
+        }
+        if (!bounded || expr_may_hold(sampler->filter, &sampler->schema, bounds))
+            sampler->candidates[sampler->candidate_count++] = morsel;
+    }
+    /* With none, the rows lie between two of the morsels inspected. */
+    double share = inspected ? MAX(sampler->candidate_count, 0.5) / (double)inspected : 0;
+    sampler->sample->candidate_rows = sampler->sample->node->scan.source->row_count * share;
+    sampler->sample->complete = inspected == scan->morsel_count;
+    return OK;
+}
+
+static Status prepare_to_read(Query *query, Sampler *sampler, Error *err) {
+    Arena *arena = sampler->arena;
+    size_t capacity = SAMPLE_ROWS + BATCH_ROWS;
+    TRY(ALLOC(arena, sampler->vectors, sampler->schema.count + 1, err));
+    TRY(ALLOC(arena, sampler->passed, capacity, err));
+    TRY(ALLOC(arena, sampler->hashes, sampler->sample->keys.count + 1, err));
+    for (int i = 0; i < sampler->sample->keys.count; i++)
+        TRY(ALLOC(arena, sampler->hashes[i], capacity, err));
+    if (!sampler->filter) return OK;
+    TRY(ALLOC_BATCH(arena, sampler->passing, err));
+    return evaluator_create(query, arena, &sampler->schema, &sampler->filter, 1,
+                            &sampler->evaluator, err);
+}
+
+static Status read_window(Sampler *sampler, Reader *reader, uint32_t count, Error *err) {
+    for (int i = 0; i < sampler->schema.count; i++)
+        TRY(reader->ops->read(reader, i, NULL, count, &sampler->vectors[i], err));
+    for (int i = 0; i < sampler->sample->keys.count; i++)
+        hash_values(&sampler->vectors[i], sampler->schema.items[i].type, count,
+                    sampler->hashes[i] + sampler->row_count);
+    uint8_t *passed = sampler->passed + sampler->row_count;
+    uint32_t passed_count = count;
+    if (sampler->filter) {
+        TRY(evaluator_select(sampler->evaluator, &(Batch){sampler->vectors, count},
+                             sampler->passing, &passed_count, err));
+        for (uint32_t i = 0; i < passed_count; i++) passed[sampler->passing[i]] = 1;
+    }
+    sampler->row_count += count;
+    sampler->sample->rows_passed += passed_count;
+    return OK;
+}
+
+static Status read_runs(Query *query, Sampler *sampler, Error *err) {
+    ScanSample *sample = sampler->sample;
+    int run_count = MIN(sample->run_count, sampler->candidate_count);
+    Reader *reader;
+    TRY(sampler->scan->ops->open_reader(sampler->scan, sampler->arena, &reader, err));
+    sample->complete &= run_count == sampler->candidate_count;
+    for (int run = 0; run < run_count; run++) {
+        size_t morsel = sampler->candidates[spread(run, run_count, sampler->candidate_count)];
+        uint32_t end = SAMPLE_ROWS * (run + 1) / run_count, count = 1;
+        TRY(reader->ops->seek(reader, morsel, err));
+        while (count > 0 && sampler->row_count < end) {
+            TRY(query_check_running(query, err));
+            TRY(reader->ops->advance(reader, &count, err));
+            if (count > 0) TRY(read_window(sampler, reader, count, err));
+        }
+        sample->complete &= count == 0;
+    }
+    sample->rows_read = sampler->row_count;
+    uint32_t turns = 0;
+    for (uint32_t row = 1; row < sampler->row_count; row++)
+        turns += sampler->passed[row] != sampler->passed[row - 1];
+    sample->mixed = turns >= MIN_TURNS;
+    return OK;
+}
+
+static Status summarize_key(Sampler *sampler, int position, Error *err) {
+    const ScanSample *sample = sampler->sample;
+    KeySample *key = &sample->keys.items[position];
+    uint64_t *hashes = sampler->hashes[position];
+    ValueCounts counts;
+    TRY(count_values(sampler->arena, hashes, sampler->row_count, &counts, err));
+    key->domain = extrapolate_distinct(&counts, sample->node->scan.source->row_count);
+    if (sampler->filter && sample->rows_passed >= MIN_PASSED_ROWS) {
+        uint32_t kept = 0;
+        for (uint32_t row = 0; row < sampler->row_count; row++)
+            if (sampler->passed[row]) hashes[kept++] = hashes[row];
+        TRY(count_values(sampler->arena, hashes, kept, &counts, err));
+        key->distinct =
+            extrapolate_distinct(&counts, sample->candidate_rows * kept / sampler->row_count);
+    }
+    key->null_share = (double)counts.nulls / counts.rows;
+    key->hot_count = counts.hot_count;
+    memcpy(key->hot, counts.hot, sizeof key->hot);
+    return OK;
+}
+
+static Status take_sample(Query *query, Sampler *sampler, Error *err) {
+    TRY(find_candidates(sampler, err));
+    TRY(prepare_to_read(query, sampler, err));
+    TRY(read_runs(query, sampler, err));
+    for (int i = 0; i < sampler->sample->keys.count && sampler->row_count > 0; i++)
+        TRY(summarize_key(sampler, i, err));
+    return OK;
+}
+
+static Status sample_task(void *argument, int worker_id, size_t task, Error *err) {
+    (void)worker_id;
+    SampleJob *job = argument;
+    Sampler *sampler = &job->samplers[task];
+    sampler->sample->taken = take_sample(job->query, sampler, err) == OK;
+    return query_check_running(job->query, err);
+}
+
+static Status take_in(Optimizer *optimizer, Arena *arena, ScanSample *samples, int count,
+                      Error *err) {
+    SampleJob job = {.query = optimizer->query};
+    TRY(ALLOC(arena, job.samplers, count, err));
+    for (int i = 0; i < count; i++) {
+        job.samplers[i].sample = &samples[i];
+        TRY(arena_create_child(arena, &job.samplers[i].arena, err));
+        TRY(open_scan(optimizer, &job.samplers[i], err));
+    }
+    return query_parallel(optimizer->query, (size_t)count, sample_task, &job, err);
+}
+
+Status take_samples(Optimizer *optimizer, ScanSample *samples, int count, Error *err) {
+    if (count == 0) return OK;
+    Arena *arena;
+    TRY(arena_create_child(optimizer->scratch, &arena, err));
+    Status status = take_in(optimizer, arena, samples, count, err);
+    arena_destroy(arena);
+    return status;
+}

@@ -1,0 +1,35 @@
+/* sample.h: reads a few runs of rows from a scan's source, under the scan's own filters.
+ *
+ * A single row costs a file format a whole page, so rows are taken in runs, from morsels spread
+ * over those that the filters cannot rule out. In a sorted file neighbours are alike, so the
+ * results say when a run may not speak for the whole. */
+#pragma once
+#include "plan/optimize/estimate.h"
+
+enum { SAMPLE_ROWS = 16384 };
+
+typedef struct {
+    ColumnId id;
+    /* Estimates for the whole table, and for the rows that pass the filters; 0 if too few did. */
+    double domain, distinct;
+    /* Among the rows that pass, if enough did, and otherwise among all. */
+    double null_share;
+    HotValue hot[MAX_HOT_VALUES];
+    int hot_count;
+} KeySample;
+
+typedef struct {
+    const PlanNode *node;
+    bool with_filters;
+    LIST(KeySample) keys; /* with only `id` set */
+    int run_count;
+
+    bool taken;    /* the rest is set. A sample that fails is no error: the query may not. */
+    bool complete; /* every row that can pass was read */
+    bool mixed;    /* rows that pass and rows that do not took turns often enough to be trusted */
+    double candidate_rows; /* in the morsels that the filters cannot rule out */
+    double rows_read, rows_passed;
+} ScanSample;
+
+/* Takes the samples, in parallel. */
+MUST_CHECK Status take_samples(Optimizer *optimizer, ScanSample *samples, int count, Error *err);
