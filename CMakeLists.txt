@@ -68,26 +68,34 @@ target_link_libraries(tenon_shared PRIVATE tenon_settings)
 target_link_options(tenon_shared PRIVATE LINKER:--as-needed)
 
 # Loading a dozen shared libraries takes longer than a small query does, so the command takes the
-# archive of each library that has one. Snappy's needs that of the C++ library.
+# archive of each library that has one, if they link. Snappy's needs that of the C++ library.
 pkg_check_modules(EDIT REQUIRED libedit)
-set(COMMAND_LIBS "")
-foreach(name ${ENGINE_LIBS_LIBRARIES} ${EDIT_STATIC_LIBRARIES} stdc++)
-  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=lib${name}.a
-                  OUTPUT_VARIABLE archive OUTPUT_STRIP_TRAILING_WHITESPACE)
-  if(TENON_STATIC_COMMAND AND IS_ABSOLUTE ${archive} AND NOT name MATCHES "^(m|dl|pthread)$")
-    list(APPEND COMMAND_LIBS ${archive})
-  else()
-    list(APPEND COMMAND_LIBS ${name})
+set(COMMAND_LIBS ${ENGINE_LIBS_LIBRARIES} ${EDIT_LIBRARIES})
+if(TENON_STATIC_COMMAND)
+  set(archives "")
+  foreach(name ${ENGINE_LIBS_LIBRARIES} ${EDIT_STATIC_LIBRARIES} stdc++)
+    execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=lib${name}.a
+                    OUTPUT_VARIABLE archive OUTPUT_STRIP_TRAILING_WHITESPACE)
+    if(IS_ABSOLUTE "${archive}" AND NOT name MATCHES "^(m|dl|pthread)$")
+      set(name ${archive})
+    endif()
+    list(APPEND archives ${name})
+  endforeach()
+  include(CheckCSourceCompiles)
+  set(CMAKE_REQUIRED_LIBRARIES ${archives} -static-libgcc Threads::Threads m)
+  check_c_source_compiles("int el_init(void), history(void), snappy_compress(void);
+    int main(void) { return el_init() + history() + snappy_compress(); }" TENON_ARCHIVES_LINK)
+  if(TENON_ARCHIVES_LINK)
+    set(COMMAND_LIBS ${archives} -static-libgcc)
   endif()
-endforeach()
+endif()
 file(GLOB COMMAND_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(tenon ${COMMAND_SOURCES})
 add_dependencies(tenon tenon_static)
 target_include_directories(tenon PRIVATE src include ${ENGINE_LIBS_INCLUDE_DIRS} ${EDIT_INCLUDE_DIRS})
 target_link_directories(tenon PRIVATE ${ENGINE_LIBS_LIBRARY_DIRS} ${EDIT_LIBRARY_DIRS})
 target_link_libraries(tenon PRIVATE $<TARGET_FILE:tenon_static> ${COMMAND_LIBS} Threads::Threads m)
-target_link_options(tenon PRIVATE LINKER:--as-needed
-                    $<$<BOOL:${TENON_STATIC_COMMAND}>:-static-libgcc>)
+target_link_options(tenon PRIVATE LINKER:--as-needed)
 
 include(GNUInstallDirs)
 install(TARGETS tenon tenon_shared tenon_static)

@@ -40,6 +40,8 @@ struct tenon_statement {
     tenon_connection *connection;
     const AstStatement *ast;
     Parameter *parameters; /* lined up with the tree's */
+    int references; /* the caller's, and one for each open result, whose plan points into the tree
+                     */
 };
 
 /* The public form of `status`. `error` may be NULL. */

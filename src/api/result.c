@@ -6,6 +6,7 @@
 #include "column/spelling.h"
 
 struct tenon_result {
+    tenon_statement *statement;
     Run *run;
     tenon_column *columns;
     const Batch *batch; /* NULL before the first and after the last */
@@ -90,13 +91,12 @@ static Status describe_column(Arena *arena, const Column *column, tenon_column *
         [TYPE_NESTED] = TENON_NESTED};
     static const int unit_digits[] = {[UNIT_MILLIS] = 3, [UNIT_MICROS] = 6, [UNIT_NANOS] = 9};
     Type type = column->type;
-    *out = (tenon_column){.name = arena_string(arena, column->name, strlen(column->name)),
+    *out = (tenon_column){.name = column->name,
                           .type_name = arena_printf(arena, "%s", type_name(type).text),
                           .type = types[type.id],
                           .precision = type.precision,
                           .scale = type.id == TYPE_TIMESTAMP ? unit_digits[type.unit] : type.scale,
                           .zoned = type.zoned};
-    TRY(ARENA_CHECK(arena, out->name, err));
     return ARENA_CHECK(arena, out->type_name, err);
 }
 
@@ -112,6 +112,8 @@ static Status execute(tenon_statement *statement, tenon_result_form form, Run **
     for (int i = 0; i < columns->count; i++)
         TRY(describe_column(arena, &columns->items[i], &result->columns[i], err));
     result->run = *run;
+    result->statement = statement;
+    statement->references++;
     *out = result;
     return OK;
 }
@@ -130,7 +132,10 @@ tenon_status tenon_execute(tenon_statement *statement, tenon_result_form form, t
 }
 
 void tenon_close_result(tenon_result *result) {
-    if (result) run_end(result->run);
+    if (!result) return;
+    tenon_statement *statement = result->statement;
+    run_end(result->run);
+    tenon_close_statement(statement);
 }
 
 int tenon_column_count(const tenon_result *result) { return result->run->columns.count; }

@@ -29,7 +29,8 @@ static Status prepare(tenon_connection *connection, Arena *arena, const char *sq
     if (!ast) return OK;
     tenon_statement *statement;
     TRY(ALLOC(arena, statement, 1, err));
-    *statement = (tenon_statement){.arena = arena, .connection = connection, .ast = ast};
+    *statement =
+        (tenon_statement){.arena = arena, .connection = connection, .ast = ast, .references = 1};
     TRY(ALLOC(arena, statement->parameters, ast->parameters.count, err));
     *out = statement;
     return OK;
@@ -47,7 +48,7 @@ tenon_status tenon_prepare(tenon_connection *connection, const char *sql, size_t
 }
 
 void tenon_close_statement(tenon_statement *statement) {
-    if (statement) arena_destroy(statement->arena);
+    if (statement && --statement->references == 0) arena_destroy(statement->arena);
 }
 
 bool tenon_is_complete(const char *sql, size_t length) { return sql_is_complete(sql, length); }
