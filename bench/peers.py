@@ -1,0 +1,162 @@
+"""Runs one job in one peer: reads the pickled pair on standard input, and writes seconds and rows.
+
+Each job gets a process of its own, so that its peak memory can be measured. A peer's module is
+imported only by the process that runs it.
+"""
+
+import abc
+import pickle
+import re
+import statistics
+import sys
+import time
+
+from job import COPY, STORED_CHECK, Job, Rows
+
+INPUT = re.compile(r"(?<!TO )'(\w+)\.(parquet|csv)'")
+
+
+def input_files(job: Job) -> set[tuple[str, str]]:
+    return set(INPUT.findall(job.sql)) | {(name, "parquet") for name in job.tables}
+
+
+def without_paths(sql: str) -> str:
+    return INPUT.sub(r"\1", sql)
+
+
+class Peer(abc.ABC):
+    """A fresh connection that knows the job's tables."""
+
+    module: str
+
+    @abc.abstractmethod
+    def __init__(self, job: Job) -> None: ...
+
+    @abc.abstractmethod
+    def query(self, sql: str) -> Rows: ...
+
+    def store(self, sql: str) -> None:
+        self.query(f"CREATE TABLE stored AS {sql}")
+
+    def drop_stored(self) -> None:
+        self.query("DROP TABLE IF EXISTS stored")
+
+
+class DuckDB(Peer):
+    module = "duckdb"
+
+    def __init__(self, job: Job) -> None:
+        import duckdb
+
+        self.connection = duckdb.connect()
+        if job.memory_mb:
+            self.connection.execute(f"SET memory_limit = '{job.memory_mb}MB'")
+        if job.tables:
+            self.connection.execute(job.definitions())
+
+    def query(self, sql: str) -> Rows:
+        return list(self.connection.execute(sql).fetchall())
+
+    def store(self, sql: str) -> None:
+        self.query(f"CREATE TEMP TABLE stored AS {sql}")
+
+
+class Polars(Peer):
+    module = "polars"
+    engine = "in-memory"
+
+    def __init__(self, job: Job) -> None:
+        import polars
+
+        if job.memory_mb:
+            sys.exit("no memory cap")
+        verb = "read" if job.in_memory else "scan"
+        self.context = polars.SQLContext()
+        for name, kind in input_files(job):
+            self.context.register(name, getattr(polars, f"{verb}_{kind}")(f"{name}.{kind}"))
+
+    def query(self, sql: str) -> Rows:
+        copy = COPY.match(sql)
+        plan = self.context.execute(without_paths(copy[1] if copy else sql))
+        if not copy:
+            return list(plan.collect(engine=self.engine).rows())
+        if copy[2].endswith(".csv"):
+            plan.sink_csv(copy[2], engine=self.engine)
+        else:
+            plan.sink_parquet(copy[2], compression="snappy", engine=self.engine)
+        return []
+
+    def store(self, sql: str) -> None:
+        self.context.register("stored", self.context.execute(sql).collect(engine=self.engine))
+
+    def drop_stored(self) -> None:
+        self.context.unregister("stored")
+
+
+class StreamingPolars(Polars):
+    engine = "streaming"
+
+
+class DataFusion(Peer):
+    module = "datafusion"
+
+    def __init__(self, job: Job) -> None:
+        import datafusion
+
+        runtime = datafusion.RuntimeEnvBuilder().with_disk_manager_os()
+        if job.memory_mb:
+            runtime = runtime.with_fair_spill_pool(job.memory_mb * 10**6)
+        config = datafusion.SessionConfig()
+        config = config.set("datafusion.execution.parquet.compression", "snappy")
+        self.context = datafusion.SessionContext(config, runtime)
+        for name, kind in input_files(job):
+            source = f"{name}_file" if job.in_memory else name
+            getattr(self.context, f"register_{kind}")(source, f"{name}.{kind}")
+            if job.in_memory:
+                self.query(f"CREATE TABLE {name} AS SELECT * FROM {source}")
+
+    def query(self, sql: str) -> Rows:
+        return [
+            row
+            for batch in self.context.sql(without_paths(sql)).collect()
+            for row in zip(*(column.to_pylist() for column in batch.columns), strict=True)
+        ]
+
+
+PEERS: dict[str, type[Peer]] = {
+    "duckdb": DuckDB,
+    "polars": Polars,
+    "polars-streaming": StreamingPolars,
+    "datafusion": DataFusion,
+}
+
+
+def time_from_files(peer: type[Peer], job: Job) -> tuple[list[float], Rows]:
+    seconds = []
+    for _ in range(job.runs + 1):
+        job.remove_output()
+        start = time.perf_counter()
+        rows = peer(job).query(job.sql)
+        seconds.append(time.perf_counter() - start)
+    return seconds, rows
+
+
+def time_in_memory(peer: type[Peer], job: Job) -> tuple[list[float], Rows]:
+    connection = peer(job)
+    seconds = []
+    for _ in range(job.runs + 1):
+        connection.drop_stored()
+        start = time.perf_counter()
+        connection.store(job.sql)
+        seconds.append(time.perf_counter() - start)
+    return seconds, connection.query(STORED_CHECK)
+
+
+def main() -> None:
+    name, job = pickle.load(sys.stdin.buffer)
+    seconds, rows = (time_in_memory if job.in_memory else time_from_files)(PEERS[name], job)
+    pickle.dump((statistics.median(seconds[1:] or seconds), rows), sys.stdout.buffer)
+
+
+if __name__ == "__main__":
+    main()

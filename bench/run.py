@@ -1,0 +1,100 @@
+#!/usr/bin/env python3
+"""Races tenon against its peers, making each suite's data first if it is not there.
+
+    run.py [SUITE ...] [--data DIR] [--tenon build/tenon] [--scale 1] [options of race.py]
+
+joins    joins of Parquet and CSV files; 3 GB of data
+sets     OR joins, INTERSECT and EXCEPT, on the same data
+tpch1    the 22 TPC-H queries on Parquet, at scale 1
+tpch10   the same at scale 10; 4 GB
+h2o      the five join questions of H2O's db-benchmark: 10 million rows, in memory
+
+With no suite, all run.  Exits 1 if any misses its target.  Write the options that go on to
+race.py with an equals sign: --set=isa=avx2 --peers=duckdb --runs=5.
+"""
+
+import argparse
+import dataclasses
+import pathlib
+import shutil
+import subprocess
+import sys
+
+HERE = pathlib.Path(__file__).resolve().parent
+BUILD = HERE.parent / "build"
+
+JOINS = """bloom-star star-three large-large composite-key string-key hot-key validity-range anti
+           full-outer pre-aggregate csv-to-csv save-parquet"""
+
+
+@dataclasses.dataclass(frozen=True)
+class Suite:
+    folder: str
+    generator: list[str]  # takes the folder as its last argument
+    race_options: list[str]
+
+
+def script(name: str, *arguments: str) -> list[str]:
+    return [sys.executable, str(HERE / name), *arguments]
+
+
+def tpch(scale: float) -> Suite:
+    program = shutil.which("tpchgen-cli", path=pathlib.Path(sys.executable).parent)
+    generator = [program or "tpchgen-cli", "parquet", f"--scale-factor={scale:g}", "--output-dir"]
+    fraction = f"{0.0001 / scale:.10f}".rstrip("0")
+    options = [f"--queries={HERE / 'tpch'}", "--views", "--replace", "0.0001", fraction]
+    return Suite(f"tpch{scale:g}", generator, options)
+
+
+def suites(scale: float) -> dict[str, Suite]:
+    suffix = "" if scale == 1 else f"-{scale:g}"
+    joins = f"joins{suffix}", script("make_data.py", f"--scale={scale}")
+    h2o = f"h2o{suffix}", script("make_h2o_data.py", f"--rows={1e7 * scale}")
+    return {
+        "joins": Suite(*joins, [*JOINS.split(), "--need=3", "--need-each=1.2"]),
+        "sets": Suite(*joins, ["match-any", "intersect", "except", "--need-each=2"]),
+        "tpch1": tpch(scale),
+        "tpch10": tpch(10 * scale),
+        "h2o": Suite(*h2o, [f"--queries={HERE / 'h2o'}", "--in-memory"]),
+    }
+
+
+def make_data(suite: Suite, folder: pathlib.Path) -> None:
+    """The folder gets its name only once it is whole."""
+    print(f"making {folder}", flush=True)
+    partial = folder.with_name(f"{folder.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(parents=True)
+    subprocess.run([*suite.generator, str(partial)], check=True)
+    partial.rename(folder)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("suites", nargs="*", metavar="SUITE")
+    parser.add_argument("--data", type=pathlib.Path, default=BUILD / "bench-data")
+    parser.add_argument("--tenon", default=BUILD / "tenon")
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies every suite's size")
+    args, race_options = parser.parse_known_args()
+    known = suites(args.scale)
+    if unknown := set(args.suites) - set(known):
+        parser.error(f"no suite named {', '.join(sorted(unknown))}")
+    missed = []
+    for name in args.suites or known:
+        suite = known[name]
+        folder = args.data / suite.folder
+        if not folder.exists():
+            make_data(suite, folder)
+        print(f"\n{name}", flush=True)
+        race = script("race.py", str(folder), *suite.race_options, f"--tenon={args.tenon}")
+        if subprocess.run([*race, *race_options]).returncode:
+            missed.append(name)
+    if missed:
+        print(f"\nmissed the target: {', '.join(missed)}")
+    return int(bool(missed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
