@@ -1,0 +1,1 @@
+"""Random queries, answered by tenon and by PostgreSQL. See docs/testing.md."""
