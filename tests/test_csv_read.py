@@ -53,7 +53,7 @@ SHAPES = {
     "spaces": CLEAN.replace(",", ", "),
     "spaces before quotes": CLEAN.replace(",", ", ").replace("rye", '"rye" '),
     "spaces round names": CLEAN.replace("name", " name "),
-    "lined up": "id ,name     ,price\n1  ,rye      ,3.50\n2  ,oat milk ,12.25\n3  ,spelt    ,0.75\n",
+    "lined up": "id ,name    ,price\n1  ,rye     ,3.50\n2  ,oat milk,12.25\n3  ,spelt   ,0.75\n",
     "all quoted": '"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1],
 }
 
@@ -76,7 +76,10 @@ def test_shape_gives_the_clean_rows(read, shape):
         ("a,b\n\nx,y\nz,1\nw,2\n", "a,b\nx,y\nz,1\nw,2\n"),
         ("Made on,2024-01-31\n\na,b\nx,1\ny,2\n", "a,b\nx,1\ny,2\n"),
         ('a,b\n6" nail,""\n x ,\n', 'a,b\n"6"" nail",""\n x ,\n'),
-        ("List,,,\n\na,b,,\nw,x,,\ny,z,,see\nu,v,,\n", "a,b,column3,column4\nw,x,,\ny,z,,see\nu,v,,\n"),
+        (
+            "List,,,\n\na,b,,\nw,x,,\ny,z,,see\nu,v,,\n",
+            "a,b,column3,column4\nw,x,,\ny,z,,see\nu,v,,\n",
+        ),
         ("firm,n\nShell,4\nBP,5\nTotal,7\n", "firm,n\nShell,4\nBP,5\nTotal,7\n"),
     ],
 )
@@ -155,7 +158,11 @@ def test_option_overrides_a_decision(read, text, options, expected):
         (["1.2.2024", "Mar 5, 2024"], "date", ["2024-02-01", "2024-03-05"]),
         (["2024-02-30"], "text", None),
         (["1:05 PM", "00:00:01.5"], "time", ["13:05:00", "00:00:01.5"]),
-        (["2024-01-31", "2024-01-31T10:00"], "timestamp", ["2024-01-31 00:00:00", "2024-01-31 10:00:00"]),
+        (
+            ["2024-01-31", "2024-01-31T10:00"],
+            "timestamp",
+            ["2024-01-31 00:00:00", "2024-01-31 10:00:00"],
+        ),
     ],
 )
 def test_type_holds_every_value(read, tenon, values, type_name, typed):
@@ -183,7 +190,8 @@ def test_the_first_fault_is_the_one_reported(read):
 
 
 @pytest.mark.parametrize(
-    "bad", [b"\x80", b"\xc0\x80", b"\xe0\x9f\xbf", b"\xed\xa0\x80", b"\xf4\x90\x80\x80", b"\xe2\x82"]
+    "bad",
+    [b"\x80", b"\xc0\x80", b"\xe0\x9f\xbf", b"\xed\xa0\x80", b"\xf4\x90\x80\x80", b"\xe2\x82"],
 )
 def test_malformed_utf8_is_refused_across_blocks(read, bad):
     for before in (61, 62, 63):
@@ -221,7 +229,9 @@ def test_random_tables_survive_every_chunk_border(tenon, tmp_path, seed):
     for number in range(400):
         texts, written = zip(*(random_field(rng, separator) for _ in range(3)), strict=True)
         rows.append([str(number), *texts])
-        lines.append(separator.join([str(number), *written]) + rng.choice(["\n", "\r\n", "\r", "\n\n"]))
+        lines.append(
+            separator.join([str(number), *written]) + rng.choice(["\n", "\r\n", "\r", "\n\n"])
+        )
     (tmp_path / "t.csv").write_bytes("".join(lines).encode())
     isa = ISAS[seed % len(ISAS)]
     if tenon("SELECT 1", "--set", f"isa={isa}", check=False).returncode:

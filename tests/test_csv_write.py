@@ -61,7 +61,12 @@ def test_a_failed_write_leaves_the_old_file(tenon_binary, tmp_path):
     (tmp_path / "out.csv").write_text("old")
     command = [tenon_binary, "-c", f"COPY ({MANY}) TO 'out.csv'"]
     done = subprocess.run(
-        command, cwd=tmp_path, preexec_fn=limit_file_size, capture_output=True, text=True, check=False
+        command,
+        cwd=tmp_path,
+        preexec_fn=limit_file_size,
+        capture_output=True,
+        text=True,
+        check=False,
     )
     assert done.returncode == 1
     assert "cannot write out.csv" in done.stderr

@@ -78,7 +78,7 @@ static char *decode_hex(Cursor text, char *out) {
 
 static char *decode_escapes(Cursor text, char *out) {
     while (!cursor_done(&text)) {
-        int byte = *text.at++;
+        int byte = (uint8_t)*text.at++;
         if (byte == '\\' && !cursor_take(&text, '\\')) {
             byte = 0;
             for (int i = 0; i < 3; i++, text.at++) {

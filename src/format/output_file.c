@@ -158,7 +158,7 @@ static Status flush(OutputFile *file, const void *bytes, size_t length, Error *e
             return fail_to_write(file, err);
         size_t done = (size_t)MAX(result, 0);
         file->written_bytes += done;
-        for (struct iovec *part = parts; done > 0; part++) {
+        for (struct iovec *part = parts; part < parts + COUNT_OF(parts); part++) {
             size_t step = MIN(done, part->iov_len);
             if (step) *part = (struct iovec){(char *)part->iov_base + step, part->iov_len - step};
             done -= step;

@@ -206,6 +206,7 @@ static uint32_t index_blocks(CsvIndex *index, uint32_t block_count, uint32_t *en
     size_t before_stop = index->stop > at ? (index->stop - at) / BLOCK_BYTES : 0;
     if (before_stop) count = MIN(count, before_stop);
 
+    assert(count > 0);
     Masks masks;
     find_marks(index, count, &masks);
     if (!before_stop || !resolve_standard(index, count, &masks))

@@ -1,5 +1,6 @@
 #include "format/csv/layout.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "format/csv/chunk.h"
@@ -87,7 +88,7 @@ static char named_separator(Cursor text) {
     char separator = *text.at++;
     if (is_quoted) cursor_take(&text, '"');
     while (cursor_take(&text, separator)) continue;
-    bool is_sound = separator > 0 && separator != '"' && !is_line_end(separator);
+    bool is_sound = isascii(separator) && separator != '"' && !is_line_end(separator);
     return is_sound && is_line_end(cursor_peek(&text)) ? separator : '\0';
 }
 
