@@ -4,6 +4,8 @@
 #include "api/commands.h"
 #include "sql/parser.h"
 
+#define COPIED_FILE "copied_file"
+
 Status copy_options(const AstCopy *copy, const char *path, FileOptions *options, Error *err) {
     for (int i = 0; i < copy->options.count; i++) {
         const AstOption *option = &copy->options.items[i];
@@ -58,46 +60,14 @@ static bool starts_with_names(Run *run, const char *path, FileOptions options,
     return true;
 }
 
-static Status append_literal(Buffer *sql, const char *text, Error *err) {
-    TRY(buffer_append(sql, "'", 1, err));
-    for (; *text; text++) {
-        if (*text == '\'') TRY(buffer_append(sql, text, 1, err));
-        TRY(buffer_append(sql, text, 1, err));
-    }
-    return buffer_append(sql, "'", 1, err);
-}
-
-/* What was decided for the statement, then its own options, which have been checked. */
-static Status append_csv_options(Buffer *sql, const AstCopy *copy, const CsvOptions *csv,
-                                 Error *err) {
-    TRY(buffer_printf(sql, err, ", all_text => true, keep_blank_rows => true, header => %s",
-                      csv->header == HEADER_PRESENT ? "true" : "false"));
-    if (csv->separator) {
-        TRY(buffer_printf(sql, err, ", delimiter => "));
-        TRY(append_literal(sql, (char[]){csv->separator, 0}, err));
-    }
-    for (int i = 0; i < copy->options.count; i++) {
-        const AstOption *option = &copy->options.items[i];
-        if (strcmp(option->name, "format") == 0) continue;
-        TRY(buffer_printf(sql, err, ", \"%s\" => ", option->name));
-        TRY(append_literal(sql, option->value ? option->value : "true", err));
-    }
-    return OK;
-}
-
-/* The query that reads the file. A CSV field goes from its text straight to the column's type, so
- * that 007 stays 007 in a text column and 1.5 is refused by an integer one. */
-static Status spell_query(Buffer *sql, const AstCopy *copy, const FileOptions *options,
-                          const Schema *columns, Error *err) {
-    bool is_csv = options->format == FORMAT_CSV;
+/* The query that converts the file's columns. A CSV field goes from its text straight to its
+ * column's type, so that 007 stays 007 in a text column and 1.5 is refused by an integer one. */
+static Status spell_query(Buffer *sql, const Schema *columns, Error *err) {
     for (int i = 0; i < columns->count; i++)
-        TRY(buffer_printf(sql, err, "%s CAST(c%d%s AS %s)", i ? "," : "SELECT", i,
-                          is_csv ? "::text" : "", type_name(columns->items[i].type).text));
-    TRY(buffer_printf(sql, err, " FROM %s(", is_csv ? "read_csv" : "read_parquet"));
-    TRY(append_literal(sql, copy->path, err));
-    if (is_csv) TRY(append_csv_options(sql, copy, &options->csv, err));
+        TRY(buffer_printf(sql, err, "%s CAST(c%d AS %s)", i ? "," : "SELECT", i,
+                          type_name(columns->items[i].type).text));
     for (int i = 0; i < columns->count; i++)
-        TRY(buffer_printf(sql, err, "%sc%d", i ? ", " : ") AS file (", i));
+        TRY(buffer_printf(sql, err, "%sc%d", i ? ", " : " FROM " COPIED_FILE " AS f (", i));
     return buffer_printf(sql, err, ")");
 }
 
@@ -124,7 +94,8 @@ static Status copy_from(Run *run, const AstCopy *copy, Error *err) {
     Buffer *sql;
     AstQuery *query;
     TRY(buffer_create(run->query.arena, &sql, err));
-    TRY(spell_query(sql, copy, &options, &wanted, err));
+    TRY(spell_query(sql, &wanted, err));
+    catalog_name_source(run->request.catalog, COPIED_FILE, source);
     if (parse_query_text(run->query.arena, sql->data, &query, err) == OK &&
         insert_query(run, &target, query, err) == OK)
         return OK;

@@ -14,6 +14,8 @@ struct Catalog {
     /* Of the current statement. */
     Arena *holder;
     const Snapshot *snapshot; /* NULL until it is needed */
+    const char *source_name;  /* NULL unless a source has been named */
+    Source *named_source;
 };
 
 Status catalog_create(Arena *arena, Store *store, OwnerId owner, Catalog **out, Error *err) {
@@ -25,6 +27,7 @@ Status catalog_create(Arena *arena, Store *store, OwnerId owner, Catalog **out, 
 void catalog_begin_statement(Catalog *catalog, Arena *holder) {
     catalog->holder = holder;
     catalog->snapshot = NULL;
+    catalog->source_name = NULL;
     file_cache_begin_statement(catalog->files);
 }
 
@@ -35,9 +38,19 @@ Status catalog_snapshot(Catalog *catalog, const Snapshot **out, Error *err) {
     return OK;
 }
 
+void catalog_name_source(Catalog *catalog, const char *name, Source *source) {
+    catalog->source_name = name;
+    catalog->named_source = source;
+}
+
 FileCache *catalog_files(Catalog *catalog) { return catalog->files; }
 
 Status catalog_find(Catalog *catalog, Query *query, const char *name, Relation *out, Error *err) {
+    *out = (Relation){0};
+    if (catalog->source_name && strcasecmp(name, catalog->source_name) == 0) {
+        out->source = catalog->named_source;
+        return OK;
+    }
     const Snapshot *snapshot;
     const Object *object;
     TRY(catalog_snapshot(catalog, &snapshot, err));
@@ -46,7 +59,6 @@ Status catalog_find(Catalog *catalog, Query *query, const char *name, Relation *
         if (err->hint[0]) return FAILED;
         return FAIL_HINT(err, "To read a file, put its path in single quotes: FROM 'data.csv'.");
     }
-    *out = (Relation){0};
     if (object->kind == OBJECT_INDEX)
         return FAIL(err, STATE_WRONG_OBJECT, "\"%s\" is an index", object->name);
     if (object->kind == OBJECT_TABLE)

@@ -17,6 +17,8 @@ MUST_CHECK Status catalog_create(Arena *arena, Store *store, OwnerId owner, Cata
 void catalog_begin_statement(Catalog *catalog, Arena *holder);
 /* The statement's snapshot. */
 MUST_CHECK Status catalog_snapshot(Catalog *catalog, const Snapshot **out, Error *err);
+/* For the rest of the statement, `name` means `source`, whatever else has that name. */
+void catalog_name_source(Catalog *catalog, const char *name, Source *source);
 FileCache *catalog_files(Catalog *catalog);
 
 /* Either a source or a view. */
