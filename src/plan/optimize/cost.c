@@ -7,6 +7,8 @@ static const double EMIT_ROW_NS = 0.5, EMIT_BYTE_NS = 0.05;
 static const double GROUP_ROW_NS = 1.5, GROUP_TEXT_NS = 1.5, GROUP_STATE_NS = 0.5, NEW_GROUP_NS = 8;
 /* A join filter that lets more than this through switches itself off. */
 static const double MAX_FILTER_SHARE = 0.7;
+/* Of the rows that it should stop, a Bloom filter lets about this many through. */
+static const double FILTER_LEAK_SHARE = 0.02;
 
 /* How much dearer a visit to a table is than one to a table that stays in the cache. */
 static double cache_penalty(double table_bytes) {
@@ -21,29 +23,32 @@ static bool needs_unmatched_probe_rows(const JoinShape *shape) {
     return shape->kind == JOIN_FULL || shape->build == SIDE_RIGHT;
 }
 
+/* The share of the probe's rows that the join's filter lets through; 1 if it has no useful one. */
+static double filter_share(const Stream *probe, const JoinShape *shape) {
+    if (!shape->keyed || !shape->filter_reaches_scan || needs_unmatched_probe_rows(shape)) return 1;
+    bool gives_probe_rows = shape->kind == JOIN_SEMI && shape->build == SIDE_RIGHT;
+    double share = (gives_probe_rows ? shape->rows : shape->key_pairs) / probe->rows;
+    return share < MAX_FILTER_SHARE ? share + (1 - share) * FILTER_LEAK_SHARE : 1;
+}
+
 Stream join_cost(const Stream *const inputs[2], const JoinShape *shape) {
     const Stream *build = inputs[shape->build], *probe = inputs[other_side(shape->build)];
     double penalty = cache_penalty(build->rows * (build->row_bytes + sizeof(uint64_t)));
-    double build_ns = build->rows * (BUILD_ROW_NS + penalty + build->row_bytes * BUILD_BYTE_NS);
+    double passing = filter_share(probe, shape);
 
-    double probed = probe->rows, probe_flow_ns = probe->flow_ns, flow_ns = 0;
-    bool gives_probe_rows = shape->kind == JOIN_SEMI && shape->build == SIDE_RIGHT;
-    double passing = (gives_probe_rows ? shape->rows : shape->key_pairs) / probe->rows;
-    if (shape->keyed && passing < MAX_FILTER_SHARE && shape->filter_reaches_scan &&
-        !needs_unmatched_probe_rows(shape)) {
-        flow_ns += probed * FILTER_TEST_NS;
-        probed *= passing;
-        probe_flow_ns *= passing;
-    }
-    flow_ns += probed * PROBE_ROW_NS * penalty;
+    double fixed_ns = build->total_ns + probe->total_ns - probe->flow_ns;
+    fixed_ns += build->rows * (BUILD_ROW_NS + penalty + build->row_bytes * BUILD_BYTE_NS);
+    if (passing < 1) fixed_ns += probe->scan_rows * FILTER_TEST_NS;
+
+    double flow_ns = passing * (probe->flow_ns + probe->rows * PROBE_ROW_NS * penalty);
     /* With only left rows to give and the right one built, the first partner ends the search. */
     if (!shape->keyed || join_gives_right(shape->kind) || shape->build == SIDE_LEFT)
         flow_ns += shape->key_pairs * (shape->keyed ? EMIT_ROW_NS : LOOP_PAIR_NS);
     flow_ns += shape->rows * (probe->row_bytes + build->row_bytes * penalty) * EMIT_BYTE_NS;
-
-    double fixed_ns = build->total_ns + build_ns + probe->total_ns - probe->flow_ns;
-    flow_ns += probe_flow_ns;
-    return (Stream){.rows = shape->rows, .total_ns = fixed_ns + flow_ns, .flow_ns = flow_ns};
+    return (Stream){.rows = shape->rows,
+                    .total_ns = fixed_ns + flow_ns,
+                    .flow_ns = flow_ns,
+                    .scan_rows = probe->scan_rows * passing};
 }
 
 double grouping_cost(const Optimizer *optimizer, const ColumnIds *keys, int aggregate_count,
@@ -76,10 +81,17 @@ static double flow_cost(const Optimizer *optimizer, const PlanNode *node) {
     return flow_ns;
 }
 
+static double driving_scan_rows(const PlanNode *node) {
+    if (node->inputs.count == 0 || node->kind == PLAN_SET) return node->estimated_rows;
+    if (node->kind != PLAN_JOIN) return driving_scan_rows(node->inputs.items[0]);
+    const PlanNode *probe = node->inputs.items[other_side(node->join.build)];
+    return driving_scan_rows(probe) * fmin(node->estimated_rows / probe->estimated_rows, 1);
+}
+
 Stream node_stream(const Optimizer *optimizer, const PlanNode *node) {
     double flow_ns = flow_cost(optimizer, node);
     return (Stream){node->estimated_rows, estimate_row_bytes(optimizer, &node->output), flow_ns,
-                    flow_ns};
+                    flow_ns, driving_scan_rows(node)};
 }
 
 static bool column_reaches_scan(const PlanNode *node, ColumnId id) {

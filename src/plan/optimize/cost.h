@@ -9,6 +9,7 @@ typedef struct {
     /* The part of the total that is spent per row of the scan that drives the stream, after the
      * join filters in that scan. One more filter there shrinks it in proportion. */
     double flow_ns;
+    double scan_rows; /* that pass the filters of that scan, and so would be tested by one more */
 } Stream;
 
 typedef struct {

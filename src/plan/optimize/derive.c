@@ -99,13 +99,18 @@ static Status push_derived(Optimizer *optimizer, PlanNode *node, Side side, cons
 
 static Status derive_from_ors(Optimizer *optimizer, PlanNode *node, Error *err) {
     ColumnSet right;
+    Exprs parts;
     TRY(visible_set(optimizer, node->inputs.items[SIDE_RIGHT], &right, err));
+    TRY(conjuncts_of(optimizer, node->join.condition, &parts, err));
     for (Side side = SIDE_LEFT; side <= SIDE_RIGHT; side++) {
-        if (!may_filter(&node->join, side)) continue;
-        const Expr *implied;
-        Exprs derived;
-        TRY(implication(optimizer, node->join.condition, &right, side, &implied, err));
-        TRY(conjuncts_of(optimizer, implied, &derived, err));
+        Exprs derived = {0};
+        for (int i = 0; i < parts.count && may_filter(&node->join, side); i++) {
+            Implication found = {.original = parts.items[i]};
+            TRY(implication(optimizer, found.original, &right, side, &found.derived, err));
+            if (!found.derived) continue;
+            TRY(LIST_PUSH(optimizer->scratch, derived, found.derived, err));
+            TRY(LIST_PUSH(optimizer->scratch, optimizer->implications, found, err));
+        }
         TRY(push_derived(optimizer, node, side, &derived, err));
     }
     return OK;

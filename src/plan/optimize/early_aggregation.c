@@ -11,7 +11,7 @@
 
 enum { MAX_PATH_JOINS = 4 };
 /* Estimates are rough, so the plan as written is kept unless the gain is clear. */
-static const double MIN_ROWS_PER_GROUP = 2, MAX_COST_SHARE = 0.85;
+static const double MIN_ROWS_PER_GROUP = 1.5, MAX_COST_SHARE = 0.85;
 
 /* The way down from an aggregation to an input of a join. */
 typedef struct {

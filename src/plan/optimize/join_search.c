@@ -92,8 +92,9 @@ static void offer_shape(JoinTree *best, const JoinTree *left, const JoinTree *ri
     best->inputs[SIDE_RIGHT] = right;
     best->build = shape->build;
     best->driver = left->driver;
-    best->stream.total_ns = stream.total_ns;
-    best->stream.flow_ns = stream.flow_ns;
+    stream.rows = best->stream.rows;
+    stream.row_bytes = best->stream.row_bytes;
+    best->stream = stream;
 }
 
 /* Makes `best` the join of `left` and `right`, if that is allowed and cheaper. */

@@ -10,14 +10,20 @@
 
 typedef struct ColumnEstimate ColumnEstimate;
 
+/* A filter on one input of a join that was derived from an OR in the join's condition. */
+typedef struct {
+    const Expr *original, *derived;
+} Implication;
+
 typedef struct {
     Query *query;
     Plan *plan;
     const OptimizerSettings *settings;
     Arena *scratch;                 /* ends with the optimization */
     LIST(ColumnEstimate) estimates; /* by ColumnId; see estimate.h */
-    ColumnIds visible;              /* room that visible_set uses again and again */
-    bool changed; /* set by the passes that are repeated until they find nothing more */
+    LIST(Implication) implications;
+    ColumnIds visible; /* room that visible_set uses again and again */
+    bool changed;      /* set by the passes that are repeated until they find nothing more */
 } Optimizer;
 
 typedef Status Rewrite(Optimizer *optimizer, PlanNode **slot, Error *err);

@@ -146,17 +146,25 @@ static double comparison_selectivity(Judge *judge, const Expr *condition) {
 
 static double all_selectivity(Judge *judge, const Expr *const *conditions, int count);
 
+/* Among the rows that have passed the filters derived from it, which must not count twice. */
+static double any_selectivity(Judge *judge, const Expr *condition) {
+    double share = 0;
+    for (int i = 0; i < condition->arg_count; i++)
+        share += (1 - share) * all_selectivity(judge, &condition->args[i], 1);
+    for (int i = 0; i < judge->optimizer->implications.count && share > 0; i++) {
+        const Implication *implication = &judge->optimizer->implications.items[i];
+        if (implication->original == condition && implication->derived != condition)
+            share = fmin(share / all_selectivity(judge, &implication->derived, 1), 1);
+    }
+    return share;
+}
+
 static double one_selectivity(Judge *judge, const Expr *condition) {
     switch (condition->kind) {
     case EXPR_CONSTANT: return is_constant_true(condition);
     case EXPR_COMPARE: return comparison_selectivity(judge, condition);
     case EXPR_AND: return all_selectivity(judge, condition->args, condition->arg_count);
-    case EXPR_OR: {
-        double missed = 1;
-        for (int i = 0; i < condition->arg_count; i++)
-            missed *= 1 - all_selectivity(judge, &condition->args[i], 1);
-        return 1 - missed;
-    }
+    case EXPR_OR: return any_selectivity(judge, condition);
     case EXPR_NOT: return 1 - all_selectivity(judge, condition->args, 1);
     case EXPR_IS_NULL: {
         const ColumnEstimate *column = estimate_under(judge->optimizer, condition->args[0]);
