@@ -82,27 +82,47 @@ static int64_t identity_of(AccumulatorKind kind) {
     return identity.bits;
 }
 
-Status states_extend(States *states, uint32_t group_count, Error *err) {
-    uint32_t first = states->group_count;
-    if (group_count <= first) return OK;
+Status states_reserve(States *states, uint32_t group_count, Error *err) {
+    const Schema *lanes = &states->set->lanes;
+    for (int lane = 0; lane < lanes->count; lane++) {
+        Buffer *buffer = states->buffers[lane];
+        size_t width = type_width(lanes->items[lane].type);
+        buffer->length = states->group_count * width;
+        TRY(buffer_reserve(buffer, group_count * width - buffer->length, err));
+        states->lanes[lane] = buffer->data;
+    }
+    states->group_count = group_count;
+    return OK;
+}
+
+void states_reset(States *states, uint32_t first, uint32_t count) {
     const Accumulators *set = states->set;
     for (int lane = 0; lane < set->lanes.count; lane++) {
-        Buffer *buffer = states->buffers[lane];
         size_t width = type_width(set->lanes.items[lane].type);
-        size_t added_bytes = (group_count - first) * width;
-        buffer->length = first * width;
-        TRY(buffer_reserve(buffer, added_bytes, err));
-        memset(buffer->data + buffer->length, 0, added_bytes);
-        states->lanes[lane] = buffer->data;
+        memset((char *)states->lanes[lane] + first * width, 0, count * width);
     }
     for (int i = 0; i < set->items.count; i++) {
         int64_t identity = identity_of(set->items.items[i].kind);
         int64_t *lane = states->lanes[set->items.items[i].lane];
-        for (uint32_t group = first; identity && group < group_count; group++)
+        for (uint32_t group = first; identity && group < first + count; group++)
             lane[group] = identity;
     }
-    states->group_count = group_count;
+}
+
+Status states_extend(States *states, uint32_t group_count, Error *err) {
+    uint32_t first = states->group_count;
+    if (group_count <= first) return OK;
+    TRY(states_reserve(states, group_count, err));
+    states_reset(states, first, group_count - first);
     return OK;
+}
+
+States states_share(const States *states, Arena *arena) {
+    return (States){.set = states->set,
+                    .lanes = states->lanes,
+                    .group_count = states->group_count,
+                    .isa = states->isa,
+                    .arena = arena};
 }
 
 /* Room to pick out the rows that an accumulator sees. Most queries never need it. */

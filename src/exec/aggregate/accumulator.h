@@ -69,6 +69,12 @@ MUST_CHECK Status states_create(Arena *arena, Isa isa, const Accumulators *set, 
 MUST_CHECK Status states_extend(States *states, uint32_t group_count, Error *err);
 static inline void states_clear(States *states) { states->group_count = 0; }
 
+/* For several threads that each fill groups of their own: `reserve` adds groups without emptying
+ * them, `reset` empties some, and `share` gives a thread a view to update, with its own scratch. */
+MUST_CHECK Status states_reserve(States *states, uint32_t group_count, Error *err);
+void states_reset(States *states, uint32_t first, uint32_t count);
+States states_share(const States *states, Arena *arena);
+
 /* Adds row i of `arguments` to `groups[i]`, or to group 0 if `groups` is NULL. */
 MUST_CHECK Status states_update(States *states, const uint32_t *groups, const Vector *arguments,
                                 uint32_t count, Error *err);

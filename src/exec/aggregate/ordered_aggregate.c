@@ -17,10 +17,6 @@ struct OrderedAggregates {
     Sorter *sorter;
 };
 
-ColumnId ordered_aggregate_value(const Aggregate *call) {
-    return call->args.count ? call->args.items[0] : call->order.items[0].column;
-}
-
 PercentilePlace percentile_place(const Aggregate *call, uint32_t count) {
     if (call->kind == AGGREGATE_PERCENTILE_DISC)
         return (PercentilePlace){(uint32_t)fmax(ceil(call->fraction * count), 1) - 1, 0};
@@ -28,11 +24,10 @@ PercentilePlace percentile_place(const Aggregate *call, uint32_t count) {
     return (PercentilePlace){(uint32_t)place, place - floor(place)};
 }
 
-Status string_agg_append(Buffer *text, size_t start, const Text *part, Error *err) {
-    if (text->length - start + part->length > TEXT_MAX_BYTES)
-        return FAIL(err, STATE_LIMIT, "the result of string_agg is longer than %d bytes",
-                    TEXT_MAX_BYTES);
-    return buffer_append(text, text_data(part), part->length, err);
+Status string_agg_check_length(size_t length, Error *err) {
+    if (length <= TEXT_MAX_BYTES) return OK;
+    return FAIL(err, STATE_LIMIT, "the result of string_agg is longer than %d bytes",
+                TEXT_MAX_BYTES);
 }
 
 Status ordered_aggregates_create(Query *query, Arena *arena, const Schema *input,
@@ -41,7 +36,7 @@ Status ordered_aggregates_create(Query *query, Arena *arena, const Schema *input
     OrderedAggregates *ordered;
     TRY(ALLOC(arena, ordered, 1, err));
     *ordered = (OrderedAggregates){.query = query, .arena = arena, .input = input, .model = model};
-    ColumnId value = ordered_aggregate_value(model);
+    ColumnId value = model->args.items[0];
     ordered->value_position = schema_find(input, value);
     ordered->filter_position = model->filter == NO_COLUMN ? -1 : schema_find(input, model->filter);
 
@@ -70,7 +65,7 @@ bool ordered_aggregates_suit(const OrderedAggregates *ordered, const Schema *inp
     const Aggregate *model = ordered->model;
     return input == ordered->input && model->kind != AGGREGATE_STRING_AGG &&
            call->kind != AGGREGATE_STRING_AGG && call->filter == model->filter &&
-           ordered_aggregate_value(call) == ordered_aggregate_value(model) &&
+           call->args.items[0] == model->args.items[0] &&
            is_descending(call) == is_descending(model);
 }
 
@@ -139,7 +134,7 @@ static Status prepare_batch(const OrderedAggregates *ordered, GroupBatch *batch,
 
 static Vector percentiles(const SortedRows *sorted, const Aggregate *call, GroupBatch *batch,
                           uint32_t count, const VectorSpace *space) {
-    int column = schema_find(&sorted->schema, ordered_aggregate_value(call));
+    int column = schema_find(&sorted->schema, call->args.items[0]);
     for (uint32_t i = 0; i < count; i++) {
         PercentilePlace place = percentile_place(call, batch->firsts[i + 1] - batch->firsts[i]);
         batch->positions[i] = batch->firsts[i] + place.rank;
@@ -155,6 +150,12 @@ static Vector percentiles(const SortedRows *sorted, const Aggregate *call, Group
     for (uint32_t i = 0; i < count; i++)
         values[i] = percentile_between(values[i], next[i], batch->weights[i]);
     return result;
+}
+
+/* Appends to a result that starts at `start` in `text`. */
+static Status string_agg_append(Buffer *text, size_t start, const Text *part, Error *err) {
+    TRY(string_agg_check_length(text->length - start + part->length, err));
+    return buffer_append(text, text_data(part), part->length, err);
 }
 
 static Status join_strings(const Walk *walk, const Aggregate *call, GroupBatch *batch,

@@ -27,9 +27,6 @@ MUST_CHECK Status ordered_aggregates_write(OrderedAggregates *ordered, int worke
 MUST_CHECK Status ordered_aggregates_finish(OrderedAggregates *ordered, GroupStream *to,
                                             NodeProfile *profile, Error *err);
 
-/* The column whose values the aggregate takes. */
-ColumnId ordered_aggregate_value(const Aggregate *call);
-
 /* A percentile lies `weight` of the way from the value at `rank`, counted from 0, to the next. */
 typedef struct {
     uint32_t rank;
@@ -43,5 +40,5 @@ static inline double percentile_between(double value, double next, double weight
     return weight > 0 && next != value ? value + (next - value) * weight : value;
 }
 
-/* Appends to a string_agg's result, which starts at `start` in `text`. */
-MUST_CHECK Status string_agg_append(Buffer *text, size_t start, const Text *part, Error *err);
+/* Fails if no text can be that long. */
+MUST_CHECK Status string_agg_check_length(size_t length, Error *err);

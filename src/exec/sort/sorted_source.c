@@ -2,12 +2,6 @@
 
 enum { MORSEL_BATCHES = 16 };
 
-typedef struct {
-    BreakerReader base;
-    uint32_t first, count; /* of the window */
-    uint32_t end;          /* of the morsel */
-} SortedReader;
-
 static size_t morsel_rows(const SortedSource *source) {
     return (size_t)MORSEL_BATCHES * source->batch_rows;
 }
@@ -34,7 +28,6 @@ static Status advance(Reader *base, uint32_t *row_count, Error *err) {
 
 static Status read_column(Reader *base, int column, const uint32_t *rows, uint32_t count,
                           Vector *out, Error *err) {
-    (void)err;
     SortedReader *reader = (SortedReader *)base;
     const SortedSource *source = (const SortedSource *)reader->base.source;
     const SortedRows *sorted = sorter_rows(source->sorter);
@@ -45,9 +38,12 @@ static Status read_column(Reader *base, int column, const uint32_t *rows, uint32
             sorted_rows_load(sorted, source->positions[output], reader->first, rows, count, space);
         return OK;
     }
-    *out = vector_slice(source->computed[output], source->base.base.columns[output].type,
-                        reader->first);
-    if (rows) *out = vector_gather(sorted->isa, *out, rows, count, space);
+    if (!rows) return source->ops->compute(reader, output, space, out, err);
+    if (!reader->whole.data)
+        TRY(vector_space_create(reader->base.arena, type_of(TYPE_TEXT), &reader->whole, err));
+    reader->whole.width = space->width;
+    TRY(source->ops->compute(reader, output, &reader->whole, out, err));
+    *out = vector_gather(sorted->isa, *out, rows, count, space);
     return OK;
 }
 
@@ -57,15 +53,13 @@ static Status write_input(Sink *sink, int worker_id, size_t morsel, const Batch 
     return sorter_write(source->sorter, worker_id, morsel, batch, NULL, batch->count, err);
 }
 
-Status sorted_source_init(SortedSource *source, const BreakerSpec *spec, const char *name,
-                          const SorterOptions *options, Status (*finish)(Sink *, Error *),
-                          Error *err) {
+Status sorted_source_init(SortedSource *source, const BreakerSpec *spec, const SortedOps *ops,
+                          const SorterOptions *options, Error *err) {
     static const ReaderOps reader_ops = {seek, advance, read_column};
-    TRY(breaker_source_init(&source->base, spec, name, &reader_ops, sizeof(SortedReader), err));
-    SinkOps *sink_ops;
-    TRY(ALLOC(spec->arena, sink_ops, 1, err));
-    *sink_ops = (SinkOps){.write = write_input, .finish = finish};
-    source->sink.ops = sink_ops;
+    TRY(breaker_source_init(&source->base, spec, ops->name, &reader_ops, ops->reader_bytes, err));
+    source->sink_ops = (SinkOps){.write = write_input, .finish = ops->finish};
+    source->sink.ops = &source->sink_ops;
+    source->ops = ops;
     source->profile = spec->profile;
     source->batch_rows = spec->query->batch_rows;
     TRY(sorter_create(spec->query, spec->arena, options, &source->sorter, err));
@@ -74,7 +68,7 @@ Status sorted_source_init(SortedSource *source, const BreakerSpec *spec, const c
     TRY(ALLOC(spec->arena, source->positions, output->count, err));
     for (int i = 0; i < output->count; i++)
         source->positions[i] = schema_find(&sorter_rows(source->sorter)->schema, output->items[i]);
-    return ALLOC(spec->arena, source->computed, output->count, err);
+    return OK;
 }
 
 Status sorted_source_finish(SortedSource *source, Error *err) {

@@ -1,23 +1,39 @@
-/* sorted_source.h: the Source of an operator that gives sorted rows: morsels in their order. */
+/* sorted_source.h: the Sink and Source of an operator that gives sorted rows, in ordered morsels.
+ */
 #pragma once
 #include "exec/breaker_source.h"
 #include "exec/sort/sorter.h"
 
 typedef struct {
+    BreakerReader base;
+    uint32_t first, count; /* of the window */
+    uint32_t end;          /* of the morsel */
+    VectorSpace whole;     /* for a computed column, before its rows are chosen */
+} SortedReader;
+
+typedef struct {
+    const char *name;
+    /* Ends the sink; it must call sorted_source_finish. */
+    Status (*finish)(Sink *sink, Error *err);
+    /* Gives the whole window of an output column that is not from the input. */
+    Status (*compute)(SortedReader *reader, int output, const VectorSpace *space, Vector *out,
+                      Error *err);
+    size_t reader_bytes; /* of a struct that starts with a SortedReader */
+} SortedOps;
+
+typedef struct {
     BreakerSource base;
     Sink sink;
+    SinkOps sink_ops;
+    const SortedOps *ops;
     Sorter *sorter;
     NodeProfile *profile;
     uint32_t batch_rows;
-    /* By output column: its position in the sorted rows, or -1 and an array with a value per row.
-     */
-    int *positions;
-    Vector *computed;
+    int *positions; /* by output column: among the sorted rows' columns, or -1 */
 } SortedSource;
 
-/* The sink writes to a new sorter, and ends with `finish`. */
 MUST_CHECK Status sorted_source_init(SortedSource *source, const BreakerSpec *spec,
-                                     const char *name, const SorterOptions *options,
-                                     Status (*finish)(Sink *, Error *), Error *err);
+                                     const SortedOps *ops, const SorterOptions *options,
+                                     Error *err);
 /* Sorts, and sets the morsels and the row count. */
 MUST_CHECK Status sorted_source_finish(SortedSource *source, Error *err);

@@ -1,0 +1,21 @@
+/* frame_tree.h: an aggregate over any frames, from a segment tree of its accumulators' states.
+ *
+ * A frame is merged from at most two nodes per level, and only as many levels as its width needs.
+ * One that starts where the last did adds just its new rows, so running totals and whole partitions
+ * cost a constant per row. Nothing is ever subtracted, so sums of floats do not drift. */
+#pragma once
+#include "exec/aggregate/aggregate_function.h"
+#include "exec/window/window_rows.h"
+
+typedef struct FrameTree FrameTree;
+
+/* On the calling thread. If `counted` is not NULL, its flags stand in for the call's filter. */
+MUST_CHECK Status frame_tree_create(const WindowRows *rows, const Aggregate *call, Type type,
+                                    const uint8_t *counted, FrameTree **out, Error *err);
+ColumnFacts frame_tree_facts(const FrameTree *tree);
+
+/* Thread-safe. The results for the batch's frames, in `space`. `*states` is the caller's room for
+ * this tree; if it is zeroed, it is made in `arena`. */
+MUST_CHECK Status frame_tree_compute(const FrameTree *tree, const WindowBatch *batch, Arena *arena,
+                                     States *states, const VectorSpace *space, Vector *out,
+                                     Error *err);

@@ -1,0 +1,89 @@
+/* window_rows.h: sorted rows with their partitions, peer groups and frames.
+ *
+ * Once it is made, any thread can work out where any batch of rows stands, without having seen the
+ * rows before it. So window functions are computed as they are read, and one huge partition is
+ * shared among the workers like many small ones. */
+#pragma once
+#include "exec/sort/sorted_rows.h"
+#include "plan/plan.h"
+
+/* Consecutive rows that are equal in some columns. */
+typedef struct {
+    const uint32_t *firsts; /* of each run, and then the number of rows */
+    uint32_t count;
+} Runs;
+
+typedef struct {
+    Query *query;
+    Arena *arena;
+    const SortedRows *sorted;
+    Runs partitions;
+    Runs peers; /* only if a function needs them */
+    /* The one order key and its values, only if a frame is a RANGE with an offset. */
+    OrderKey order_key;
+    Vector order_values;
+} WindowRows;
+
+/* On the calling thread. `sorted` has at least one row. */
+MUST_CHECK Status window_rows_create(Query *query, Arena *arena, const WindowPlan *plan,
+                                     const SortedRows *sorted, WindowRows *out, Error *err);
+
+/* The run that holds a row. */
+uint32_t runs_find(const Runs *runs, uint32_t row);
+/* The runs of `count` rows from `first` on. */
+void runs_number(const Runs *runs, uint32_t first, uint32_t count, uint32_t *numbers);
+
+/* A column of the sorted rows, by its id; see sorted_rows_load. */
+Vector window_rows_load(const WindowRows *rows, ColumnId id, uint32_t first, const uint32_t *listed,
+                        uint32_t count, const VectorSpace *space);
+
+/* A batch of rows being worked on, with room for the work. One thread owns it. */
+typedef struct {
+    const WindowRows *rows;
+    uint32_t first, count;
+    /* By row of the batch. */
+    uint32_t *partitions, *peers;
+    uint32_t *starts, *ends; /* of its frame; an empty one ends where it starts */
+    uint32_t *positions;
+    VectorSpace spaces[2]; /* wide enough for any type */
+} WindowBatch;
+
+MUST_CHECK Status window_batch_create(Arena *arena, const WindowRows *rows, WindowBatch *out,
+                                      Error *err);
+/* Sets `partitions` and `peers`. */
+void window_batch_move(WindowBatch *batch, uint32_t first, uint32_t count);
+/* Sets `starts` and `ends`. */
+void window_batch_frame(WindowBatch *batch, const WindowFunction *function);
+
+static inline uint32_t partition_first(const WindowBatch *batch, uint32_t row) {
+    return batch->rows->partitions.firsts[batch->partitions[row]];
+}
+static inline uint32_t partition_end(const WindowBatch *batch, uint32_t row) {
+    return batch->rows->partitions.firsts[batch->partitions[row] + 1];
+}
+static inline bool repeats_frame(const WindowBatch *batch, uint32_t row) {
+    return row && batch->starts[row] == batch->starts[row - 1] &&
+           batch->ends[row] == batch->ends[row - 1];
+}
+
+/* Whether the function's result depends on its frame. */
+static inline bool window_has_frame(const WindowFunction *function) {
+    return function->kind == WINDOW_AGGREGATE || function->kind == WINDOW_FIRST_VALUE ||
+           function->kind == WINDOW_LAST_VALUE || function->kind == WINDOW_NTH_VALUE;
+}
+
+/* Whether the edge lies where the order key passes the row's `limit`. */
+static inline bool edge_has_limit(const WindowFunction *function, const FrameEdge *edge) {
+    return window_has_frame(function) && function->unit == FRAME_RANGE &&
+           (edge->kind == EDGE_PRECEDING || edge->kind == EDGE_FOLLOWING);
+}
+
+/* On the calling thread. Has the workers visit all rows, a batch at a time. A task is RUN_TASK_ROWS
+ * rows, and one worker gets its batches in order. Only their `first` and `count` are set. */
+typedef Status WindowVisit(void *argument, int worker_id, WindowBatch *batch, Error *err);
+MUST_CHECK Status window_rows_visit(const WindowRows *rows, WindowVisit *visit, void *argument,
+                                    Error *err);
+
+/* Room for an item per row, and a little more, that is not cleared. */
+MUST_CHECK Status window_rows_array(const WindowRows *rows, Arena *arena, size_t item_bytes,
+                                    void **out, Error *err);
