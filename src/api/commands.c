@@ -130,7 +130,7 @@ Status command_start(Run *run, const AstStatement *ast, Error *err) {
     case AST_STATEMENT_DESCRIBE: return describe(run, ast->query, err);
     case AST_STATEMENT_COPY: return command_copy(run, &ast->copy, err);
     case AST_STATEMENT_CREATE_TABLE: return command_create_table(run, &ast->create, err);
-    case AST_STATEMENT_CREATE_VIEW: return command_create_view(run, ast, err);
+    case AST_STATEMENT_CREATE_VIEW: return command_create_view(run, &ast->create, err);
     case AST_STATEMENT_CREATE_INDEX: return command_create_index(run, &ast->create, err);
     case AST_STATEMENT_DROP: return command_drop(run, ast, err);
     case AST_STATEMENT_INSERT: return command_insert(run, ast, err);

@@ -10,7 +10,7 @@ MUST_CHECK Status command_start(Run *run, const AstStatement *ast, Error *err);
 
 /* In define.c. */
 MUST_CHECK Status command_create_table(Run *run, const AstCreate *create, Error *err);
-MUST_CHECK Status command_create_view(Run *run, const AstStatement *ast, Error *err);
+MUST_CHECK Status command_create_view(Run *run, const AstCreate *create, Error *err);
 MUST_CHECK Status command_create_index(Run *run, const AstCreate *create, Error *err);
 MUST_CHECK Status command_drop(Run *run, const AstStatement *ast, Error *err);
 /* Drops everything temporary that the run's connection has. */

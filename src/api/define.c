@@ -188,10 +188,7 @@ Status command_create_table(Run *run, const AstCreate *create, Error *err) {
     return run->plan_only ? OK : publish(run, create, table, err);
 }
 
-Status command_create_view(Run *run, const AstStatement *ast, Error *err) {
-    const AstCreate *create = &ast->create;
-    if (ast->parameters.count)
-        return FAIL(err, STATE_NOT_SUPPORTED, "a view cannot have bind parameters");
+Status command_create_view(Run *run, const AstCreate *create, Error *err) {
     /* The query is planned only to find its mistakes, so in the cheapest way. */
     Schema schema;
     run->plan_only = true;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <lmdb.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* The map is only address space. It is halved until the system grants it. */
@@ -54,6 +55,15 @@ static int open_env(const char *path, uint64_t map_bytes, MDB_env **out) {
     return code;
 }
 
+/* Under a limit on address space, most of it is left to queries. */
+static uint64_t first_map_bytes(void) {
+    struct rlimit limit;
+    uint64_t bytes = LARGEST_MAP_BYTES;
+    if (getrlimit(RLIMIT_AS, &limit) == 0)
+        while (bytes > SMALLEST_MAP_BYTES && bytes > limit.rlim_cur / 4) bytes /= 2;
+    return bytes;
+}
+
 static void close_env(void *env) { mdb_env_close(env); }
 
 Status tree_file_create(Arena *arena, const char *directory, TreeFile **out, Error *err) {
@@ -67,7 +77,7 @@ Status tree_file_create(Arena *arena, const char *directory, TreeFile **out, Err
     const char *lock = arena_printf(arena, "%s/lock.mdb", folder);
     int code = ENOMEM;
     if (data && lock) {
-        for (uint64_t bytes = LARGEST_MAP_BYTES; bytes >= SMALLEST_MAP_BYTES; bytes /= 2) {
+        for (uint64_t bytes = first_map_bytes(); bytes >= SMALLEST_MAP_BYTES; bytes /= 2) {
             code = open_env(folder, bytes, &file->env);
             if (code != ENOMEM && code != EINVAL) break;
         }
