@@ -220,7 +220,8 @@ def test_joins_agree_with_a_nested_loop(tenon: Tenon, seed: int) -> None:
         outcomes = run_queries(tenon, views, [sql for sql, _ in cases], options)
         for (sql, lines), outcome in zip(cases, outcomes, strict=True):
             call = f'cd {tenon.folder}; tenon {" ".join(options)} -c "{"; ".join([*views, sql])}"'
-            assert outcome.error is None, f"{call}\n{outcome.error}"
             want, got = map(collections.Counter, (lines, outcome.output.splitlines()[1:]))
             missing, extra = list(want - got)[:5], list(got - want)[:5]
-            assert not missing and not extra, f"{call}\nmissing {missing}\nextra {extra}"
+            if outcome.error is not None or missing or extra:
+                fault = outcome.error or f"missing {missing}\nextra {extra}"
+                pytest.fail(f"{call}\n{fault}", pytrace=False)

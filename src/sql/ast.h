@@ -101,13 +101,12 @@ typedef struct {
  * A typed literal is a cast of a string: INTERVAL '90' DAY is '90 day'::interval. */
 typedef enum {
     AST_NULL,
-    AST_BOOLEAN,   /* `boolean` */
-    AST_NUMBER,    /* `literal`: digits, perhaps with a point, an exponent and a leading minus */
-    AST_STRING,    /* `literal`: valid UTF-8 with no zero byte, escapes resolved */
-    AST_PARAMETER, /* `parameter`: an index into AstStatement.parameters */
-    AST_COLUMN,    /* `column` */
-    AST_STAR,      /* `star`: only as a whole item of a select list */
-    AST_ROWNUM,
+    AST_BOOLEAN,     /* `boolean` */
+    AST_NUMBER,      /* `literal`: digits, perhaps with a point, an exponent and a leading minus */
+    AST_STRING,      /* `literal`: valid UTF-8 with no zero byte, escapes resolved */
+    AST_PARAMETER,   /* `parameter`: an index into AstStatement.parameters */
+    AST_COLUMN,      /* `column`; also ROWNUM, since a real column may have that name */
+    AST_STAR,        /* `star`: only as a whole item of a select list */
     AST_DEFAULT,     /* only as a whole cell of INSERT's VALUES */
     AST_CALL,        /* `call`, args */
     AST_CAST,        /* `cast`, one arg */

@@ -125,7 +125,6 @@ static Status parse_word(Parser *p, AstExpr **out) {
     int position = here(p);
     if (ahead_is(p, 1, ".")) return parse_named(p, out);
     if (take(p, "NULL")) return node_make(p, AST_NULL, position, NULL, NULL, out);
-    if (take(p, "ROWNUM")) return node_make(p, AST_ROWNUM, position, NULL, NULL, out);
     if (AT_ANY(p, "TRUE", "FALSE")) {
         TRY(node_make(p, AST_BOOLEAN, position, NULL, NULL, out));
         (*out)->boolean = at(p, "TRUE");

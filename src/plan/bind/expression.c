@@ -13,6 +13,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <strings.h>
 
 static Status bind_number(Arena *arena, const char *text, size_t length, const Expr **out,
                           Error *err) {
@@ -41,26 +42,6 @@ static Status bind_parameter(const Binder *binder, int index, const Expr **out, 
     return bind_value(binder->arena, binder->request->binds[index], out, err);
 }
 
-static Status bind_column(const Context *context, const AstExpr *ast, Term *out, Error *err) {
-    Resolution found;
-    TRY(scope_find(context->scope, ast->column.table, ast->column.name, &found, err));
-    if (found.field) {
-        TRY(bind_reference(context->block, found, ast->position, out, err));
-        if (ast != context->item) term_note_use(*out);
-        return OK;
-    }
-    Item *item = NULL;
-    if (context->sees_aliases) TRY(find_item(context->block, ast, &item, err));
-    if (!item) return scope_fail_unknown(context->scope, ast->column.table, ast->column.name, err);
-    /* The alias stands for its expression, which this clause may compute at another stage. */
-    Context inner = *context;
-    Item copy = *item;
-    inner.sees_aliases = false;
-    TRY(bind_item(inner, &copy, err));
-    *out = copy.term;
-    return OK;
-}
-
 static Status bind_row_number(const Context *context, const AstExpr *ast, Term *out, Error *err) {
     Block *block = context->block;
     Plan *plan = context->binder->plan;
@@ -73,6 +54,28 @@ static Status bind_row_number(const Context *context, const AstExpr *ast, Term *
     Field field = {.name = "ROWNUM", .term = &number};
     TRY(plan_column_expr(plan, block->row_number, &number.expr, err));
     return bind_reference(block, (Resolution){&field, block}, ast->position, out, err);
+}
+
+static Status bind_column(const Context *context, const AstExpr *ast, Term *out, Error *err) {
+    Resolution found;
+    TRY(scope_find(context->scope, ast->column.table, ast->column.name, &found, err));
+    if (found.field) {
+        TRY(bind_reference(context->block, found, ast->position, out, err));
+        if (ast != context->item) term_note_use(*out);
+        return OK;
+    }
+    Item *item = NULL;
+    if (context->sees_aliases) TRY(find_item(context->block, ast, &item, err));
+    if (!item && !ast->column.table && strcasecmp(ast->column.name, "rownum") == 0)
+        return bind_row_number(context, ast, out, err);
+    if (!item) return scope_fail_unknown(context->scope, ast->column.table, ast->column.name, err);
+    /* The alias stands for its expression, which this clause may compute at another stage. */
+    Context inner = *context;
+    Item copy = *item;
+    inner.sees_aliases = false;
+    TRY(bind_item(inner, &copy, err));
+    *out = copy.term;
+    return OK;
 }
 
 /* The makers suggest only scalar functions, so an aggregate one slip away goes before theirs. */
@@ -235,7 +238,6 @@ static Status bind_kind(const Context *context, const AstExpr *ast, Term *out, E
         return bind_value(arena, value_text(ast->literal.text, ast->literal.length), expr, err);
     case AST_PARAMETER: return bind_parameter(context->binder, ast->parameter, expr, err);
     case AST_COLUMN: return bind_column(context, ast, out, err);
-    case AST_ROWNUM: return bind_row_number(context, ast, out, err);
     case AST_CALL: return bind_call(context, ast, out, err);
     case AST_CAST: return bind_cast(context, ast, expr, err);
     case AST_COMPARE: return bind_comparison(context, ast, expr, err);

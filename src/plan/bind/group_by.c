@@ -107,7 +107,7 @@ static bool reads_columns(const AstExpr *ast) {
     if (ast->kind == AST_COLUMN || ast->kind == AST_STAR || ast->kind >= AST_SUBQUERY) return true;
     for (int i = 0; i < ast->args.count; i++)
         if (reads_columns(ast->args.items[i])) return true;
-    return ast->kind == AST_ROWNUM;
+    return false;
 }
 
 Status bind_group_by(Context context, const AstSelect *select, Error *err) {

@@ -18,6 +18,26 @@ Status join_check_lateral(Joining *join, Error *err) {
     return OK;
 }
 
+static bool is_inequality(const Expr *expr) {
+    return expr->kind == EXPR_COMPARE && expr->compare >= COMPARE_LT && expr->compare <= COMPARE_GE;
+}
+
+static bool is_null(const Expr *expr) {
+    return expr->kind == EXPR_CONSTANT && expr->constant.is_null;
+}
+
+/* A file's column with no values is a NULL constant, so an inequality on it no longer reads both
+ * sides. It never holds, and then an ASOF join is the same as a plain one. */
+static bool picks_nearest(const Joining *join) {
+    for (int i = 0; i < join->condition.plain.count; i++) {
+        const Expr *part = join->condition.plain.items[i];
+        if (is_null(part) ||
+            (is_inequality(part) && (is_null(part->args[0]) || is_null(part->args[1]))))
+            return false;
+    }
+    return join->ast->asof;
+}
+
 static Status check_asof(const Joining *join, Error *err) {
     ColumnIds sides[2];
     for (Side side = SIDE_LEFT; side <= SIDE_RIGHT; side++)
@@ -25,8 +45,7 @@ static Status check_asof(const Joining *join, Error *err) {
     int inequalities = 0;
     for (int i = 0; i < join->condition.plain.count; i++) {
         const Expr *part = join->condition.plain.items[i];
-        inequalities += part->kind == EXPR_COMPARE && part->compare >= COMPARE_LT &&
-                        part->compare <= COMPARE_GE && expr_reads_any(part, &sides[SIDE_LEFT]) &&
+        inequalities += is_inequality(part) && expr_reads_any(part, &sides[SIDE_LEFT]) &&
                         expr_reads_any(part, &sides[SIDE_RIGHT]);
     }
     if (inequalities == 1) return OK;
@@ -123,7 +142,8 @@ static Status join_through_pairs(Joining *join, PlanNode **out, Error *err) {
 
 Status join_make_node(Joining *join, PlanNode **out, Error *err) {
     Plan *plan = join->binder->plan;
-    if (join->ast->asof) TRY(check_asof(join, err));
+    bool nearest = picks_nearest(join);
+    if (nearest) TRY(check_asof(join, err));
     if (join->kind != JOIN_INNER || join->ast->asof) {
         TRY(place_subqueries(join, err));
         if (join->condition.with_subqueries.count) {
@@ -136,7 +156,7 @@ Status join_make_node(Joining *join, PlanNode **out, Error *err) {
     TRY(plan_conjunction(plan, &join->condition.plain, &condition, err));
     *out = join->sides[SIDE_LEFT].node;
     TRY(plan_stack_join(plan, join->kind, out, join->sides[SIDE_RIGHT].node, condition, err));
-    (*out)->join.nearest = join->ast->asof;
+    (*out)->join.nearest = nearest;
     (*out)->join.dependent = join->dependent;
     join->condition.plain = (Exprs){0};
     return condition_apply(join->binder, &join->condition, out, err);

@@ -37,7 +37,6 @@ static const char *own_name(const Scope *scope, const AstExpr *ast) {
         return known && found.field ? found.field->name : ast->column.name;
     }
     case AST_CALL: return ast->call.label;
-    case AST_ROWNUM: return "rownum";
     case AST_EXISTS: return "exists";
     case AST_SUBQUERY: return subquery_name(ast->subquery.query);
     case AST_CAST:
