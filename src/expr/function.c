@@ -25,6 +25,7 @@ bool function_can_fail(const Expr *expr) {
         return expr->args[0]->size + expr->args[expr->arg_count - 1]->size > SMALL_SIZE ||
                step_can_fail(expr, &step);
     Risk risk = expr_function(expr)->risk;
+    if (risk == RISK_FIRST) return !expr_is_constant(expr->args[0]);
     if (risk != RISK_OPTIONS) return risk == RISK_ANY;
     for (int i = 1; i < expr->arg_count; i++)
         if (!expr_is_constant(expr->args[i])) return true;
@@ -60,10 +61,15 @@ Status function_apply(Arena *arena, const Expr *expr, const Value *args, Value *
     return OK;
 }
 
-Status call_reserve(Call *call, UInt128 bytes, char **out) {
+static Status check_length(Call *call, UInt128 bytes) {
     if (bytes > TEXT_MAX_BYTES)
         return FAIL(call->err, STATE_LIMIT, "the result of %s would be longer than %d bytes",
                     call->function->name, TEXT_MAX_BYTES);
+    return OK;
+}
+
+Status call_reserve(Call *call, UInt128 bytes, char **out) {
+    TRY(check_length(call, bytes));
     *out = arena_bytes(call->scratch, (size_t)bytes);
     return ARENA_CHECK(call->scratch, *out, call->err);
 }
@@ -73,6 +79,39 @@ Status give_text_copy(Call *call, const char *data, size_t length) {
     char *copy;
     TRY(call_reserve(call, length, &copy));
     return give_text(call, memcpy(copy, data, length), length);
+}
+
+Status call_start_text(Call *call) {
+    if (call->built == NULL) TRY(buffer_create(call->arena, &call->built, call->err));
+    call->built->length = 0;
+    return buffer_reserve(call->built, 1, call->err);
+}
+
+static Status make_room(Call *call, size_t bytes, char **out) {
+    Buffer *built = call->built;
+    TRY(check_length(call, (UInt128)built->length + bytes));
+    TRY(buffer_reserve(built, bytes, call->err));
+    *out = built->data + built->length;
+    built->length += bytes;
+    return OK;
+}
+
+Status call_append(Call *call, const char *data, size_t length) {
+    char *to;
+    TRY(make_room(call, length, &to));
+    memcpy(to, data, length);
+    return OK;
+}
+
+Status call_append_repeated(Call *call, char byte, size_t count) {
+    char *to;
+    TRY(make_room(call, count, &to));
+    memset(to, byte, count);
+    return OK;
+}
+
+Status give_built_text(Call *call) {
+    return give_text_copy(call, call->built->data, call->built->length);
 }
 
 void call_fill_out_of_range(Call *call) {

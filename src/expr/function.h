@@ -8,6 +8,7 @@
  *
  * A row function never sees a row that is not wanted, nor a NULL unless it `takes_nulls`. */
 #pragma once
+#include "base/buffer.h"
 #include "base/query.h"
 #include "column/vector.h"
 #include "expr/make.h"
@@ -37,6 +38,7 @@ typedef struct {
     void *out;
     size_t out_width;
     bool gave_null;
+    Buffer *built; /* made by call_start_text */
 } Call;
 
 typedef Status RowFunction(Call *call);
@@ -65,6 +67,7 @@ typedef enum {
 typedef enum {
     RISK_ANY,
     RISK_OPTIONS, /* all or none, if the arguments after the first are constants */
+    RISK_FIRST,   /* none, if the first argument is a constant, which `bind` has checked */
     RISK_NONE,
 } Risk;
 
@@ -105,7 +108,10 @@ struct Function {
 };
 
 /* The families, each closed by an entry with no name. On a tie the earlier entry is chosen. */
-extern const Function ARITHMETIC_FUNCTIONS[], CONDITIONAL_FUNCTIONS[];
+extern const Function ARITHMETIC_FUNCTIONS[], CONDITIONAL_FUNCTIONS[], MATH_FUNCTIONS[],
+    TEXT_FUNCTIONS[], UNICODE_FUNCTIONS[], CONCAT_FUNCTIONS[], ENCODING_FUNCTIONS[],
+    LIKE_FUNCTIONS[], REGEX_FUNCTIONS[], DATETIME_FUNCTIONS[], DATE_FIELD_FUNCTIONS[],
+    DATE_FORMAT_FUNCTIONS[], NUMBER_FORMAT_FUNCTIONS[];
 
 /* The function of an EXPR_CALL or EXPR_CAST; NULL for other kinds. */
 const Function *expr_function(const Expr *expr);
@@ -120,6 +126,8 @@ MUST_CHECK Status function_recover(Call *call);
 /* For `bind`: replaces the call by another. */
 MUST_CHECK Status binding_replace(Binding *binding, const char *name, const Expr *const *args,
                                   int count);
+/* A `bind` that gives the arguments, and the result, their common type. */
+MUST_CHECK Status binding_unify(Binding *binding);
 MUST_CHECK Status binding_cast(Binding *binding, int arg, Type type);
 
 /* Casts (functions/cast.c). */
@@ -219,6 +227,12 @@ MUST_CHECK Status give_held(Call *call, Int128 held);
 MUST_CHECK Status give_float(Call *call, double value, bool may_be_infinite);
 /* Room in `scratch` for a result; fails past TEXT_MAX_BYTES. */
 MUST_CHECK Status call_reserve(Call *call, UInt128 bytes, char **out);
+
+/* For a result whose length is not known beforehand: start, append, then give. */
+MUST_CHECK Status call_start_text(Call *call);
+MUST_CHECK Status call_append(Call *call, const char *data, size_t length);
+MUST_CHECK Status call_append_repeated(Call *call, char byte, size_t count);
+MUST_CHECK Status give_built_text(Call *call);
 
 void call_fill_out_of_range(Call *call);
 #define FAIL_OUT_OF_RANGE(call) (call_fill_out_of_range(call), FAILED)

@@ -7,20 +7,29 @@
 #include "expr/function.h"
 
 static const Function *const FAMILIES[] = {
-    ARITHMETIC_FUNCTIONS,
-    CONDITIONAL_FUNCTIONS,
+    ARITHMETIC_FUNCTIONS,    CONDITIONAL_FUNCTIONS, MATH_FUNCTIONS,       TEXT_FUNCTIONS,
+    UNICODE_FUNCTIONS,       CONCAT_FUNCTIONS,      ENCODING_FUNCTIONS,   LIKE_FUNCTIONS,
+    REGEX_FUNCTIONS,         DATETIME_FUNCTIONS,    DATE_FIELD_FUNCTIONS, DATE_FORMAT_FUNCTIONS,
+    NUMBER_FORMAT_FUNCTIONS,
 };
 
 /* The names that other dialects use. */
 static const struct {
     const char *alias, *name;
 } ALIASES[] = {
+    {"@", "abs"},
+    {"^", "power"},
     {"ceiling", "ceil"},
     {"char_length", "length"},
     {"character_length", "length"},
+    {"current_time", "localtime"},
     {"current_timestamp", "now"},
+    {"datediff", "date_diff"},
     {"datepart", "date_part"},
     {"datetrunc", "date_trunc"},
+    {"dayofmonth", "day"},
+    {"endswith", "ends_with"},
+    {"extract", "date_part"},
     {"ifnull", "coalesce"},
     {"instr", "strpos"},
     {"lcase", "lower"},
@@ -28,18 +37,20 @@ static const struct {
     {"mod", "%"},
     {"nvl", "coalesce"},
     {"pow", "power"},
-    {"^", "power"},
     {"prefix", "starts_with"},
-    {"startswith", "starts_with"},
-    {"suffix", "ends_with"},
-    {"endswith", "ends_with"},
     {"rand", "random"},
     {"rlike", "regexp_like"},
+    {"startswith", "starts_with"},
     {"statement_timestamp", "now"},
+    {"strlen", "octet_length"},
     {"substring", "substr"},
+    {"suffix", "ends_with"},
+    {"today", "current_date"},
     {"transaction_timestamp", "now"},
     {"trim", "btrim"},
     {"ucase", "upper"},
+    {"unicode", "ascii"},
+    {"weekofyear", "week"},
 };
 
 static const struct {
@@ -168,6 +179,13 @@ static Status fail_no_function(const char *typed, const char *name, const Expr *
 Status binding_cast(Binding *binding, int arg, Type type) {
     const Expr **expr = &binding->args[arg];
     return expr_cast(binding->arena, *expr, type, CAST_EXPLICIT, expr, binding->err);
+}
+
+Status binding_unify(Binding *binding) {
+    TRY(expr_unify(binding->arena, binding->function->name, binding->args, binding->count, 0, 1,
+                   binding->err));
+    binding->type = binding->args[0]->type;
+    return OK;
 }
 
 Status binding_replace(Binding *binding, const char *name, const Expr *const *args, int count) {

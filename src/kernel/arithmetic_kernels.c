@@ -3,22 +3,13 @@
 #include <float.h>
 #include <math.h>
 
-static ALWAYS_INLINE int64_t integer_at(const void *values, size_t width, size_t row) {
-    return width == 4 ? ((const int32_t *)values)[row] : ((const int64_t *)values)[row];
-}
-
-static ALWAYS_INLINE void set_integer(void *values, size_t width, size_t row, uint64_t value) {
-    if (width == 4)
-        ((uint32_t *)values)[row] = (uint32_t)value;
-    else
-        ((uint64_t *)values)[row] = value;
-}
+#include "kernel/unaligned.h"
 
 static ALWAYS_INLINE void affine_loop(const void *restrict values, size_t width, uint64_t factor,
                                       uint64_t offset, size_t count, void *restrict out,
                                       size_t out_width) {
     for (size_t i = 0; i < count; i++)
-        set_integer(out, out_width, i, (uint64_t)integer_at(values, width, i) * factor + offset);
+        set_integer_at(out, out_width, i, (uint64_t)integer_at(values, width, i) * factor + offset);
 }
 
 /* Before AVX-512 a 64-bit product takes three multiplies, so 1 and -1 get loops of their own. */
@@ -65,7 +56,7 @@ static ALWAYS_INLINE bool integer_loop(Arithmetic op, const void *restrict a,
                           : op == ARITHMETIC_SUBTRACT ? x - y
                           : op == ARITHMETIC_MULTIPLY ? x * y
                                                       : (uint64_t)quotient_at(a, b, width, i);
-        set_integer(out, width, i, op == ARITHMETIC_MODULO ? x - result * y : result);
+        set_integer_at(out, width, i, op == ARITHMETIC_MODULO ? x - result * y : result);
         if (op >= ARITHMETIC_DIVIDE) zero_divisors |= y == 0;
     }
     return !zero_divisors;
@@ -150,6 +141,33 @@ static void widen(const int64_t *restrict values, uint32_t count, Int128 *out) {
     }
 }
 
+/* Neri and Schneider's form of the calendar, which needs only 32-bit lanes. Years begin in March,
+ * and are shifted by whole eras of 400 to make them positive. */
+static ALWAYS_INLINE bool date_field_loop(DateField field, const int32_t *restrict days,
+                                          size_t count, int64_t *restrict out) {
+    enum { ERA_DAYS = 146097, ERAS = 82, SHIFT_DAYS = 719468 + ERAS * ERA_DAYS };
+    uint32_t bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t shifted = (uint32_t)days[i] + SHIFT_DAYS, quarters = 4 * shifted + 3;
+        uint32_t in_century = quarters % ERA_DAYS | 3, day_of_year = in_century % 1461 / 4;
+        uint32_t year = 100 * (quarters / ERA_DAYS) + in_century / 1461 - 400 * ERAS;
+        uint32_t month_and_day = 2141 * day_of_year + 197913, is_next_year = day_of_year >= 306;
+        out[i] = field == DATE_YEAR    ? (int32_t)(year + is_next_year)
+                 : field == DATE_MONTH ? (int32_t)((month_and_day >> 16) - 12 * is_next_year)
+                                       : (int32_t)((month_and_day & 0xffff) / 2141 + 1);
+        bits |= shifted | (shifted - (ERAS * ERA_DAYS + 306));
+    }
+    return bits >> 30 == 0;
+}
+
+static bool date_field(DateField field, const int32_t *days, uint32_t count, int64_t *out) {
+    switch (field) {
+    case DATE_YEAR: return date_field_loop(DATE_YEAR, days, count, out);
+    case DATE_MONTH: return date_field_loop(DATE_MONTH, days, count, out);
+    default: return date_field_loop(DATE_DAY, days, count, out);
+    }
+}
+
 const ArithmeticKernels KERNELS_NAME(arithmetic_kernels) = {
     .affine = affine,
     .integers = integers,
@@ -157,4 +175,5 @@ const ArithmeticKernels KERNELS_NAME(arithmetic_kernels) = {
     .to_double = to_double,
     .narrow = narrow,
     .widen = widen,
+    .date_field = date_field,
 };

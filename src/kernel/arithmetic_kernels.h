@@ -14,6 +14,8 @@ typedef enum {
     ARITHMETIC_MODULO,
 } Arithmetic;
 
+typedef enum { DATE_YEAR, DATE_MONTH, DATE_DAY } DateField;
+
 /* Integers up to this size, and the whole part of their quotients, are exact as doubles. */
 #define EXACT_IN_DOUBLE (INT64_C(1) << 52)
 
@@ -33,6 +35,8 @@ typedef struct {
     /* Returns whether every value fits. */
     bool (*narrow)(const Int128 *values, uint32_t count, int64_t *out);
     void (*widen)(const int64_t *values, uint32_t count, Int128 *out);
+    /* Of days since 1970. Returns false if one is before year 1, or millions of years away. */
+    bool (*date_field)(DateField field, const int32_t *days, uint32_t count, int64_t *out);
 } ArithmeticKernels;
 
 DECLARE_KERNELS(ArithmeticKernels, arithmetic_kernels)

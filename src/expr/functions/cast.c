@@ -159,16 +159,10 @@ static Status spell(Call *call) {
 }
 
 static Status spell_bytes(Call *call) {
-    Buffer *buffer;
-    if (call->state == NULL) {
-        TRY(buffer_create(call->arena, &buffer, call->err));
-        call->state = buffer;
-    }
-    buffer = call->state;
-    buffer->length = 0;
     Value value = {.type = arg_type(call, 0), .as.text = *arg_text(call, 0)};
-    TRY(spelling_append(buffer, &value, call->err));
-    return give_text_copy(call, buffer->data, buffer->length);
+    TRY(call_start_text(call));
+    TRY(spelling_append(call->built, &value, call->err));
+    return give_built_text(call);
 }
 
 static Status boolean_to_integer(Call *call) { return give_held(call, arg_boolean(call, 0)); }

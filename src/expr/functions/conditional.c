@@ -1,13 +1,6 @@
 /* Functions that choose among their arguments. */
 #include "expr/function.h"
 
-static Status unify_arguments(Binding *binding) {
-    TRY(expr_unify(binding->arena, binding->function->name, binding->args, binding->count, 0, 1,
-                   binding->err));
-    binding->type = binding->args[0]->type;
-    return OK;
-}
-
 static Status bind_coalesce(Binding *binding) {
     TRY(expr_unify(binding->arena, "COALESCE", binding->args, binding->count, 0, 1, binding->err));
     binding->replacement = binding->args[0];
@@ -94,13 +87,8 @@ const Function CONDITIONAL_FUNCTIONS[] = {
     {"nullif", {PARAM_ANY, PARAM_ANY}, .row = nullif, CHOOSES, .bind = bind_nullif},
     {"if", {PARAM_BOOLEAN, PARAM_ANY, PARAM_ANY}, .bind = bind_case},
     {"nvl2", {PARAM_ANY, PARAM_ANY, PARAM_ANY}, .bind = bind_nvl2},
-    {"greatest",
-     {PARAM_ANY},
-     .row = greatest,
-     .is_variadic = true,
-     CHOOSES,
-     .bind = unify_arguments},
-    {"least", {PARAM_ANY}, .row = least, .is_variadic = true, CHOOSES, .bind = unify_arguments},
+    {"greatest", {PARAM_ANY}, .row = greatest, .is_variadic = true, CHOOSES, .bind = binding_unify},
+    {"least", {PARAM_ANY}, .row = least, .is_variadic = true, CHOOSES, .bind = binding_unify},
     {"num_nulls", {PARAM_ANY}, TYPE_INTEGER, num_nulls, COUNTS},
     {"num_nonnulls", {PARAM_ANY}, TYPE_INTEGER, num_nonnulls, COUNTS},
     {"typeof", {PARAM_ANY}, .bind = bind_typeof},
