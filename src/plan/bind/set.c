@@ -111,6 +111,7 @@ static void list_mismatch(Listing *listing, const BoundQueries *inputs, int colu
 }
 
 Status line_up_queries(Binder *binder, const AstSet *set, BoundQueries *inputs, Error *err) {
+    assert(inputs->count >= 2);
     TRY(set->by_name ? line_up_by_name(binder, set, inputs, err) : check_widths(set, inputs, err));
     Term *terms;
     Listing mismatches = {0};

@@ -121,6 +121,7 @@ Status bind_values(Environment environment, const AstQuery *ast, BoundQuery *out
         TRY(LIST_PUSH(binder->arena, parts, part, err));
         row = MAX(end, row + 1);
     }
+    assert(parts.count > 0);
     *out = parts.items[0];
     if (parts.count == 1) return OK;
     return combine_queries(binder, &(AstSet){.kind = AST_UNION, .all = true}, &parts, out, err);

@@ -41,6 +41,7 @@ static Status map_outer(const Domain *domain, const ColumnIds *values, ColumnMap
 /* Adds to `*condition` that both lists hold the same values. */
 static Status require_same(Plan *plan, const ColumnIds *left, const ColumnIds *right,
                            const Expr **condition, Error *err) {
+    assert(left->count == right->count);
     Exprs conditions = {0};
     for (int i = 0; i < left->count; i++) {
         const Expr *same;
@@ -79,7 +80,8 @@ static bool depends(const Domain *domain, const PlanNode *node) {
 static Status push_into_round(const Domain *domain, SharedScanPlan *scan, ColumnIds *values,
                               Error *err) {
     const WidenedRecursion *recursion = domain->recursions;
-    while (recursion->node != scan->producer) recursion = recursion->next;
+    while (recursion && recursion->node != scan->producer) recursion = recursion->next;
+    assert(recursion);
     TRY(append_all(domain->plan, &scan->producer_columns, &recursion->values, err));
     return widen(domain, &scan->columns, values, err);
 }
