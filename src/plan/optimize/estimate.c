@@ -2,7 +2,7 @@
 #include "plan/optimize/estimate.h"
 #include <math.h>
 
-static const double MAX_ROWS = 1e30;
+static const double MAX_ROWS = 1e30, MAX_EXACT_INTEGER = 0x1p53;
 static const double GUESS_TEXT_BYTES = 16, GUESS_DOMAIN = 200, GUESS_RECURSION_ROUNDS = 10;
 /* People ask for the rows without a partner because there are some. */
 static const double MIN_UNMATCHED_SHARE = 0.1;
@@ -195,6 +195,28 @@ static void estimate_copy(Optimizer *optimizer, const PlanNode *node, ColumnId i
     *column_estimate(optimizer, id) = copy;
 }
 
+/* Narrows a computed column by the range of its expression, such as a remainder or a year. */
+static Status bound_by_range(Optimizer *optimizer, const Expr *expr, const ColumnIds *reads,
+                             ColumnEstimate *column, Error *err) {
+    Schema input = {0};
+    for (int i = 0; i < reads->count; i++) {
+        const ColumnEstimate *from = column_estimate(optimizer, reads->items[i]);
+        Column read = {.id = reads->items[i], .type = column_type(optimizer, reads->items[i])};
+        if (from->has_range && fmax(-from->min, from->max) < MAX_EXACT_INTEGER)
+            read.facts = (ColumnFacts){
+                .has_range = true, .min = (int64_t)from->min, .max = (int64_t)from->max};
+        TRY(LIST_PUSH(optimizer->scratch, input, read, err));
+    }
+    ColumnFacts facts = expr_facts(expr, &input);
+    if (!facts.has_range || facts.min > facts.max) return OK;
+    column->has_range = true;
+    column->min = (double)facts.min;
+    column->max = (double)facts.max;
+    column->domain = fmin(column->domain, column->max - column->min + 1);
+    column->distinct = fmin(column->distinct, column->domain);
+    return OK;
+}
+
 static Status estimate_projection(Optimizer *optimizer, const PlanNode *node, Projection projection,
                                   Error *err) {
     const PlanNode *input = node->inputs.items[0];
@@ -214,7 +236,7 @@ static Status estimate_projection(Optimizer *optimizer, const PlanNode *node, Pr
     column->measured = true;
     for (int i = 0; i < reads.count; i++)
         column->measured &= column_estimate(optimizer, reads.items[i])->measured;
-    return OK;
+    return bound_by_range(optimizer, projection.expr, &reads, column, err);
 }
 
 static void estimate_set_column(Optimizer *optimizer, const PlanNode *node, int position) {

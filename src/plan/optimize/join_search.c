@@ -14,6 +14,7 @@ typedef struct {
     const JoinGraph *graph;
     const JoinTree **parts; /* disjoint, and together the whole graph */
     int part_count;
+    double *pair_rows; /* of the join of two parts; 0 until it is worked out */
 } Search;
 
 const Relation *join_tree_attached(const JoinGraph *graph, const JoinTree *tree) {
@@ -149,29 +150,52 @@ static Status search_exhaustively(Search *search, Error *err) {
     return OK;
 }
 
-/* Merges the two parts whose join gives the fewest rows. Returns false if
- * no two can be joined. */
-static bool merge_best_pair(Search *search, bool only_neighbours, JoinTree *merged) {
-    int chosen[2] = {-1, -1};
+/* A part's rows are noted under its first relation, which it keeps until it is merged. */
+static double *noted_rows(const Search *search, RelationSet a, RelationSet b) {
+    int i = first_relation(a), j = first_relation(b);
+    return &search->pair_rows[MIN(i, j) * search->graph->relations.count + MAX(i, j)];
+}
+
+/* Finds the two parts whose join gives the fewest rows. Returns false if no two can be joined. */
+static bool find_best_pair(const Search *search, bool only_neighbours, int pair[2]) {
+    double fewest = INFINITY;
     for (int i = 0; i < search->part_count; i++) {
         for (int j = i + 1; j < search->part_count; j++) {
             const JoinTree *a = search->parts[i], *b = search->parts[j];
             if (only_neighbours && !(a->neighbours & b->set)) continue;
             if (!can_join(search->graph, a, b) && !can_join(search->graph, b, a)) continue;
-            if (chosen[0] >= 0 &&
-                join_graph_rows(search->graph, a->set | b->set) >= merged->stream.rows)
-                continue;
-            *merged = unsolved(search->graph, a->set | b->set);
-            chosen[0] = i;
-            chosen[1] = j;
+            double *rows = noted_rows(search, a->set, b->set);
+            if (*rows == 0) *rows = join_graph_rows(search->graph, a->set | b->set);
+            if (*rows >= fewest) continue;
+            fewest = *rows;
+            pair[0] = i;
+            pair[1] = j;
         }
     }
-    if (chosen[0] < 0) return false;
-    offer(search, merged, search->parts[chosen[0]], search->parts[chosen[1]]);
-    offer(search, merged, search->parts[chosen[1]], search->parts[chosen[0]]);
-    search->parts[chosen[0]] = merged;
-    search->parts[chosen[1]] = search->parts[--search->part_count];
-    return true;
+    return fewest < INFINITY;
+}
+
+static Status search_greedily(Search *search, Error *err) {
+    Optimizer *optimizer = search->optimizer;
+    size_t count = (size_t)search->graph->relations.count;
+    JoinTree *merged;
+    TRY(ALLOC(optimizer->scratch, merged, search->part_count, err));
+    TRY(ALLOC(optimizer->scratch, search->pair_rows, count * count, err));
+    for (; search->part_count > 1; merged++) {
+        TRY(query_check_running(optimizer->query, err));
+        int pair[2] = {0, 0};
+        bool found = find_best_pair(search, true, pair) || find_best_pair(search, false, pair);
+        assert(found);
+        const JoinTree *a = search->parts[pair[0]], *b = search->parts[pair[1]];
+        *merged = unsolved(search->graph, a->set | b->set);
+        offer(search, merged, a, b);
+        offer(search, merged, b, a);
+        search->parts[pair[0]] = merged;
+        search->parts[pair[1]] = search->parts[--search->part_count];
+        for (int i = 0; i < search->part_count; i++)
+            *noted_rows(search, merged->set, search->parts[i]->set) = 0;
+    }
+    return OK;
 }
 
 static bool exhaustive_search_pays(const JoinGraph *graph) {
@@ -185,7 +209,7 @@ static bool exhaustive_search_pays(const JoinGraph *graph) {
 Status join_search(Optimizer *optimizer, const JoinGraph *graph, const JoinTree **out, Error *err) {
     Search search = {.optimizer = optimizer, .graph = graph, .part_count = graph->relations.count};
     JoinTree *trees;
-    TRY(ALLOC(optimizer->scratch, trees, 2 * (size_t)search.part_count, err));
+    TRY(ALLOC(optimizer->scratch, trees, search.part_count, err));
     TRY(ALLOC(optimizer->scratch, search.parts, search.part_count, err));
     for (int i = 0; i < search.part_count; i++) {
         const Relation *relation = &graph->relations.items[i];
@@ -196,12 +220,7 @@ Status join_search(Optimizer *optimizer, const JoinGraph *graph, const JoinTree 
         search.parts[i] = trees++;
     }
     if (exhaustive_search_pays(graph)) TRY(search_exhaustively(&search, err));
-    for (; search.part_count > 1; trees++) {
-        TRY(query_check_running(optimizer->query, err));
-        bool merged =
-            merge_best_pair(&search, true, trees) || merge_best_pair(&search, false, trees);
-        assert(merged);
-    }
+    if (search.part_count > 1) TRY(search_greedily(&search, err));
     *out = search.parts[0];
     return OK;
 }
