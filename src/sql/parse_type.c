@@ -184,7 +184,7 @@ Status parse_typed_literal_if_any(Parser *p, AstExpr **out) {
     if (!at_typed_string(p)) return OK;
     int position = here(p);
     bool has_length = ahead_is(p, 1, "(") || ahead_is(p, 2, "(");
-    AstType type;
+    AstType type = {0};
     AstExpr *text;
     TRY(parse_type(p, &type));
     if (!has_length) type.max_length = 0; /* here a bare CHAR is not CHAR(1) */

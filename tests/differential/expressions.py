@@ -49,6 +49,8 @@ AGGREGATES = {
 # Those that a window cannot compute.
 GROUP_AGGREGATES = {
     "int": [("count(DISTINCT {0})@", "int"), ("sum(DISTINCT {0})@::bigint", "int")],
+    "float": [("percentile_cont(0.5) WITHIN GROUP (ORDER BY {0})@", "int")],
+    "date": [("percentile_disc(0.25) WITHIN GROUP (ORDER BY {0} DESC)@", "date")],
     "text": [("string_agg({0}, '-' ORDER BY {0})@", "text")],
 }
 

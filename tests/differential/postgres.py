@@ -16,6 +16,7 @@ import psycopg
 from differential.schema import Table
 
 SETTINGS = "-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off -c jit=off"
+MOST_ROWS = 20_000
 
 Row = tuple[str | None, ...]
 
@@ -43,10 +44,11 @@ def free_port() -> int:
 class Postgres:
     def __init__(self, connection: psycopg.Connection[Row]) -> None:
         self.connection = connection
-        connection.execute("SET statement_timeout = '1s'")
+        connection.execute("SET statement_timeout = '250ms'")
 
     def load(self, tables: list[Table]) -> None:
-        statements = ["DROP SCHEMA public CASCADE", "CREATE SCHEMA public"]
+        statements = ["SET LOCAL statement_timeout = 0", "DROP SCHEMA public CASCADE"]
+        statements.append("CREATE SCHEMA public")
         for table in tables:
             statements += [*table.statements(postgres=True), f"ANALYZE {table.name}"]
         self.connection.execute(";".join(statements).encode())
@@ -58,6 +60,8 @@ class Postgres:
             message = result.error_message.decode()
             assert not self.connection.closed, f"PostgreSQL was lost: {message}\n{query}"
             return message.splitlines()[0]
+        if result.ntuples > MOST_ROWS:
+            return "too many rows to compare"
         columns = range(result.nfields)
         cells = ((result.get_value(row, i) for i in columns) for row in range(result.ntuples))
         rows = [tuple(None if cell is None else cell.decode() for cell in row) for row in cells]

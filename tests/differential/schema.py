@@ -58,6 +58,9 @@ KINDS = {
 KEY_COLUMNS = {"a": "int", "b": "int"}
 OTHER_COLUMNS = {"g": "big", "n": "num", "f": "float", "s": "text", "d": "date", "z": "bool"}
 
+# Enough for the choices that the planner and the join make by size.
+LARGE_ROWS = 120
+
 
 def random_value(rng: random.Random, kind: str) -> str:
     values = KINDS[kind].values
@@ -87,9 +90,8 @@ class Table:
         return [*statements, f"COPY {name} TO {file}", view]
 
 
-def random_table(rng: random.Random, name: str) -> Table:
+def random_table(rng: random.Random, name: str, count: int) -> Table:
     kinds = KEY_COLUMNS | dict(rng.sample(list(OTHER_COLUMNS.items()), rng.randint(1, 4)))
-    count = rng.choices([0, 1, 3, 6, 10], [1, 1, 4, 10, 5])[0]
     has_key = rng.random() < 0.3
     definitions, columns = [], []
     for column, kind in kinds.items():
@@ -98,6 +100,8 @@ def random_table(rng: random.Random, name: str) -> Table:
         cells = [
             "NULL" if rng.random() < null_share else random_value(rng, kind) for _ in range(count)
         ]
+        if kind == "int" and count == LARGE_ROWS and rng.random() < 0.7:
+            cells = [str(rng.randrange(60)) if rng.random() < 0.8 else cell for cell in cells]
         if has_key and column == "a":
             constraint, cells = " PRIMARY KEY", list(map(str, rng.sample(range(count + 1), count)))
         definitions.append(f"{column} {rng.choice(KINDS[kind].types)}{constraint}")
@@ -108,4 +112,7 @@ def random_table(rng: random.Random, name: str) -> Table:
 
 
 def random_tables(rng: random.Random) -> list[Table]:
-    return [random_table(rng, f"t{n}") for n in range(rng.randint(3, 6))]
+    counts = rng.choices([0, 1, 3, 6, 10], [1, 1, 4, 10, 5], k=rng.randint(3, 6))
+    if rng.random() < 0.25:
+        counts[0] = LARGE_ROWS
+    return [random_table(rng, f"t{n}", count) for n, count in enumerate(counts)]
