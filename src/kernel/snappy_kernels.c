@@ -74,57 +74,111 @@ static ALWAYS_INLINE bool is_long(uint8_t tag) {
 
 #ifdef __AVX512F__
 
-/* A batch is parsed with vector instructions into a list of moves, which a plain loop then makes.
- */
-enum { WINDOW_ELEMENTS = WINDOW_BYTES / 2, BATCH_ELEMENTS = 448, UNUSUAL_MOVE = 0x8000 };
+/* Here the unit is a sequence: a short literal, a copy, or the one and then the other. A batch of
+ * them is found, then measured, with vector instructions, and then a plain loop moves the bytes.
+ * The passes are apart because one long chain of vector steps would leave the processor idle. */
+enum {
+    LANES = 32, /* of 16 bits; also the most sequences that can start in a window */
+    BATCH_SEQUENCES = 448,
+    LITERAL_MOVE_BYTES = 32,
+    WORD_BYTES = 8,
+    UNUSUAL = 0x8000,
+};
 
+typedef uint16_t SequenceArray[BATCH_SEQUENCES + 2 * LANES];
+
+/* Places count from the batch's first byte of input or output. */
 typedef struct {
-    const uint8_t *sources[BATCH_ELEMENTS + WINDOW_ELEMENTS];
-    /* From the batch's first output byte, with UNUSUAL_MOVE where one short move will not do. */
-    uint16_t targets[BATCH_ELEMENTS + WINDOW_ELEMENTS + 1];
-    size_t count;
-} Moves;
+    /* As found: the literal's size in the stream under the copy's tag; the two bytes after that. */
+    _Alignas(CACHE_LINE_BYTES) SequenceArray heads, offsets;
+    SequenceArray literals;              /* in the input; UNUSUAL if two plain moves will not do */
+    SequenceArray targets, copy_targets; /* in the output */
+    SequenceArray literal_bits;          /* UNUSUAL unless the sequence makes one whole word */
+    size_t count, word_count;
+} Sequences;
+
+static ALWAYS_INLINE __m512i bytes_of(int value) { return _mm512_set1_epi8((char)value); }
+static ALWAYS_INLINE __m512i lanes_of(int value) { return _mm512_set1_epi16((short)value); }
 
 static ALWAYS_INLINE __m512i byte_numbers(void) {
-    return _mm512_add_epi8(_mm512_set1_epi64(0x0706050403020100),
-                           _mm512_mullo_epi64(_mm512_setr_epi64(0, 1, 2, 3, 4, 5, 6, 7),
-                                              _mm512_set1_epi64(0x0808080808080808)));
+    return _mm512_setr_epi64(0x0706050403020100, 0x0f0e0d0c0b0a0908, 0x1716151413121110,
+                             0x1f1e1d1c1b1a1918, 0x2726252423222120, 0x2f2e2d2c2b2a2928,
+                             0x3736353433323130, 0x3f3e3d3c3b3a3938);
 }
 
-/* For each byte, were it a tag: the element's size in the stream, or 0 if it is long. */
-static ALWAYS_INLINE __m512i element_sizes(__m512i window) {
-    __m512i kinds = _mm512_and_si512(window, _mm512_set1_epi8(3));
-    __m512i counts = _mm512_and_si512(_mm512_srli_epi16(window, 2), _mm512_set1_epi8(63));
-    __m512i literal_sizes =
-        _mm512_maskz_add_epi8(_mm512_cmplt_epu8_mask(counts, _mm512_set1_epi8(SHORT_LITERAL_BYTES)),
-                              counts, _mm512_set1_epi8(2));
-    return _mm512_mask_shuffle_epi8(literal_sizes, _mm512_test_epi8_mask(kinds, kinds),
-                                    _mm512_set1_epi32(0x00030200), kinds);
+/* For each byte, were it a tag: the size in the stream of the short literal it starts, else 0. */
+static ALWAYS_INLINE __m512i literal_sizes(__m512i window) {
+    __m512i counts = _mm512_and_si512(_mm512_srli_epi16(window, 2), bytes_of(63));
+    __mmask64 literals = _mm512_mask_cmplt_epu8_mask(_mm512_testn_epi8_mask(window, bytes_of(3)),
+                                                     window, bytes_of(SHORT_LITERAL_BYTES << 2));
+    return _mm512_maskz_add_epi8(literals, counts, bytes_of(2));
+}
+
+/* The same for short copies. */
+static ALWAYS_INLINE __m512i copy_sizes(__m512i tags) {
+    return _mm512_permutexvar_epi8(tags, _mm512_set1_epi32(2 << 8 * COPY_1 | 3 << 8 * COPY_2));
 }
 
 /* Follows `jumps` from each place. Places past the window stay where they are. */
 static ALWAYS_INLINE __m512i jump(__m512i jumps, __m512i places) {
-    return _mm512_permutex2var_epi8(
-        jumps, places, _mm512_add_epi8(byte_numbers(), _mm512_set1_epi8(WINDOW_BYTES)));
+    return _mm512_permutex2var_epi8(jumps, places,
+                                    _mm512_add_epi8(byte_numbers(), bytes_of(WINDOW_BYTES)));
 }
 
-/* Gives, in both bytes of 16-bit lane n, where the window's nth element starts: by jumps of 1, 2,
- * 4, 8 and 16 elements, as the bits of n say. `*entry` holds the first one's place in every byte,
- * and is moved to where the walk ends: past the window, or at a long element. */
-static ALWAYS_INLINE __m512i find_elements(__m512i sizes, __m512i *entry) {
+/* Gives, in both bytes of lane n, the place that n jumps lead to: by leaps of 1, 2, 4, 8 and 16, as
+ * the bits of n say. `*entry` holds the first place in every byte, and is moved to where the walk
+ * ends: past the window, or at a long element, which jumps to itself. */
+static ALWAYS_INLINE __m512i walk(__m512i jumps, __m512i *entry) {
     static const uint64_t LANES_WITH_BIT[] = {0xcccccccccccccccc, 0xf0f0f0f0f0f0f0f0,
                                               0xff00ff00ff00ff00, 0xffff0000ffff0000,
                                               0xffffffff00000000};
-    __m512i jumps = _mm512_add_epi8(sizes, byte_numbers()), starts = *entry;
+    __m512i places = *entry;
     for (size_t bit = 0; bit < COUNT_OF(LANES_WITH_BIT); bit++) {
-        starts = _mm512_mask_mov_epi8(starts, LANES_WITH_BIT[bit], jump(jumps, starts));
+        places = _mm512_mask_mov_epi8(places, LANES_WITH_BIT[bit], jump(jumps, places));
         jumps = jump(jumps, jumps);
     }
     *entry = jump(jumps, *entry);
-    return starts;
+    return places;
 }
 
-/* Each 16-bit lane plus all those before it. */
+/* Lists the sequences that start in the window `first` bytes into the batch. Returns how many. */
+static ALWAYS_INLINE size_t find_in_window(const uint8_t *in, size_t first, __m512i *entry,
+                                           Sequences *batch, size_t count) {
+    __m512i window = _mm512_loadu_si512(in + first);
+    __m512i next = _mm512_loadu_si512(in + first + WINDOW_BYTES);
+    __m512i sizes = literal_sizes(window), copy_places = _mm512_add_epi8(byte_numbers(), sizes);
+    __m512i copy_tags = _mm512_permutex2var_epi8(window, copy_places, next);
+    __m512i starts = walk(_mm512_add_epi8(copy_places, copy_sizes(copy_tags)), entry);
+
+    __m512i head_places = _mm512_add_epi16(starts, lanes_of(WINDOW_BYTES << 8));
+    __m512i offset_places =
+        _mm512_add_epi16(_mm512_permutexvar_epi8(starts, copy_places), lanes_of(0x0201));
+    _mm512_storeu_si512(batch->heads + count,
+                        _mm512_permutex2var_epi8(sizes, head_places, copy_tags));
+    _mm512_storeu_si512(batch->offsets + count,
+                        _mm512_permutex2var_epi8(window, offset_places, next));
+    _mm512_storeu_si512(batch->literals + count,
+                        _mm512_add_epi16(_mm512_srli_epi16(starts, 8), lanes_of((int)first + 1)));
+    return (size_t)__builtin_popcount(_mm512_cmplt_epu16_mask(starts, *entry));
+}
+
+/* Stops when the batch is full, at a long element, or near the input's end; returns how far it got.
+ * Windows are a fixed step apart, so that the work on one need not wait for the one before. */
+static ALWAYS_INLINE size_t find_sequences(const Stream *stream, Sequences *batch) {
+    __m512i entry = _mm512_setzero_si512();
+    size_t available = (size_t)(stream->in_end - stream->in), count = 0;
+    for (size_t first = 0;; first += WINDOW_BYTES) {
+        count += find_in_window(stream->in, first, &entry, batch, count);
+        size_t end = (uint8_t)_mm_cvtsi128_si32(_mm512_castsi512_si128(entry));
+        if (end < WINDOW_BYTES || count > BATCH_SEQUENCES || available - first < 3 * WINDOW_BYTES) {
+            batch->count = count;
+            return first + end;
+        }
+        entry = _mm512_sub_epi8(entry, bytes_of(WINDOW_BYTES));
+    }
+}
+
+/* Each lane plus all those before it. */
 static ALWAYS_INLINE __m512i running_sums(__m512i lanes) {
     lanes = _mm512_add_epi16(lanes, _mm512_slli_epi64(lanes, 16));
     lanes = _mm512_add_epi16(lanes, _mm512_slli_epi64(lanes, 32));
@@ -136,110 +190,131 @@ static ALWAYS_INLINE __m512i running_sums(__m512i lanes) {
     return _mm512_add_epi16(lanes, _mm512_sub_epi16(totals, own));
 }
 
-/* A window's elements, one in each 16-bit lane. */
+/* A sequence in each lane. What it lacks is 0. */
 typedef struct {
-    __mmask32 present, copies;
-    __m512i starts, lengths, offsets;
-} Elements;
+    __mmask32 copies;
+    __m512i literal_lengths, copy_lengths, offsets;
+} Lengths;
 
-static ALWAYS_INLINE Elements parse_window(const uint8_t *at, __m512i *entry) {
-    __m512i window = _mm512_loadu_si512(at), low_byte = _mm512_set1_epi16(0xff);
-    __m512i starts = find_elements(element_sizes(window), entry);
-    __m512i tags = _mm512_and_si512(_mm512_permutexvar_epi8(starts, window), low_byte);
-    __m512i extra =
-        _mm512_permutex2var_epi8(window, _mm512_add_epi16(starts, _mm512_set1_epi16(0x0201)),
-                                 _mm512_loadu_si512(at + WINDOW_BYTES));
-    __mmask32 near = _mm512_test_epi16_mask(tags, _mm512_set1_epi16(COPY_1));
-    __m512i counts = _mm512_srli_epi16(tags, 2);
-    __m512i lengths =
-        _mm512_mask_add_epi16(_mm512_add_epi16(counts, _mm512_set1_epi16(1)), near,
-                              _mm512_and_si512(counts, _mm512_set1_epi16(7)), _mm512_set1_epi16(4));
-    __m512i near_offsets = _mm512_or_si512(_mm512_and_si512(extra, low_byte),
-                                           _mm512_slli_epi16(_mm512_srli_epi16(tags, 5), 8));
-    Elements found = {.present = _mm512_cmplt_epu16_mask(starts, *entry)};
-    found.copies = _mm512_mask_test_epi16_mask(found.present, tags, _mm512_set1_epi16(3));
-    found.starts = _mm512_and_si512(starts, low_byte);
-    found.lengths = _mm512_maskz_mov_epi16(found.present, lengths);
-    found.offsets = _mm512_mask_mov_epi16(extra, near, near_offsets);
-    return found;
+static ALWAYS_INLINE Lengths read_lengths(const Sequences *batch, size_t first) {
+    __mmask32 present = _bzhi_u32(UINT32_MAX, (uint32_t)MIN(batch->count - first, LANES));
+    __m512i heads = _mm512_maskz_loadu_epi16(present, batch->heads + first);
+    __m512i extra = _mm512_load_si512(batch->offsets + first);
+    __m512i kinds = _mm512_and_si512(heads, lanes_of(3 << 8)),
+            counts = _mm512_srli_epi16(heads, 10);
+    __mmask32 near = _mm512_cmpeq_epi16_mask(kinds, lanes_of(COPY_1 << 8));
+    __mmask32 far = _mm512_cmpeq_epi16_mask(kinds, lanes_of(COPY_2 << 8));
+    __m512i near_offsets =
+        _mm512_or_si512(_mm512_and_si512(extra, lanes_of(0xff)),
+                        _mm512_and_si512(_mm512_srli_epi16(heads, 5), lanes_of(0x700)));
+    return (Lengths){
+        .copies = _kor_mask32(near, far),
+        .literal_lengths = _mm512_subs_epu16(_mm512_and_si512(heads, lanes_of(0xff)), lanes_of(1)),
+        .copy_lengths =
+            _mm512_mask_add_epi16(_mm512_maskz_add_epi16(far, counts, lanes_of(1)), near,
+                                  _mm512_and_si512(counts, lanes_of(7)), lanes_of(4)),
+        .offsets = _mm512_mask_mov_epi16(_mm512_maskz_mov_epi16(far, extra), near, near_offsets)};
 }
 
-static ALWAYS_INLINE void store_sources(const Elements *elements, __m512i targets,
-                                        const uint8_t *window, const uint8_t *out,
-                                        const uint8_t **sources) {
-    /* Counted back from a point past the batch's output, a copy's source fits 17 bits. */
-    __m512i literal_base = _mm512_set1_epi64((intptr_t)window + 1);
-    __m512i copy_base = _mm512_set1_epi64((intptr_t)out);
-    __mmask32 before = _mm512_mask_cmpgt_epu16_mask(elements->copies, elements->offsets, targets);
-    __m512i places =
-        _mm512_mask_sub_epi16(elements->starts, elements->copies, targets, elements->offsets);
-    __m512i earlier_base = _mm512_set1_epi64((intptr_t)out - 0x10000);
-    __m512i pick = _mm512_setr_epi64(0, 1, 2, 3, 4, 5, 6, 7);
-    for (int part = 0; part < 4; part++) {
-        __m512i base = _mm512_mask_mov_epi64(literal_base, (__mmask8)(elements->copies >> 8 * part),
-                                             copy_base);
-        base = _mm512_mask_mov_epi64(base, (__mmask8)(before >> 8 * part), earlier_base);
-        __m512i wide = _mm512_maskz_permutexvar_epi16(
-            0x11111111, _mm512_add_epi64(pick, _mm512_set1_epi64(8 * part)), places);
-        _mm512_storeu_si512(sources + 8 * part, _mm512_add_epi64(base, wide));
+static ALWAYS_INLINE __mmask32 need_care(const Lengths *lengths) {
+    __m512i plain_copy_bytes = _mm512_min_epu16(lengths->offsets, lanes_of(MOVE_BYTES));
+    return _kor_mask32(
+        _mm512_cmpgt_epu16_mask(lengths->literal_lengths, lanes_of(LITERAL_MOVE_BYTES)),
+        _mm512_cmpgt_epu16_mask(lengths->copy_lengths, plain_copy_bytes));
+}
+
+/* Works out where each sequence goes. False if one reaches outside the output. */
+static ALWAYS_INLINE bool measure_sequences(const Stream *stream, Sequences *batch) {
+    __m512i written = _mm512_setzero_si512(), one = lanes_of(1);
+    __m512i behind = lanes_of((int)MIN(stream->out - stream->out_start, UINT16_MAX));
+    size_t word_count = 0;
+    for (size_t first = 0; first <= batch->count; first += LANES) {
+        Lengths lengths = read_lengths(batch, first);
+        __m512i totals = _mm512_add_epi16(lengths.literal_lengths, lengths.copy_lengths);
+        __m512i ends = _mm512_add_epi16(running_sums(totals), written);
+        written = _mm512_permutexvar_epi16(lanes_of(LANES - 1), ends);
+        __m512i targets = _mm512_sub_epi16(ends, totals);
+        __m512i copy_targets = _mm512_sub_epi16(ends, lengths.copy_lengths);
+        if (_mm512_mask_cmpge_epu16_mask(lengths.copies, _mm512_sub_epi16(lengths.offsets, one),
+                                         _mm512_adds_epu16(behind, copy_targets)))
+            return false;
+        __mmask32 words = _mm512_cmpeq_epi16_mask(totals, lanes_of(WORD_BYTES));
+        words = _mm512_mask_cmpge_epu16_mask(words, lengths.offsets, totals);
+        words = _mm512_mask_cmple_epu16_mask(words, lengths.offsets,
+                                             _mm512_adds_epu16(behind, targets));
+        word_count += (size_t)__builtin_popcount(words);
+
+        _mm512_store_si512(batch->targets + first, targets);
+        _mm512_store_si512(batch->copy_targets + first, copy_targets);
+        _mm512_store_si512(batch->offsets + first, lengths.offsets);
+        _mm512_store_si512(
+            batch->literal_bits + first,
+            _mm512_mask_slli_epi16(lanes_of(UNUSUAL), words, lengths.literal_lengths, 3));
+        __m512i literals = _mm512_load_si512(batch->literals + first);
+        _mm512_store_si512(
+            batch->literals + first,
+            _mm512_mask_add_epi16(literals, need_care(&lengths), literals, lanes_of(UNUSUAL)));
+    }
+    batch->word_count = word_count;
+    return batch->targets[batch->count] <= stream->out_end - stream->out;
+}
+
+static ALWAYS_INLINE void move_sequence(const Sequences *batch, size_t i, const uint8_t *in,
+                                        uint8_t *out) {
+    uint8_t *copy = out + batch->copy_targets[i];
+    move_bytes(out + batch->targets[i], in + batch->literals[i] % UNUSUAL, MAX_COPY_BYTES);
+    move_element(copy, copy - batch->offsets[i], (size_t)(out + batch->targets[i + 1] - copy));
+}
+
+static ALWAYS_INLINE void move_sequences(const Sequences *batch, const uint8_t *in, uint8_t *out) {
+    size_t count = batch->count;
+#pragma GCC unroll 2
+    for (size_t i = 0; i < count; i++) {
+        ptrdiff_t literal = (int16_t)batch->literals[i];
+        if (UNLIKELY(literal < 0)) {
+            move_sequence(batch, i, in, out);
+            continue;
+        }
+        uint8_t *copy = out + batch->copy_targets[i];
+        const uint8_t *source = copy - batch->offsets[i];
+        move_bytes(out + batch->targets[i], in + literal, LITERAL_MOVE_BYTES);
+        move_bytes(copy, source, MOVE_BYTES);
     }
 }
 
-/* Lists moves until there are enough, or a long element or the input's end is near. Windows are a
- * fixed step apart, so that the work on one need not wait for the one before. */
-static ALWAYS_INLINE bool list_moves(Stream *stream, Moves *moves) {
-    __m512i entry = _mm512_setzero_si512(), written = entry;
-    __m512i behind = _mm512_set1_epi16((short)MIN(stream->out - stream->out_start, UINT16_MAX));
-    const uint8_t *window = stream->in;
-    __mmask32 bad_offsets = 0;
-    size_t count = 0, end_place;
-    for (;; window += WINDOW_BYTES) {
-        Elements elements = parse_window(window, &entry);
-        __m512i ends = _mm512_add_epi16(running_sums(elements.lengths), written);
-        __m512i targets = _mm512_sub_epi16(ends, elements.lengths);
-        written = _mm512_permutexvar_epi16(_mm512_set1_epi16(WINDOW_ELEMENTS - 1), ends);
-        bad_offsets |= _mm512_mask_cmpge_epu16_mask(
-            elements.copies, _mm512_sub_epi16(elements.offsets, _mm512_set1_epi16(1)),
-            _mm512_adds_epu16(behind, targets));
-        __m512i usual = _mm512_set1_epi16(MOVE_BYTES);
-        usual = _mm512_mask_min_epu16(usual, elements.copies, usual, elements.offsets);
-        _mm512_storeu_si512(moves->targets + count,
-                            _mm512_mask_add_epi16(targets,
-                                                  _mm512_cmpgt_epu16_mask(elements.lengths, usual),
-                                                  targets, _mm512_set1_epi16((short)UNUSUAL_MOVE)));
-        store_sources(&elements, targets, window, stream->out, moves->sources + count);
-        count += (size_t)__builtin_popcount(elements.present);
-
-        end_place = (uint8_t)_mm_cvtsi128_si32(_mm512_castsi512_si128(entry));
-        if (end_place < WINDOW_BYTES || count > BATCH_ELEMENTS ||
-            stream->in_end - window < 3 * WINDOW_BYTES)
-            break;
-        entry = _mm512_sub_epi8(entry, _mm512_set1_epi8(WINDOW_BYTES));
+/* A column of 8-byte numbers compresses to a few new bytes and the rest of an earlier number, often
+ * a very recent one. Stored and loaded as whole words, it comes straight from the store queue; a
+ * load that spans several stores would have to wait for them to reach the cache. */
+static ALWAYS_INLINE void move_words(const Sequences *batch, const uint8_t *in, uint8_t *out) {
+    size_t count = batch->count;
+    uint8_t *to = out;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        int32_t bits = (int16_t)batch->literal_bits[i];
+        if (UNLIKELY(bits < 0)) {
+            move_sequence(batch, i, in, out);
+            to = out + batch->targets[i + 1];
+            continue;
+        }
+        uint64_t copied = UINT64_MAX << bits;
+        store_unsigned(to, WORD_BYTES,
+                       (load_word(to - batch->offsets[i]) & copied) |
+                           (load_word(in + batch->literals[i]) & ~copied));
+        to += WORD_BYTES;
     }
-    moves->count = count;
-    moves->targets[count] = (uint16_t)_mm_cvtsi128_si32(_mm512_castsi512_si128(written));
-    stream->in = window + end_place;
-    return !bad_offsets && moves->targets[count] <= stream->out_end - stream->out;
 }
 
 /* Decodes some of the short elements that come next; the input has two windows left. */
 static ALWAYS_INLINE bool decode_batch(Stream *stream) {
-    Moves moves;
-    if (!list_moves(stream, &moves)) return false;
-    uint8_t *out = stream->out;
-    size_t count = moves.count;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        ptrdiff_t target = (int16_t)moves.targets[i];
-        if (LIKELY(target >= 0)) {
-            move_bytes(out + target, moves.sources[i], MOVE_BYTES);
-        } else {
-            target &= UNUSUAL_MOVE - 1;
-            size_t length = (size_t)(moves.targets[i + 1] - target) & (UNUSUAL_MOVE - 1);
-            move_element(out + target, moves.sources[i], length);
-        }
-    }
-    stream->out += moves.targets[count];
+    Sequences batch;
+    size_t stored_bytes = find_sequences(stream, &batch);
+    if (!measure_sequences(stream, &batch)) return false;
+    if (batch.word_count > batch.count - batch.count / 8)
+        move_words(&batch, stream->in, stream->out);
+    else
+        move_sequences(&batch, stream->in, stream->out);
+    stream->in += stored_bytes;
+    stream->out += batch.targets[batch.count];
     return true;
 }
 
