@@ -217,9 +217,10 @@ class Terminal:
         self.keys, screen = pty.openpty()
         environment = {**os.environ, "TERM": "xterm", "HOME": str(folder)}
         environment.pop("TENON_HISTORY", None)
-        streams = {"stdin": screen, "stdout": screen, "stderr": screen}
+        # libedit passes a signal on to its whole process group, so the shell gets its own.
+        place = {"stdin": screen, "stdout": screen, "stderr": screen, "start_new_session": True}
         self.process = subprocess.Popen(
-            tenon_binary, cwd=folder, env=environment, preexec_fn=heed_interrupts, **streams
+            tenon_binary, cwd=folder, env=environment, preexec_fn=heed_interrupts, **place
         )
         os.close(screen)
         self.unread = b""
@@ -267,7 +268,7 @@ def test_the_shell_completes_and_remembers(shell, tmp_path):
 
 def test_ctrl_c_cancels_only_the_statement(shell):
     terminal = shell()
-    terminal.type(f"{RARE};\n", "% ")
+    terminal.type(f"{RARE};\n", "...] ")  # the progress bar
     terminal.process.send_signal(signal.SIGINT)
     terminal.expect("cancel", "tenon> ")
     terminal.type("SELECT 6 * 7;\n", " 42")
