@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <time.h>
 
+#include "base/work_area.h"
 #include "kernel/hash.h"
 
 static int64_t wall_clock_us(void) {
@@ -20,7 +21,8 @@ static Status fill_run(tenon_connection *connection, Arena *holder, Run **out, E
         .connection = connection,
         .query = {.memory = connection->database->memory,
                   .pool = connection->database->pool,
-                  .worker_count = settings->threads,
+                  .worker_count = work_area_affordable_workers(connection->database->memory, settings->threads),
+.work_area_limit = settings->work_area_limit,
                   .batch_rows = settings->batch_rows,
                   .isa = settings->isa,
                   .seed = hash_word(connection->seed_state++, 0),

@@ -14,16 +14,20 @@ typedef enum {
     BATCH_ROWS_SETTING,
     BUILD_SIDE,
     ISA,
+    JOIN_METHOD,
     MEMORY_LIMIT,
     REWRITES,
     TEMP_DIR,
+    TEMP_LIMIT,
     THREADS,
     TIMING,
+    WORK_AREA_LIMIT,
 } Setting;
 
-static const char *const NAMES[] = {"batch_rows", "build_side", "isa",     "memory_limit",
-                                    "rewrites",   "temp_dir",   "threads", "timing"};
+static const char *const NAMES[] = {"batch_rows", "build_side", "isa",     "join_method", "memory_limit",
+                                    "rewrites",   "temp_dir", "temp_limit",   "threads", "timing", "work_area_limit"};
 static const char *const BUILD_SIDES[] = {"auto", "left", "right"};
+static const char *const JOIN_METHODS[] = {"auto", "broadcast", "shuffle_hash", "merge"};
 static const char *const ISAS[] = {"auto", "baseline", "avx2", "avx512"};
 
 /* Largest first, the decimal unit before the binary one. */
@@ -86,7 +90,6 @@ static Status parse_size(const char *value, size_t *out, Error *err) {
                 bytes = number * (double)UNITS[i].bytes + 0.5;
     if (bytes < 0 || bytes >= 0x1p62)
         return FAIL(err, STATE_BAD_ARGUMENT, "expected a size such as 500MB or 4GiB");
-    if (bytes < MIN_MEMORY_BYTES) return FAIL(err, STATE_BAD_ARGUMENT, "the least is 1MB");
     *out = (size_t)bytes;
     return OK;
 }
@@ -132,8 +135,19 @@ static Status change(Settings *settings, Setting setting, const char *value, Err
         settings->optimizer.build = number;
         return OK;
     case ISA: return set_isa(settings, value, err);
+    case JOIN_METHOD:
+        number = find_word(JOIN_METHODS, COUNT_OF(JOIN_METHODS), value);
+        if (number < 0) return FAIL(err, STATE_BAD_ARGUMENT, "expected auto, broadcast, shuffle_hash or merge");
+        settings->optimizer.method = (JoinMethod)number;
+        return OK;
+    case TEMP_LIMIT:
+        TRY(parse_size(value, &bytes, err));
+        memory_set_temp_limit(settings->memory, bytes);
+        return OK;
+    case WORK_AREA_LIMIT: return parse_size(value, &settings->work_area_limit, err);
     case MEMORY_LIMIT:
         TRY(parse_size(value, &bytes, err));
+        if (bytes < MIN_MEMORY_BYTES) return FAIL(err, STATE_BAD_ARGUMENT, "the least is 1MB");
         /* With no room left, not even the statement that raises it again could be parsed. */
         if (bytes < memory_used(settings->memory) + MIN_MEMORY_BYTES / 2)
             return FAIL(err, STATE_BAD_ARGUMENT, "%.1f MB are in use already",
@@ -156,6 +170,9 @@ static void reset(Settings *settings, Setting setting) {
         settings->isa = isa_detect();
         settings->isa_forced = false;
         break;
+    case JOIN_METHOD: settings->optimizer.method = METHOD_AUTO; break;
+    case TEMP_LIMIT: memory_set_temp_limit(settings->memory, 0); break;
+    case WORK_AREA_LIMIT: settings->work_area_limit = 0; break;
     case MEMORY_LIMIT: memory_set_limit(settings->memory, 0); break;
     case REWRITES: settings->optimizer.rewrites = true; break;
     case TEMP_DIR: reset_temp_dir(settings); break;
@@ -167,7 +184,7 @@ static void reset(Settings *settings, Setting setting) {
 void settings_init(Settings *settings, Memory *memory) {
     settings->memory = memory;
     for (Setting setting = 0; setting < COUNT_OF(NAMES); setting++)
-        if (setting != MEMORY_LIMIT) reset(settings, setting);
+        if (setting != MEMORY_LIMIT && setting != TEMP_LIMIT) reset(settings, setting);
 }
 
 Status settings_set(Settings *settings, const char *name, const char *value, Error *err) {
@@ -188,6 +205,7 @@ static const char *show_number(Settings *settings, size_t number, const char *un
 
 /* In the largest unit that divides it, so that it can be set again exactly. */
 static const char *show_size(Settings *settings, size_t bytes) {
+    if (bytes == 0) return "0";
     size_t unit = 0;
     while (bytes % UNITS[unit].bytes) unit++;
     return show_number(settings, bytes / UNITS[unit].bytes, UNITS[unit].name);
@@ -200,6 +218,9 @@ Status settings_show(Settings *settings, const char *name, const char **out, Err
     case BATCH_ROWS_SETTING: *out = show_number(settings, settings->batch_rows, ""); break;
     case BUILD_SIDE: *out = BUILD_SIDES[settings->optimizer.build]; break;
     case ISA: *out = ISAS[settings->isa_forced ? settings->isa + 1 : 0]; break;
+    case JOIN_METHOD: *out = JOIN_METHODS[settings->optimizer.method]; break;
+    case TEMP_LIMIT: *out = show_size(settings, memory_temp_limit(settings->memory)); break;
+    case WORK_AREA_LIMIT: *out = show_size(settings, settings->work_area_limit); break;
     case MEMORY_LIMIT: *out = show_size(settings, memory_limit(settings->memory)); break;
     case REWRITES: *out = settings->optimizer.rewrites ? "on" : "off"; break;
     case TEMP_DIR: *out = settings->temp_dir; break;

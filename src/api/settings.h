@@ -1,6 +1,6 @@
 /* settings.h: what SET, RESET and SHOW reach.
  *
- * Settings belong to one connection, except memory_limit, which is the database's. */
+ * Settings belong to one connection, except memory_limit and temp_limit, which are the database's. */
 #pragma once
 #include <limits.h>
 
@@ -14,6 +14,7 @@ typedef struct {
     Isa isa;
     OptimizerSettings optimizer;
     bool timing;
+    size_t work_area_limit;
     char temp_dir[PATH_MAX];
     char shown[32]; /* room for settings_show */
 } Settings;

@@ -312,18 +312,10 @@ static Status describe(ColumnTable *table, const char *name, const Schema *schem
     static const SourceOps ops = {.open_scan = open_scan};
     Arena *arena = table->arena;
     Source *source = &table->source;
-    *source = (Source){.ops = &ops, .column_count = schema->count, .row_count_exact = true};
+    *source = (Source){.ops = &ops, .row_count_exact = true};
     source->name = arena_printf(arena, "%s", name);
     TRY(ARENA_CHECK(arena, source->name, err));
-    TRY(ALLOC(arena, source->columns, (size_t)schema->count, err));
-    for (int i = 0; i < schema->count; i++) {
-        const Column *column = &schema->items[i];
-        const char *copy = arena_printf(arena, "%s", column->name ? column->name : "");
-        TRY(ARENA_CHECK(arena, copy, err));
-        source->columns[i] =
-            (SourceColumn){.name = copy, .type = column->type, .facts = column->facts};
-    }
-    return OK;
+    return source_describe(arena, source, schema, err);
 }
 
 Status column_table_create(Query *query, Arena *arena, const char *name, const Schema *schema,

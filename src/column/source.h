@@ -63,6 +63,9 @@ struct Source {
     bool row_count_exact;
 };
 
+/* Gives the source the schema's columns, with copies of their names. */
+MUST_CHECK Status source_describe(Arena *arena, Source *source, const Schema *schema, Error *err);
+
 typedef struct {
     /* Thread-safe. The reader lives in `arena`, which belongs to its worker. */
     Status (*open_reader)(Scan *scan, Arena *arena, Reader **out, Error *err);

@@ -2,6 +2,7 @@
  *
  * Each is a Sink for its input and, once that is finished, a Source of its output. */
 #pragma once
+#include "base/work_area.h"
 #include "column/sink.h"
 #include "exec/profile.h"
 #include "plan/plan.h"
@@ -13,6 +14,7 @@ typedef struct {
     const PlanNode *node;
     const Schema *input;  /* of the batches written; it may have columns that the node ignores */
     double input_rows;    /* an estimate */
+    WorkArea *area;
     NodeProfile *profile; /* for `memory_bytes` and `method`; rows and time are counted outside */
 } BreakerSpec;
 

@@ -92,6 +92,30 @@ void opener_name_columns(const Opener *opener, Schema *schema) {
     }
 }
 
+double node_output_bytes(const Plan *plan, const PlanNode *node) {
+    double row_bytes = 0;
+    for (int i = 0; i < node->output.count; i++) {
+        const Column *column = &plan->columns.items[node->output.items[i]];
+        row_bytes += (double)type_width(column->type);
+        if (column->facts.text_bytes > TEXT_INLINE_BYTES) row_bytes += column->facts.text_bytes;
+    }
+    return node->estimated_rows * row_bytes;
+}
+
+double node_expected_bytes(const Plan *plan, const PlanNode *node) {
+    enum { OVERHEAD_BYTES = 32 }; /* per row, for an index or a sort's entries */
+    const PlanNode *held = node;
+    if (node->kind == PLAN_JOIN) held = node->inputs.items[node->join.build];
+    else if (node->kind == PLAN_SET && node->set.kind != SET_UNION_ALL) held = node->inputs.items[0];
+    else if (node->kind != PLAN_AGGREGATE && node->kind != PLAN_SORT && node->kind != PLAN_WINDOW) return 0;
+    return node_output_bytes(plan, held) + held->estimated_rows * OVERHEAD_BYTES;
+}
+
+Status opener_work_area(Opener *opener, Arena *arena, const PlanNode *node, WorkArea **out, Error *err) {
+    if (opener_profile(opener, node)->starts == 1) opener->later_bytes -= node_expected_bytes(opener->plan, node);
+    return work_area_create(opener->query, arena, MAX(opener->later_bytes, 0), out, err);
+}
+
 /* The spec for a breaker in `arena`, with its own copy of the input's schema. */
 static Status breaker_spec(Opener *opener, Arena *arena, const PlanNode *node, const Schema *input,
                            BreakerSpec **out, Error *err) {
@@ -106,8 +130,8 @@ static Status breaker_spec(Opener *opener, Arena *arena, const PlanNode *node, c
                           .node = node,
                           .input = schema,
                           .input_rows = node->inputs.items[0]->estimated_rows,
-                          .profile = opener_profile(opener, node)};
-    return OK;
+.profile = opener_profile(opener, node)};
+    return opener_work_area(opener, arena, node, &(*out)->area, err);
 }
 
 /* Writes the stream to the sink, and frees all that it needed. */

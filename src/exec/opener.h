@@ -21,6 +21,7 @@ typedef struct {
     SharedRows *rounds; /* by the id of a recursion whose step is running: its last round */
     Arena *round_arena; /* of the latest per-round rows that were read */
     ColumnId next_column;
+    double later_bytes; /* what the operators not yet started are expected to hold */
 } Opener;
 
 /* The stream lives in `arena`, and has at least the node's `output`. It need not give the rows
@@ -40,6 +41,13 @@ MUST_CHECK Status open_empty(Opener *opener, Arena *arena, const ColumnIds *ids,
 
 /* Gives the columns the plan's names, which outlive any stream. */
 void opener_name_columns(const Opener *opener, Schema *schema);
+
+/* The memory that the node is expected to hold, without its inputs. */
+double node_expected_bytes(const Plan *plan, const PlanNode *node);
+/* The expected size of the node's output. */
+double node_output_bytes(const Plan *plan, const PlanNode *node);
+/* The work area of a node that is starting, in `arena`. */
+MUST_CHECK Status opener_work_area(Opener *opener, Arena *arena, const PlanNode *node, WorkArea **out, Error *err);
 
 static inline NodeProfile *opener_profile(const Opener *opener, const PlanNode *node) {
     return &opener->profile->nodes[node->id];

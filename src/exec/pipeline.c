@@ -86,7 +86,9 @@ static Status start_segment(Pipeline *pipeline, Error *err) {
     *request =
         (ScanRequest){spec->columns.items, spec->columns.count, pipeline->end.sink->keeps_order};
     TRY(spec->source->ops->open_scan(spec->source, query, arena, request, &pipeline->scan, err));
-    pipeline->lane_count = MIN(pipeline->scan->morsel_count, (size_t)query->worker_count);
+    for (int i = 0; i < pipeline->segment.steps.count; i++) pipeline->segment.steps.items[i]->keeps_order = request->ordered;
+    size_t worker_count = pipeline->end.one_worker ? 1 : (size_t)query->worker_count;
+    pipeline->lane_count = MIN(pipeline->scan->morsel_count, worker_count);
     pipeline->next_morsel = 0;
     pipeline->profile->morsels_done = 0;
     pipeline->profile->morsels_total = pipeline->scan->morsel_count;
@@ -236,7 +238,14 @@ Status pipeline_advance(Pipeline *pipeline, bool *ended, Error *err) {
     return OK;
 }
 
-uint64_t pipeline_rows_written(const Pipeline *pipeline) { return pipeline->rows_written; }
+void pipeline_redirect(Pipeline *pipeline, PipelineEnd end) { pipeline->end = end; }
+
+uint64_t pipeline_rows_written(const Pipeline *pipeline) {
+    uint64_t rows = pipeline->rows_written;
+    for (size_t i = 0; pipeline->scan && i < pipeline->lane_count; i++)
+        if (pipeline->lanes[i].scanner) rows += pipeline->lanes[i].stages[pipeline->segment.steps.count + 1].rows_in;
+    return rows;
+}
 
 Status stream_write(const Stream *stream, PipelineEnd end, Profile *profile, uint64_t *row_count,
                     Error *err) {

@@ -15,6 +15,7 @@ typedef struct {
     /* Whether that worker should stop for now. NULL is never. A sink that waits for earlier
      * morsels must not pause. */
     bool (*should_pause)(Sink *sink, int worker_id);
+    bool one_worker; /* so that the sink gets its batches in order */
 } PipelineEnd;
 
 /* The pipeline lives in the stream's arena. Progress is published in `profile`. */
@@ -23,6 +24,8 @@ MUST_CHECK Status pipeline_create(const Stream *stream, PipelineEnd end, Profile
 /* Runs until the stream ends, the sink is satisfied, or every worker has paused. Sets `*ended`
  * unless they paused. Does not finish the sink. */
 MUST_CHECK Status pipeline_advance(Pipeline *pipeline, bool *ended, Error *err);
+/* Between advances: sends the rows still to come elsewhere. */
+void pipeline_redirect(Pipeline *pipeline, PipelineEnd end);
 /* Between advances: no rows are still to come for the morsels before this one. */
 size_t pipeline_first_open_morsel(const Pipeline *pipeline);
 uint64_t pipeline_rows_written(const Pipeline *pipeline);

@@ -20,7 +20,10 @@ typedef struct {
 
 typedef struct {
     Side build;
+    bool swapped; /* the planned build side proved to be the larger one */
     uint64_t build_rows, build_bytes, probe_rows;
+    /* If it was partitioned, over all levels. */
+    uint64_t partitions, swapped_partitions, hot_keys, blocks;
 } JoinProfile;
 
 typedef struct {

@@ -5,6 +5,7 @@
  * one for its unmatched build rows. A step added to a stream ends all its segments. */
 #pragma once
 #include "exec/profile.h"
+#include "exec/rows/spool.h"
 #include "exec/scan.h"
 
 typedef struct Step Step;
@@ -29,6 +30,7 @@ struct Step {
     NodeProfile *profile; /* takes the step's time; may be NULL */
     uint64_t *rows_in;    /* where to count the rows given to it, or NULL */
     uint64_t *rows_out;   /* and those that it gives */
+    bool keeps_order; /* set by the pipeline, if the sink asks for that */
     /* Set by stream_add_step. */
     Arena *arena;
     void **states; /* by worker */
@@ -58,6 +60,8 @@ struct Stream {
 MUST_CHECK Status stream_add_scan(Stream *stream, const ScanSpec *scan, Error *err);
 MUST_CHECK Status stream_add_supplier(Stream *stream, StreamSupplier *supplier, void *context,
                                       Error *err);
+/* Ends `arena` once the segments so far have run. */
+MUST_CHECK Status stream_add_release(Stream *stream, Arena *arena, Error *err);
 /* Adds the segments of a stream that has the same columns. */
 MUST_CHECK Status stream_add_stream(Stream *stream, const Stream *other, Error *err);
 /* `schema` describes what the step gives. */
@@ -66,3 +70,5 @@ MUST_CHECK Status stream_add_step(Stream *stream, Step *step, Schema schema, Err
 /* A stream of all the source's columns, under the ids in `ids`. */
 MUST_CHECK Status stream_of_source(Query *query, Arena *arena, Source *source, const ColumnId *ids,
                                    Stream *out, Error *err);
+/* A stream of the spool's columns, and of the rows' numbers too unless `row_column` is NO_COLUMN. */
+MUST_CHECK Status stream_of_part(Query *query, Arena *arena, const SpoolPart *part, ColumnId row_column, Stream *out, Error *err);

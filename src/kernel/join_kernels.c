@@ -310,6 +310,16 @@ static void bloom_add(const Bloom *bloom, const uint64_t *words, uint32_t count)
     for (size_t i = 0; i < count; i++) all[blocks[i]] |= masks[i];
 }
 
+static void bloom_add_shared(const Bloom *bloom, const uint64_t *words, uint32_t count) {
+    uint32_t blocks[MAX_COUNT];
+    uint64_t masks[MAX_COUNT], *all = bloom->blocks;
+    bloom_places(bloom, words, count, blocks, masks);
+    for (size_t i = 0; i < count; i++) __builtin_prefetch(&all[blocks[i]]);
+    for (size_t i = 0; i < count; i++)
+        if (masks[i] & ~__atomic_load_n(&all[blocks[i]], __ATOMIC_RELAXED))
+            __atomic_fetch_or(&all[blocks[i]], masks[i], __ATOMIC_RELAXED);
+}
+
 static void bloom_test(const Bloom *bloom, const uint64_t *words, uint32_t count,
                        uint8_t *restrict found) {
     uint32_t blocks[MAX_COUNT];
@@ -373,6 +383,7 @@ const JoinKernels KERNELS_NAME(join_kernels) = {
     .bitmap_test = bitmap_test,
     .bitmap_locate = bitmap_locate,
     .bloom_add = bloom_add,
+    .bloom_add_shared = bloom_add_shared,
     .bloom_test = bloom_test,
     .row_addresses = row_addresses,
     .drop_absent = drop_absent,

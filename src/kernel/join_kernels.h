@@ -95,6 +95,8 @@ typedef struct {
                           uint32_t *ranks);
 
     void (*bloom_add)(const Bloom *bloom, const uint64_t *words, uint32_t count);
+    /* The same, where other threads may be adding to the same blocks. */
+    void (*bloom_add_shared)(const Bloom *bloom, const uint64_t *words, uint32_t count);
     void (*bloom_test)(const Bloom *bloom, const uint64_t *words, uint32_t count, uint8_t *found);
 
     /* rows[i] = first + positions[i] * stride */

@@ -7,6 +7,7 @@ typedef struct {
     bool rewrites;
     /* Forces the build side of every join that has a choice; for tests. */
     enum { BUILD_BY_BYTES, BUILD_LEFT, BUILD_RIGHT } build;
+    JoinMethod method; /* of every join */
 } OptimizerSettings;
 
 /* Sets every node's `output` to what Plan.result needs, and drops the scan columns, projections

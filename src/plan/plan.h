@@ -83,6 +83,13 @@ typedef struct {
     bool unknown;           /* JOIN_MARK: a partner found only this way makes the mark NULL */
 } JoinBranch;
 
+typedef enum {
+    METHOD_AUTO,      /* by cost, from the real sizes */
+    METHOD_BROADCAST, /* one table that all workers share, if it fits */
+    METHOD_SHUFFLE,   /* both sides partitioned, and a table per partition */
+    METHOD_MERGE,     /* both sides sorted by key */
+} JoinMethod;
+
 /* inputs[SIDE_LEFT] and inputs[SIDE_RIGHT]. */
 typedef struct {
     JoinKind kind;
@@ -103,6 +110,7 @@ typedef struct {
      * NOT IN is an ANTI join on `a = b`, or `a IS NULL`, or `b IS NULL`. */
     LIST(JoinBranch) branches;
     Side build; /* the side expected to have fewer bytes; always right for JOIN_SINGLE */
+    JoinMethod method;
 } JoinPlan;
 
 typedef enum {

@@ -1,7 +1,7 @@
 /* join.c: opens a join: settles its sides, builds the table, and offers its filter to the probe. */
 #include "exec/filter_placement.h"
-#include "exec/join/kept_rows.h"
-#include "exec/join/probe.h"
+#include "exec/join/hash_join.h"
+#include "exec/join/table_rows.h"
 #include "exec/opener.h"
 #include "exec/project.h"
 #include "expr/analysis.h"
@@ -112,6 +112,7 @@ static Status describe_join(JoinOpening *join, const Schema *build, Error *err) 
         .single_partner = plan->kind == JOIN_SINGLE,
         .nearest = plan->nearest,
         .mark = plan->kind == JOIN_MARK ? plan->mark : NO_COLUMN,
+        .spare_column = join->opener->next_column++,
         .output = join->node->output,
         .profile = opener_profile(join->opener, join->node),
     };
@@ -127,6 +128,7 @@ static Status describe_join(JoinOpening *join, const Schema *build, Error *err) 
 
 static Status add_computed_columns(const JoinOpening *join, Role role, Stream *stream, Error *err) {
     const Projections *computed = &join->computed[role];
+    opener_name_columns(join->opener, &stream->schema);
     if (computed->count == 0) return OK;
     Projections all = {0};
     for (int i = 0; i < stream->schema.count; i++)
@@ -144,7 +146,7 @@ static Status place_own_filter(const JoinOpening *join, PlacedFilter *out, Error
     *out = (PlacedFilter){.only_removes = plan_node_can_fail(join->node)};
     if (plan->branches.count != 1 || join->spec->branches.count != 1) return OK;
     const JoinComparisons *keys = &plan->branches.items[0].keys;
-    if ((keep != KEEP_NONE && keep != KEEP_MATCHED) || keys->count > JOIN_FILTER_MAX_KEYS)
+    if (keep_needs_unmatched(keep) || keys->count > JOIN_FILTER_MAX_KEYS)
         return OK;
     Exprs exprs = {0};
     for (int i = 0; i < keys->count; i++) {
@@ -156,81 +158,113 @@ static Status place_own_filter(const JoinOpening *join, PlacedFilter *out, Error
     return OK;
 }
 
-/* A Bloom filter costs about a tenth of the build. It is always made for a small one, and else if
- * the probe side seems to have many keys that the build lacks. */
-static bool bloom_may_pay(const JoinOpening *join, const PlacedFilter *placed, double build_rows) {
-    enum { SMALL_BUILD_ROWS = 1 << 18 };
-    if (placed->keys.count == 0) return false;
-    if (build_rows <= SMALL_BUILD_ROWS) return true;
-    double probe_keys = input_of(join, PROBE)->estimated_rows / 2;
+/* The distinct keys that the probe side is expected to have; 0 if no filter on them has a use. */
+static double estimate_probe_keys(const JoinOpening *join, const PlacedFilter *placed) {
+    if (placed->keys.count == 0) return 0;
+    double rows = MAX(input_of(join, PROBE)->estimated_rows, 1);
     const Expr *key = placed->keys.items[0];
-    if (placed->keys.count == 1 && key->kind == EXPR_COLUMN) {
-        double distinct = join->opener->plan->columns.items[key->column].facts.distinct;
-        if (distinct > 0) probe_keys = MIN(distinct, 2 * probe_keys);
-    }
-    return probe_keys > 2 * build_rows;
+    double distinct = placed->keys.count == 1 && key->kind == EXPR_COLUMN
+                          ? join->opener->plan->columns.items[key->column].facts.distinct
+                          : 0;
+    return distinct > 0 ? MIN(distinct, rows) : rows / 2;
 }
 
-static Status build_table(JoinOpening *join, PlacedFilters filters, JoinTable **out, Error *err) {
+static Status open_side(JoinOpening *join, Arena *arena, Role role, PlacedFilters filters, const PlacedFilter *own,
+                        Stream *out, Error *err) {
+    TRY(filters_through_join(join->arena, filters, join->node, join->sides[role], &filters, err));
+    if (own) TRY(LIST_PUSH(join->arena, filters, *own, err));
+    return open_node(join->opener, arena, input_of(join, role), filters, out, err);
+}
+
+static Status create_hash_join(const JoinOpening *join, const JoinSpec *spec, HashJoin **out, Error *err) {
     Opener *opener = join->opener;
-    const PlanNode *input = input_of(join, BUILD);
+    Arena *arena;
+    TRY(arena_create_child(join->arena, &arena, err));
+    TRY(ALLOC(arena, *out, 1, err));
+    **out = (HashJoin){opener->query, opener->profile, arena, spec, .depth = 0};
+    return opener_work_area(opener, arena, join->node, &(*out)->area, err);
+}
+
+/* Builds from a stream in an arena of its own, and frees that. */
+static Status build(const JoinOpening *join, HashJoin *hash, Role role, Stream *stream, double probe_keys, Error *err) {
+    BuildOptions options = {join->node->join.method == METHOD_SHUFFLE ? BUILD_SHUFFLED : BUILD_ADAPTIVE,
+                            input_of(join, role)->estimated_rows, probe_keys};
+    TRY(hash_join_build(hash, stream, &options, err));
+    arena_destroy(stream->arena);
+    JoinProfile *profile = &join->spec->profile->join;
+    profile->build = join->sides[role];
+    profile->build_rows = hash->build_rows;
+    profile->build_bytes = hash->table->bytes;
+    return OK;
+}
+
+static Status probe(const JoinOpening *join, HashJoin *hash, Stream *stream, Error *err) {
+    TRY(hash_join_probe(hash, stream, &join->spec->profile->join.probe_rows, err));
+    return stream_add_release(stream, hash->arena, err);
+}
+
+/* Whether the build side has proved so much larger than expected that the other should be indexed. */
+static bool should_swap(const JoinOpening *join, const HashJoin *hash) {
+    enum { LEAST_BYTES = 4 << 20, FACTOR = 4 };
+    const JoinTable *table = hash->table;
+    return !hash->partitioned && join_spec_can_swap(join->spec) && table->bytes >= LEAST_BYTES &&
+           (double)table->row_count > 2 * input_of(join, BUILD)->estimated_rows &&
+           (double)table->bytes > FACTOR * node_output_bytes(join->opener->plan, input_of(join, PROBE)) &&
+           keyed_rows_count(&table->rows, table->rows.partitioner.count) == 0;
+}
+
+/* Builds the planned probe side, and probes it with the rows gathered for `first`. */
+static Status open_swapped(JoinOpening *join, const HashJoin *first, Schema gathered, PlacedFilters filters,
+                           Stream *out, Error *err) {
+    const JoinSpec *spec;
+    HashJoin *hash;
     Arena *arena;
     Stream stream;
-    TRY(filters_through_join(join->arena, filters, join->node, join->sides[BUILD], &filters, err));
+    TRY(join_spec_swap(join->arena, join->spec, &spec, err));
     TRY(arena_create_child(join->arena, &arena, err));
-    TRY(open_node(opener, arena, input, filters, &stream, err));
-    TRY(describe_join(join, &stream.schema, err));
-    TRY(add_computed_columns(join, BUILD, &stream, err));
-    opener_name_columns(opener, &stream.schema);
-    TRY(join_table_create(opener->query, join->arena, join->spec, &stream.schema,
-                          input->estimated_rows, out, err));
-    PipelineEnd end = {.sink = join_table_sink(*out), .profile = join->spec->profile};
-    TRY(stream_write(&stream, end, opener->profile, &join->spec->profile->join.build_rows, err));
-    arena_destroy(arena);
-    return OK;
+    TRY(open_side(join, arena, PROBE, filters, NULL, &stream, err));
+    TRY(add_computed_columns(join, PROBE, &stream, err));
+    TRY(create_hash_join(join, spec, &hash, err));
+    TRY(build(join, hash, PROBE, &stream, 0, err));
+    TRY(hash_join_seal(hash, 0, err));
+    spec->profile->join.swapped = true;
+    *out = (Stream){.query = hash->query, .arena = join->arena, .schema = gathered};
+    TRY(stream_add_table_rows(out, first->table, false, err));
+    return probe(join, hash, out, err);
 }
 
-static Status seal_table(const JoinOpening *join, JoinTable *table, bool with_bloom, Error *err) {
-    NodeProfile *profile = join->spec->profile;
-    uint64_t start_ns = clock_ns();
-    TRY(join_table_seal(table, with_bloom, err));
-    profile->time_ns += clock_ns() - start_ns;
-    profile->join.build = join->sides[BUILD];
-    profile->join.build_bytes = table->bytes;
-    profile->memory_bytes = MAX(profile->memory_bytes, join_table_memory(table));
-    profile->method = join_table_method(table);
-    return OK;
+static Status open_probe(JoinOpening *join, const HashJoin *hash, PlacedFilter *own, PlacedFilters filters,
+                         Stream *out, Error *err) {
+    if (!hash->partitioned && hash->table->row_count == 0 && !keep_needs_unmatched(join->spec->keeps[PROBE]))
+        return open_empty(join->opener, join->arena, &input_of(join, PROBE)->output, out, err);
+    if (own->keys.count == 0) return open_side(join, join->arena, PROBE, filters, NULL, out, err);
+    JoinFilter filter = hash_join_filter(hash, join->node->id);
+    own->filter = arena_copy(join->arena, &filter, 1, sizeof filter);
+    TRY(ARENA_CHECK(join->arena, own->filter, err));
+    return open_side(join, join->arena, PROBE, filters, own, out, err);
 }
 
-static Status open_probe(JoinOpening *join, const JoinTable *table, PlacedFilter own,
-                         PlacedFilters filters, Stream *out, Error *err) {
-    const PlanNode *input = input_of(join, PROBE);
-    Keep keep = join->spec->keeps[PROBE];
-    if (table->row_count == 0 && (keep == KEEP_NONE || keep == KEEP_MATCHED))
-        return open_empty(join->opener, join->arena, &input->output, out, err);
-    TRY(filters_through_join(join->arena, filters, join->node, join->sides[PROBE], &filters, err));
-    if (own.keys.count) {
-        JoinFilter *filter;
-        TRY(ALLOC(join->arena, filter, 1, err));
-        *filter =
-            (JoinFilter){join->node->id, &table->branches[0].coder, &table->branches[0].index};
-        own.filter = filter;
-        TRY(LIST_PUSH(join->arena, filters, own, err));
-    }
-    return open_node(join->opener, join->arena, input, filters, out, err);
-}
-
-Status open_join(Opener *opener, Arena *arena, const PlanNode *node, PlacedFilters filters,
-                 Stream *out, Error *err) {
-    Side build = node->join.build;
-    JoinOpening join = {opener, arena, node, .sides = {build, (Side)!build}};
-    JoinTable *table;
+Status open_join(Opener *opener, Arena *arena, const PlanNode *node, PlacedFilters filters, Stream *out, Error *err) {
+    Side side = node->join.build;
+    JoinOpening join = {opener, arena, node, .sides = {side, (Side)!side}};
+    Arena *build_arena;
+    Stream stream;
+    HashJoin *hash;
     PlacedFilter own;
-    TRY(build_table(&join, filters, &table, err));
+    TRY(arena_create_child(arena, &build_arena, err));
+    TRY(open_side(&join, build_arena, BUILD, filters, NULL, &stream, err));
+    TRY(describe_join(&join, &stream.schema, err));
     TRY(place_own_filter(&join, &own, err));
-    TRY(seal_table(&join, table, bloom_may_pay(&join, &own, (double)table->row_count), err));
-    TRY(open_probe(&join, table, own, filters, out, err));
+    TRY(create_hash_join(&join, join.spec, &hash, err));
+    TRY(add_computed_columns(&join, BUILD, &stream, err));
+    Schema gathered;
+    TRY(join_spec_needed_columns(arena, join.spec, &stream.schema, &gathered, err));
+    double probe_keys = estimate_probe_keys(&join, &own);
+    TRY(build(&join, hash, BUILD, &stream, probe_keys, err));
+    if (should_swap(&join, hash)) return open_swapped(&join, hash, gathered, filters, out, err);
+
+    TRY(hash_join_seal(hash, probe_keys, err));
+    TRY(open_probe(&join, hash, &own, filters, out, err));
     TRY(add_computed_columns(&join, PROBE, out, err));
-    TRY(stream_probe(out, table, err));
-    return join.spec->keeps[BUILD] == KEEP_NONE ? OK : stream_add_kept_rows(out, table, err);
+    return probe(&join, hash, out, err);
 }

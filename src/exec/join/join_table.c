@@ -1,7 +1,6 @@
 #include "exec/join/join_table.h"
 
 #include "exec/join/text_pool.h"
-#include "expr/analysis.h"
 #include "kernel/row_kernels.h"
 #include "kernel/unaligned.h"
 #include "kernel/vector_kernels.h"
@@ -17,7 +16,6 @@ enum {
  * says whether the row is absent from it; then the match flags. */
 typedef struct {
     int32_t word_offset, absent_offset; /* or -1 */
-    Schema keys;
 } BranchInput;
 
 typedef struct {
@@ -34,6 +32,8 @@ typedef struct {
     VectorSpace *spaces;
     uint32_t *partitions, *selection;
     char **rows;
+    uint64_t row_count;
+    size_t reported_bytes;
 } Writer;
 
 struct JoinBuilder {
@@ -42,6 +42,8 @@ struct JoinBuilder {
     Query *query;
     Arena *arena;
     double estimated_rows;
+    WorkArea *area;
+    atomic_bool full;
     Schema input; /* until the sink is finished */
     BranchInput *branches;
     int *positions;  /* of the stored columns in the input */
@@ -67,40 +69,38 @@ static bool is_words_only(const JoinTable *table, int branch) {
            spec->branches.items[branch].residual == NULL;
 }
 
-static Status store_column(JoinBuilder *builder, const Schema *input, ColumnId id, Error *err) {
-    Schema *stored = &builder->table->schema;
-    int position = schema_find(input, id);
-    if (position < 0 || schema_find(stored, id) >= 0) return OK;
-    builder->positions[stored->count] = position;
-    return LIST_PUSH(builder->arena, *stored, input->items[position], err);
-}
-
 static Status describe_branch(JoinBuilder *builder, const Schema *input, int index, Error *err) {
-    Arena *arena = builder->arena;
     JoinTable *table = builder->table;
     const Branch *branch = &table->spec->branches.items[index];
     BranchInput *described = &builder->branches[index];
-    bool *null_is_value;
-    TRY(ALLOC(arena, null_is_value, (size_t)branch->keys.count, err));
-    for (int i = 0; i < branch->keys.count; i++) {
-        int position = schema_find(input, branch->keys.items[i].columns[BUILD]);
-        null_is_value[i] = branch->keys.items[i].op == COMPARE_NOT_DISTINCT;
-        TRY(LIST_PUSH(arena, described->keys, input->items[position], err));
-    }
-    described->word_offset = described->absent_offset = -1;
+    *described = (BranchInput){-1, -1};
     if (branch->keys.count || has_one_branch(table)) {
         described->word_offset = (int32_t)builder->header_bytes;
         builder->header_bytes += WORD_BYTES;
     }
     if (!has_one_branch(table)) described->absent_offset = (int32_t)builder->header_bytes++;
+    return branch_coder_create(builder->query, builder->arena, branch, input, &table->branches[index].coder, err);
+}
 
-    KeyCoder *coder = &table->branches[index].coder;
-    TRY(key_coder_create(builder->query, arena, &described->keys, null_is_value, coder, err));
-    for (int i = 0; i < branch->keys.count && !coder->exact; i++)
-        TRY(store_column(builder, input, described->keys.items[i].id, err));
-    ColumnIds read = {0};
-    if (branch->residual) TRY(expr_collect_columns(arena, branch->residual, &read, err));
-    for (int i = 0; i < read.count; i++) TRY(store_column(builder, input, read.items[i], err));
+/* With one branch, a filter and exact keys follow from where a row lies and from its word, so they
+ * are stored only if something else reads them. */
+static Status choose_columns(JoinBuilder *builder, const Schema *input, Error *err) {
+    JoinTable *table = builder->table;
+    JoinSpec read = *table->spec;
+    Branch branch;
+    if (has_one_branch(table)) {
+        branch = read.branches.items[0];
+        branch.filters[BUILD] = NO_COLUMN;
+        if (table->branches[0].coder.exact) branch.keys.count = 0;
+        read.branches.items = &branch;
+    }
+    TRY(join_spec_needed_columns(builder->arena, &read, input, &table->schema, err));
+    for (int i = 0; i < table->schema.count; i++) {
+        Column *column = &table->schema.items[i];
+        builder->positions[i] = schema_find(input, column->id);
+        column->name = arena_printf(builder->arena, "%s", column->name);
+        TRY(ARENA_CHECK(builder->arena, column->name, err));
+    }
     return OK;
 }
 
@@ -112,17 +112,19 @@ static WordRange possible_words(const JoinTable *table) {
 static void find_word_column(JoinBuilder *builder) {
     JoinTable *table = builder->table;
     builder->word_column = -1;
-    if (!has_one_branch(table) || builder->branches[0].keys.count != 1) return;
-    const Column *key = &builder->branches[0].keys.items[0];
-    Storage storage = type_storage(key->type);
-    int at = schema_find(&table->schema, key->id), last = table->schema.count - 1;
-    if (at < 0 || !key->facts.never_null ||
+    if (!has_one_branch(table) || table->branches[0].coder.part_count != 1) return;
+    int at = schema_find(&table->schema, table->spec->branches.items[0].keys.items[0].columns[BUILD]);
+    if (at < 0) return;
+    Column key = table->schema.items[at];
+    Storage storage = type_storage(key.type);
+    int last = table->schema.count - 1;
+    if (!key.facts.never_null ||
         (storage != STORAGE_INT32 && storage != STORAGE_INT64) ||
         partitioner_choose(possible_words(table), builder->estimated_rows, 1, 0).by_range)
         return;
     table->schema.items[at] = table->schema.items[last];
     builder->positions[at] = builder->positions[last];
-    table->schema.items[last] = *key;
+    table->schema.items[last] = key;
     builder->word_column = last;
 }
 
@@ -135,7 +137,7 @@ static Status lay_out(JoinBuilder *builder, const Batch *first, Error *err) {
     for (int i = 0; i < table->schema.count && i != builder->word_column; i++) {
         Column column = table->schema.items[i];
         if (first && type_storage(column.type) == STORAGE_TEXT &&
-            text_pool_suits(&first->columns[builder->positions[i]], builder->estimated_rows)) {
+            text_pool_suits(&first->columns[builder->positions[i]], first->count, builder->estimated_rows)) {
             TRY(text_pool_create(arena, &builder->pools[i], err));
             column.type = type_of(TYPE_INTEGER);
         }
@@ -162,6 +164,7 @@ static Status writer_start(JoinBuilder *builder, int worker_id, const Batch *fir
     TRY(arena_create_child(builder->arena, &arena, err));
     TRY(row_buffer_create(arena, table->isa, &builder->layout, table->rows.partitioner.count + 1,
                           &table->rows.buffers[worker_id], err));
+    row_buffer_limit_open_pages(table->rows.buffers[worker_id], work_area_ceiling(builder->area) / 8 / (size_t)builder->query->worker_count);
     TRY(ALLOC(arena, writer->branches, (size_t)table->spec->branches.count, err));
     for (int i = 0; i < table->spec->branches.count; i++) {
         writer->branches[i].range = NO_WORDS;
@@ -180,27 +183,13 @@ static Status writer_start(JoinBuilder *builder, int worker_id, const Batch *fir
     return ALLOC_BATCH(arena, writer->rows, err);
 }
 
-/* The coder was made from these rows' own facts, so only a NULL can have made one absent. */
-static Status check_absent(const Schema *keys, const KeyInput *input, uint32_t count, Error *err) {
-    uint8_t explained[BATCH_ROWS] = {0};
-    for (int i = 0; i < keys->count; i++) {
-        const uint8_t *nulls = input->keys[i].nulls;
-        if (!nulls || input->coder->parts[i].null_is_value || keys->items[i].facts.never_null)
-            continue;
-        vector_kernels(input->coder->isa)->or_flags(explained, nulls, count, explained);
-    }
-    return memcmp(explained, input->absent, count) ? fail_broken_facts(keys->items[0].name, err)
-                                                   : OK;
-}
-
 static Status encode_branch(const JoinBuilder *builder, Writer *writer, int index,
                             const Batch *batch, Error *err) {
     Isa isa = builder->table->isa;
     BranchWriter *branch = &writer->branches[index];
     KeyInput *input = &branch->input;
     key_input_encode(input, batch);
-    if (input->any_absent)
-        TRY(check_absent(&builder->branches[index].keys, input, batch->count, err));
+    TRY(key_input_check_build(input, &builder->input, batch->count, err));
     key_input_screen(input, batch);
     const uint8_t *absent = key_input_absent(input);
     join_kernels(isa)->widen_range(input->words, absent, batch->count, &branch->range.min,
@@ -218,8 +207,7 @@ static uint32_t assign_partitions(const JoinTable *table, Writer *writer, uint32
     if (!has_one_branch(table)) return count;
     KeyInput *branch = &writer->branches[0].input;
     bool sets_aside = branch->any_absent;
-    Keep keep = table->spec->keeps[BUILD];
-    if (sets_aside && (keep == KEEP_NONE || keep == KEEP_MATCHED)) {
+    if (sets_aside && !keep_needs_unmatched(table->spec->keeps[BUILD])) {
         count = vector_kernels(table->isa)->select(branch->absent, 0, count, writer->selection);
         for (uint32_t i = 0; i < count; i++) branch->words[i] = branch->words[writer->selection[i]];
         sets_aside = false;
@@ -251,6 +239,30 @@ static void store_headers(const JoinBuilder *builder, const Writer *writer, uint
         store_bytes(table, (int32_t)at, 1, unmatched, count, writer->rows);
 }
 
+double join_table_peak_row_bytes(const JoinSpec *spec, uint32_t row_bytes, bool dense) {
+    enum { DIRECTORY_BYTES = 28, ENTRY_BYTES = 2 * WORD_BYTES, SORTING_BYTES = 48 };
+    double bytes = row_bytes;
+    bool moves = spec->branches.count == 1 && row_bytes <= (dense ? MAX_DENSE_ROW_BYTES : MAX_SLOT_BYTES);
+    for (int i = 0; i < spec->branches.count; i++) {
+        if (!moves) bytes += ENTRY_BYTES + WORD_BYTES + DIRECTORY_BYTES;
+        else bytes += dense ? row_bytes : MAX(2U << bit_width(row_bytes - 1), row_bytes - WORD_BYTES + DIRECTORY_BYTES);
+        if (spec->branches.items[i].ranges.count) bytes += SORTING_BYTES;
+    }
+    return bytes;
+}
+
+/* What a worker's rows hold now, and will need to be indexed. */
+static size_t bytes_needed(const JoinBuilder *builder, int worker_id) {
+    const JoinTable *table = builder->table;
+    const Writer *writer = &builder->writers[worker_id];
+    uint32_t row_bytes = builder->layout.width;
+    bool dense = table->rows.partitioner.by_range && has_one_branch(table);
+    double index_bytes = join_table_peak_row_bytes(table->spec, row_bytes, dense) - row_bytes;
+    size_t bytes = row_buffer_size(table->rows.buffers[worker_id]) + (size_t)(index_bytes * (double)writer->row_count);
+    for (int i = 0; i < builder->layout.field_count; i++) bytes += writer->cursors[i].added_bytes;
+    return bytes;
+}
+
 static Status table_write(Sink *sink, int worker_id, size_t morsel, const Batch *batch,
                           Error *err) {
     (void)morsel;
@@ -277,8 +289,23 @@ static Status table_write(Sink *sink, int worker_id, size_t morsel, const Batch 
     TRY(row_buffer_append(table->rows.buffers[worker_id], writer->partitions, writer->vectors,
                           count, writer->rows, err));
     store_headers(builder, writer, count);
+    writer->row_count += count;
+    if (!work_area_report(builder->area, &writer->reported_bytes, bytes_needed(builder, worker_id))) builder->full = true;
     return OK;
 }
+
+bool join_table_is_full(Sink *sink, int worker_id) {
+    (void)worker_id;
+    return ((JoinBuilder *)sink)->full;
+}
+
+/* From here on the table is one holder of its work area. */
+static void report_bytes(JoinBuilder *builder, size_t bytes) {
+    for (int i = builder->query->worker_count - 1; i >= 0; i--)
+        work_area_report(builder->area, &builder->writers[i].reported_bytes, i ? 0 : bytes);
+}
+
+static void give_up(void *builder) { report_bytes(builder, 0); }
 
 static void describe_columns(JoinBuilder *builder) {
     JoinTable *table = builder->table;
@@ -300,18 +327,22 @@ static Status table_finish(Sink *sink, Error *err) {
     JoinTable *table = builder->table;
     if (!builder->laid_out) TRY(lay_out(builder, NULL, err));
     describe_columns(builder);
-    for (uint32_t i = 0; i <= table->rows.partitioner.count; i++)
-        table->row_count += keyed_rows_count(&table->rows, i);
-    for (int i = 0; i < table->rows.buffer_count; i++)
-        if (table->rows.buffers[i]) table->bytes += row_buffer_size(table->rows.buffers[i]);
-    if (builder->layout.has_text)
-        table->text_bytes = table->bytes - table->row_count * builder->layout.width;
+    for (int i = 0; i < table->rows.buffer_count; i++) {
+        const RowBuffer *buffer = table->rows.buffers[i];
+        table->row_count += builder->writers[i].row_count;
+        for (uint32_t partition = 0; buffer && partition <= table->rows.partitioner.count; partition++)
+            table->text_bytes += row_buffer_text_size(buffer, partition);
+    }
+    table->bytes = table->row_count * builder->layout.width + table->text_bytes;
+    for (int i = 0; i < builder->layout.field_count; i++)
+        if (builder->pools[i]) table->bytes += text_pool_size(builder->pools[i]);
+    if (builder->full) report_bytes(builder, join_table_memory(table));
     table->blank_row = arena_alloc(builder->arena, builder->layout.width + WORD_BYTES, 1);
     return ARENA_CHECK(builder->arena, table->blank_row, err);
 }
 
 Status join_table_create(Query *query, Arena *arena, const JoinSpec *spec, const Schema *input,
-                         double estimated_rows, JoinTable **out, Error *err) {
+                         double estimated_rows, WorkArea *area, JoinTable **out, Error *err) {
     static const SinkOps ops = {.write = table_write, .finish = table_finish};
     JoinTable *table;
     JoinBuilder *builder;
@@ -327,6 +358,7 @@ Status join_table_create(Query *query, Arena *arena, const JoinSpec *spec, const
                              .arena = arena,
                              .estimated_rows = estimated_rows,
                              .input = *input,
+.area = area,
                              .lock = PTHREAD_MUTEX_INITIALIZER};
     size_t branch_count = (size_t)spec->branches.count, column_count = (size_t)input->count;
     TRY(ALLOC(arena, table->branches, branch_count, err));
@@ -337,13 +369,12 @@ Status join_table_create(Query *query, Arena *arena, const JoinSpec *spec, const
     TRY(ALLOC(arena, builder->pools, column_count, err));
     TRY(ALLOC(arena, builder->writers, (size_t)query->worker_count, err));
     for (int i = 0; i < spec->branches.count; i++) TRY(describe_branch(builder, input, i, err));
-    for (int i = 0; i < spec->output.count; i++)
-        TRY(store_column(builder, input, spec->output.items[i], err));
+    TRY(choose_columns(builder, input, err));
     table->flag_offset = builder->header_bytes;
     if (keeps_rows(table)) builder->header_bytes += spec->keeps[BUILD] == KEEP_MARKED ? 2 : 1;
     find_word_column(builder);
     *out = table;
-    return OK;
+    return arena_defer(arena, give_up, builder, err);
 }
 
 Sink *join_table_sink(JoinTable *table) { return &table->builder->sink; }
@@ -355,8 +386,7 @@ static KeyedRows count_branch_rows(const JoinBuilder *builder, int branch) {
         if (builder->writers[i].rows == NULL) continue;
         const BranchWriter *written = &builder->writers[i].branches[branch];
         rows.count += written->row_count;
-        rows.words.min = MIN(rows.words.min, written->range.min);
-        rows.words.max = MAX(rows.words.max, written->range.max);
+rows.words = word_range_union(rows.words, written->range);
     }
     return rows;
 }
@@ -427,7 +457,13 @@ Status join_table_seal(JoinTable *table, bool with_bloom, Error *err) {
         TRY(index_branch(table->builder, i, with_bloom, err));
         TRY(index_long_runs(table->builder, i, err));
     }
+    report_bytes(table->builder, join_table_memory(table));
     return OK;
+}
+
+uint32_t join_table_batch_rows(const JoinTable *table, const Query *query) {
+    size_t row_bytes = table->text_bytes / MAX(table->row_count, 1) + 1;
+    return (uint32_t)MIN(query->batch_rows, BATCH_BYTES / row_bytes + 1);
 }
 
 const char *join_table_method(const JoinTable *table) {
@@ -438,7 +474,11 @@ const char *join_table_method(const JoinTable *table) {
 }
 
 size_t join_table_memory(const JoinTable *table) {
-    size_t bytes = table->bytes;
+    size_t bytes = 0;
+    for (int i = 0; i < table->rows.buffer_count; i++)
+        if (table->rows.buffers[i]) bytes += row_buffer_size(table->rows.buffers[i]);
+    for (int i = 0; i < table->schema.count; i++)
+        if (table->builder->pools[i]) bytes += text_pool_size(table->builder->pools[i]);
     for (int i = 0; i < table->spec->branches.count; i++)
         bytes += join_index_size(&table->branches[i].index);
     return bytes;

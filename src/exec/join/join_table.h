@@ -4,6 +4,7 @@
  * probes take no locks, and write only match flags. A row that can match nothing, as with a NULL
  * key, is not indexed, and is stored only if the join may have to give it out. */
 #pragma once
+#include "base/work_area.h"
 #include "column/sink.h"
 #include "exec/join/join_index.h"
 #include "exec/join/join_spec.h"
@@ -48,12 +49,19 @@ typedef struct {
 /* `input` describes the batches, of which about `estimated_rows` will come. The table lives in
  * `arena`, and does not keep `input`. */
 MUST_CHECK Status join_table_create(Query *query, Arena *arena, const JoinSpec *spec,
-                                    const Schema *input, double estimated_rows, JoinTable **out,
+                                    const Schema *input, double estimated_rows, WorkArea *area, JoinTable **out,
                                     Error *err);
 /* Finishing it sets the row count and the bytes. */
 Sink *join_table_sink(JoinTable *table);
+/* Whether the rows so far, once indexed, would outgrow the work area. The sink still takes more. */
+bool join_table_is_full(Sink *sink, int worker_id);
+/* About the most memory per row that a table takes while it is built, long text aside. */
+double join_table_peak_row_bytes(const JoinSpec *spec, uint32_t row_bytes, bool dense);
 /* Builds the indexes. */
 MUST_CHECK Status join_table_seal(JoinTable *table, bool with_bloom, Error *err);
+
+/* How many of its rows make a batch: fewer when they have long texts. */
+uint32_t join_table_batch_rows(const JoinTable *table, const Query *query);
 
 /* For plans. */
 const char *join_table_method(const JoinTable *table);

@@ -21,6 +21,10 @@ typedef struct {
 } WordRange;
 #define NO_WORDS ((WordRange){UINT64_MAX, 0})
 
+static inline WordRange word_range_union(WordRange a, WordRange b) {
+    return (WordRange){MIN(a.min, b.min), MAX(a.max, b.max)};
+}
+
 /* By range if that many rows would fill enough of `words` for a bitmap to beat hashing. */
 Partitioner partitioner_choose(WordRange words, double row_count, uint32_t row_bytes,
                                uint64_t seed);

@@ -55,12 +55,6 @@ static Status create_checks(Query *query, Arena *arena, Matcher *matcher, const 
                             &matcher->residual, err);
 }
 
-/* Fewer pairs make a batch when the build rows have long texts. */
-static uint32_t pair_limit(const Query *query, const JoinTable *table) {
-    size_t row_bytes = table->text_bytes / MAX(table->row_count, BATCH_ROWS / 16) + 1;
-    return (uint32_t)MIN(query->batch_rows, BATCH_BYTES / row_bytes + 1);
-}
-
 Status matcher_create(Query *query, Arena *arena, const JoinTable *table, int branch_index,
                       const Schema *probe, Matcher **out, Error *err) {
     const Branch *branch = &table->spec->branches.items[branch_index];
@@ -70,7 +64,7 @@ Status matcher_create(Query *query, Arena *arena, const JoinTable *table, int br
                          .branch = branch,
                          .indexed = &table->branches[branch_index],
                          .kernels = vector_kernels(table->isa),
-                         .pair_limit = pair_limit(query, table)};
+                         .pair_limit = join_table_batch_rows(table, query)};
     TRY(key_input_create(arena, branch, PROBE, &matcher->indexed->coder, probe, &matcher->input,
                          err));
     if (matcher->indexed->ranges)
@@ -92,7 +86,7 @@ void matcher_start(Matcher *matcher, const Batch *batch, const uint8_t *states) 
     KeyInput *input = &matcher->input;
     key_input_encode(input, batch);
     key_input_screen(input, batch);
-    if (indexed != matcher->table->branches) key_input_exclude(input, states, batch->count);
+    if (states && vector_kernels(matcher->table->isa)->any_flag(states, batch->count)) key_input_exclude(input, states, batch->count);
     join_index_search(&indexed->index, input->words, key_input_absent(input), batch->count,
                       &matcher->search);
     if (matcher->range_search)
@@ -101,6 +95,16 @@ void matcher_start(Matcher *matcher, const Batch *batch, const uint8_t *states) 
     matcher->states = states;
     matcher->cursor = (HitCursor){0};
     matcher->quota = states ? 1 : UINT32_MAX;
+}
+
+uint64_t matcher_count_pairs(const Matcher *matcher, uint32_t *by_row) {
+    const Hits *hits = &matcher->search.hits;
+    uint64_t total = 0;
+    for (uint32_t i = 0; i < hits->count; i++) total += hits->lengths[i];
+    if (by_row == NULL) return total;
+    memset(by_row, 0, matcher->batch.count * sizeof *by_row);
+    for (uint32_t i = 0; i < hits->count; i++) by_row[hits->probe_rows[i]] = hits->lengths[i];
+    return total;
 }
 
 bool matcher_is_done(const Matcher *matcher) {

@@ -19,6 +19,10 @@ void matcher_start(Matcher *matcher, const Batch *batch, const uint8_t *states);
  * A branch whose index is `words_only` gives no build rows. */
 MUST_CHECK Status matcher_next(Matcher *matcher, Pairs *out, Error *err);
 
+/* Just after the start, if the index has runs: the candidate pairs, and each row's unless `by_row`
+ * is NULL. */
+uint64_t matcher_count_pairs(const Matcher *matcher, uint32_t *by_row);
+
 bool matcher_is_done(const Matcher *matcher);
 /* Without `states`: the rows before this one get no more pairs. */
 uint32_t matcher_first_open_row(const Matcher *matcher);

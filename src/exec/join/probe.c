@@ -1,5 +1,6 @@
 #include "exec/join/probe.h"
 
+#include "exec/join/hot_rows.h"
 #include "exec/join/matcher.h"
 #include "kernel/vector_kernels.h"
 
@@ -8,9 +9,13 @@ typedef struct {
     Query *query;
     const JoinTable *table;
     Schema input;
+    ProbeCarry carry; /* if it has bits */
+    HotRows *hot;     /* NULL if no batch is to be set aside */
 } Probe;
 
 typedef struct {
+    const Probe *probe;
+    Keep keep; /* what this pass gives of the probe rows */
     const JoinTable *table;
     const JoinSpec *spec;
     const VectorKernels *kernels;
@@ -42,20 +47,23 @@ static Status probe_open(Step *step, Arena *arena, int worker_id, void **out, Er
     const Probe *probe = (Probe *)step;
     const JoinTable *table = probe->table;
     const JoinSpec *spec = table->spec;
-    bool one_branch = spec->branches.count == 1, pads = spec->keeps[PROBE] == KEEP_PADDED;
+    bool carries = probe->carry.matched != NULL;
+    Keep keep = carries && !probe->carry.gives_verdicts ? KEEP_NONE : spec->keeps[PROBE];
+    bool pads_in_order = keep == KEEP_PADDED && spec->branches.count == 1 && !carries;
     Prober *prober;
     TRY(ALLOC(arena, prober, 1, err));
     *prober = (Prober){
+        .probe = probe,
+        .keep = keep,
         .table = table,
         .spec = spec,
         .kernels = vector_kernels(table->isa),
         .mark_position = column_ids_find(&spec->output, spec->mark),
         .stops_at_first = spec->nearest || (!spec->gives_pairs && spec->keeps[PROBE] != KEEP_NONE),
         .tracks_states = spec->nearest || spec->keeps[PROBE] != KEEP_NONE,
-        .gathers_partners = spec->nearest || spec->single_partner ||
-                            (pads && one_branch && !table->branches[0].index.has_runs),
+        .gathers_partners = ((spec->nearest || spec->single_partner) && !probe->carry.gives_verdicts) || (pads_in_order && !table->branches[0].index.has_runs),
     };
-    prober->pads_as_it_goes = pads && one_branch && !prober->gathers_partners;
+    prober->pads_as_it_goes = pads_in_order && !prober->gathers_partners;
     TRY(ALLOC(arena, prober->matchers, (size_t)spec->branches.count, err));
     for (int i = 0; i < spec->branches.count; i++)
         TRY(matcher_create(probe->query, arena, table, i, &probe->input, &prober->matchers[i],
@@ -78,15 +86,52 @@ static void start_branch(Prober *prober, int branch) {
                       prober->stops_at_first ? prober->states : NULL);
 }
 
-static void start_batch(Prober *prober, const Batch *batch) {
+static uint64_t first_row_number(const Prober *prober) {
+    const Probe *probe = prober->probe;
+    return *(const uint64_t *)prober->batch.columns[schema_find(&probe->input, probe->carry.row_column)].data;
+}
+
+/* A row that is only unknown so far must still look for a true partner. */
+static void load_states(Prober *prober) {
+    const ProbeCarry *carry = &prober->probe->carry;
+    uint64_t row = first_row_number(prober);
+    for (uint32_t i = 0; i < prober->batch.count; i++, row++) {
+        bool matched = (carry->matched[row / 64] >> row % 64) & 1;
+        bool unknown = carry->gives_verdicts && carry->unknown && ((carry->unknown[row / 64] >> row % 64) & 1);
+        prober->states[i] = matched ? MATCHED : unknown ? MATCHED_UNKNOWN : UNMATCHED;
+    }
+}
+
+static void save_states(const Prober *prober, uint8_t state, atomic_uint_fast64_t *bitmap) {
+    uint64_t row = first_row_number(prober), bits = 0;
+    for (uint32_t i = 0; bitmap && i < prober->batch.count; i++, row++) {
+        bits |= (uint64_t)(prober->states[i] == state) << row % 64;
+        if (row % 64 < 63 && i + 1 < prober->batch.count) continue;
+        bitmap[row / 64] |= bits;
+        bits = 0;
+    }
+}
+
+static Status offer_if_hot(Prober *prober, Error *err) {
+    const Probe *probe = prober->probe;
+    if (!probe->hot || probe->step.keeps_order || matcher_count_pairs(prober->matchers[0], NULL) < HOT_BATCH_PAIRS)
+        return OK;
+    uint32_t pair_counts[BATCH_ROWS];
+    matcher_count_pairs(prober->matchers[0], pair_counts);
+    return hot_rows_offer(probe->hot, &prober->batch, pair_counts, &prober->finished, err);
+}
+
+static Status start_batch(Prober *prober, const Batch *batch, Error *err) {
     prober->batch = *batch;
     prober->finished = false;
     prober->settled_rows = 0;
-    if (prober->tracks_states) memset(prober->states, UNMATCHED, batch->count);
+    if (prober->probe->carry.matched) load_states(prober);
+    else if (prober->tracks_states) memset(prober->states, UNMATCHED, batch->count);
     char **partners = prober->partners, *blank = prober->table->blank_row;
     for (size_t i = 0, end = prober->gathers_partners ? batch->count : 0; i < end; i++)
         partners[i] = blank;
     start_branch(prober, 0);
+    return offer_if_hot(prober, err);
 }
 
 static uint32_t probe_row_at(const Pairs *pairs, uint32_t i) {
@@ -178,8 +223,8 @@ static void give_padded(Prober *prober, const Pairs *pairs, uint32_t end_row, St
     give_merged(prober, out);
 }
 
-static Pairs rows_in_state(Prober *prober, uint8_t state) {
-    uint32_t count = prober->kernels->select(prober->states, state, prober->batch.count,
+static Pairs rows_with(Prober *prober, const uint8_t *states, uint8_t state) {
+    uint32_t count = prober->kernels->select(states, state, prober->batch.count,
                                              prober->merged_probe_rows);
     return (Pairs){count, count < prober->batch.count ? prober->merged_probe_rows : NULL, NULL,
                    NULL};
@@ -187,8 +232,9 @@ static Pairs rows_in_state(Prober *prober, uint8_t state) {
 
 static void give_partners(Prober *prober, StepOutput *out) {
     Pairs pairs = {prober->batch.count, NULL, prober->partners, NULL};
-    if (prober->spec->keeps[PROBE] != KEEP_PADDED) {
-        pairs = rows_in_state(prober, MATCHED);
+    if (prober->keep != KEEP_PADDED) {
+        for (uint32_t i = 0; i < pairs.count; i++) prober->merged_padded[i] = prober->partners[i] == prober->table->blank_row;
+        pairs = rows_with(prober, prober->merged_padded, 0);
         prober->kernels->gather(prober->partners, sizeof(char *), prober->merged_probe_rows,
                                 pairs.count, prober->merged_rows);
         pairs.rows = prober->merged_rows;
@@ -203,8 +249,13 @@ static void give_partners(Prober *prober, StepOutput *out) {
 
 /* What can be given only once every branch has been searched. */
 static void give_verdicts(Prober *prober, StepOutput *out) {
-    Keep keep = prober->spec->keeps[PROBE];
+    Keep keep = prober->keep;
     uint32_t count = prober->batch.count;
+    const ProbeCarry *carry = &prober->probe->carry;
+    if (carry->matched && !carry->gives_verdicts) {
+        save_states(prober, MATCHED, carry->matched);
+        save_states(prober, MATCHED_UNKNOWN, carry->unknown);
+    }
     if (prober->gathers_partners) {
         give_partners(prober, out);
     } else if (keep == KEEP_PADDED) {
@@ -216,7 +267,7 @@ static void give_verdicts(Prober *prober, StepOutput *out) {
             prober->output.vectors[at] =
                 mark_vector(prober->states, count, &prober->output.spaces[at]);
     } else if (keep != KEEP_NONE) {
-        Pairs kept = rows_in_state(prober, keep == KEEP_MATCHED ? MATCHED : UNMATCHED);
+        Pairs kept = rows_with(prober, prober->states, keep == KEEP_MATCHED ? MATCHED : UNMATCHED);
         give(prober, &kept, out);
     }
 }
@@ -245,26 +296,47 @@ static Status search(Prober *prober, StepOutput *out, Error *err) {
 
 static Status probe_run(void *state, const Batch *input, StepOutput *out, Error *err) {
     Prober *prober = state;
-    if (input) start_batch(prober, input);
+    if (input) TRY(start_batch(prober, input, err));
     if (prober->merged_given < prober->merged_count)
         give_merged(prober, out);
-    else
-        TRY(search(prober, out, err));
+    else if (!prober->finished) TRY(search(prober, out, err));
     out->more = !prober->finished || prober->merged_given < prober->merged_count;
     return OK;
 }
 
-Status stream_probe(Stream *stream, const JoinTable *table, Error *err) {
-    static const StepOps ops = {probe_open, probe_run};
-    NodeProfile *profile = table->spec->profile;
-    Probe *probe;
-    TRY(ALLOC(stream->arena, probe, 1, err));
-    *probe = (Probe){.step = {&ops, profile, &profile->join.probe_rows, &profile->rows},
-                     .query = stream->query,
-                     .table = table,
-                     .input = stream->schema};
+static Status add_step(Stream *stream, Probe described, Error *err) {
+    const JoinTable *table = described.table;
+    Probe *probe = arena_copy(stream->arena, &described, 1, sizeof described);
+    TRY(ARENA_CHECK(stream->arena, probe, err));
     Schema output;
-    TRY(pair_columns_describe(stream->arena, table, &probe->input, &table->spec->output, &output,
-                              err));
+    TRY(pair_columns_describe(stream->arena, table, &probe->input, &table->spec->output, &output, err));
     return stream_add_step(stream, &probe->step, output, err);
+}
+
+/* The rows set aside are probed by a step of their own, which sets none aside. */
+static Status add_hot_rows(Stream *stream, Probe probe, Error *err) {
+    ColumnId *ids;
+    Stream hot;
+    TRY(ALLOC(stream->arena, ids, (size_t)probe.input.count, err));
+    for (int i = 0; i < probe.input.count; i++) ids[i] = probe.input.items[i].id;
+    TRY(stream_of_source(stream->query, stream->arena, hot_rows_source(probe.hot), ids, &hot, err));
+    probe.hot = NULL;
+    probe.step.rows_in = NULL;
+    TRY(add_step(&hot, probe, err));
+    return stream_add_stream(stream, &hot, err);
+}
+
+Status stream_probe(Stream *stream, const JoinTable *table, uint64_t *probe_rows, const ProbeCarry *carry, Error *err) {
+    static const StepOps ops = {probe_open, probe_run};
+    const JoinSpec *spec = table->spec;
+    Probe probe = {.step = {&ops, spec->profile, probe_rows, &spec->profile->rows},
+                   .query = stream->query,
+                   .table = table,
+                   .input = stream->schema};
+    if (carry) probe.carry = *carry;
+    if (stream->query->worker_count > 1 && spec->branches.count && !spec->nearest &&
+        table->branches[0].index.longest_run >= HOT_BATCH_PAIRS / BATCH_ROWS)
+        TRY(hot_rows_create(stream->query, stream->arena, &probe.input, &probe.hot, err));
+    TRY(add_step(stream, probe, err));
+    return probe.hot ? add_hot_rows(stream, probe, err) : OK;
 }

@@ -1,7 +1,7 @@
 #include "exec/join/run_sort.h"
 
 #include "base/buffer.h"
-#include "exec/breaker.h"
+#include "exec/sorted_spool.h"
 
 enum { TASK_ITEMS = 64 * BATCH_ROWS };
 enum { RUN_COLUMN, VALUE_COLUMN, POSITION_COLUMN, COLUMN_COUNT };
@@ -13,6 +13,7 @@ typedef struct {
     bool indirect;
     const RangeColumn *column;
     uint32_t *runs; /* by position: where its run starts */
+    Schema schema;
     Breaker sort;
 
     Scan *sorted;
@@ -109,43 +110,23 @@ static Status move_rows(void *argument, int worker_id, size_t morsel, Error *err
     return OK;
 }
 
-/* The sort operator is described by a plan, so this makes one of a single node. */
 static Status create_sort(RunSort *sort, bool descending, Error *err) {
     Arena *arena = sort->scratch;
     int64_t last = (int64_t)sort->index->row_count - 1;
     ColumnFacts positions = {.never_null = true, .has_range = true, .max = last};
-    ColumnFacts runs = positions;
-    if (sort->index->key_count == 1) runs.max = 0;
     Column value = sort->column->column;
     value.id = VALUE_COLUMN;
     value.facts.never_null = true;
-
-    Plan *plan;
-    PlanNode *node;
-    BreakerSpec *spec;
-    NodeProfile *profile;
-    TRY(ALLOC(arena, plan, 1, err));
-    TRY(ALLOC(arena, node, 1, err));
-    TRY(ALLOC(arena, spec, 1, err));
-    TRY(ALLOC(arena, profile, 1, err));
     Type integer = type_of(TYPE_INTEGER);
-    TRY(LIST_PUSH(arena, plan->columns, ((Column){RUN_COLUMN, "run", integer, runs}), err));
-    TRY(LIST_PUSH(arena, plan->columns, value, err));
-    TRY(LIST_PUSH(arena, plan->columns, ((Column){POSITION_COLUMN, "position", integer, positions}),
-                  err));
-    *node = (PlanNode){.kind = PLAN_SORT, .sort.limit = NO_LIMIT};
-    TRY(LIST_PUSH(arena, node->sort.keys, (SortKey){.column = RUN_COLUMN}, err));
-    TRY(LIST_PUSH(arena, node->sort.keys,
-                  ((SortKey){.column = VALUE_COLUMN, .descending = descending}), err));
-    TRY(LIST_PUSH(arena, node->output, POSITION_COLUMN, err));
-    *spec = (BreakerSpec){.query = sort->query,
-                          .arena = arena,
-                          .plan = plan,
-                          .node = node,
-                          .input = &plan->columns,
-                          .input_rows = (double)sort->index->row_count,
-                          .profile = profile};
-    return sort_create(spec, &sort->sort, err);
+    TRY(LIST_PUSH(arena, sort->schema, ((Column){RUN_COLUMN, "run", integer, positions}), err));
+    TRY(LIST_PUSH(arena, sort->schema, value, err));
+    TRY(LIST_PUSH(arena, sort->schema, ((Column){POSITION_COLUMN, "position", integer, positions}), err));
+
+    SortRequest request = {.input = &sort->schema, .row_count = (double)sort->index->row_count};
+    TRY(LIST_PUSH(arena, request.keys, (SortKey){.column = RUN_COLUMN}, err));
+    TRY(LIST_PUSH(arena, request.keys, ((SortKey){.column = VALUE_COLUMN, .descending = descending}), err));
+    TRY(LIST_PUSH(arena, request.output, POSITION_COLUMN, err));
+    return inner_sort_create(sort->query, arena, &request, &sort->sort, err);
 }
 
 static Status read_order(RunSort *sort, Error *err) {

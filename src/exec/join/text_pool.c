@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-enum { MAX_ENTRIES = 4096, MAX_DICTIONARY_BYTES = 128 << 10 };
+enum { MAX_ENTRIES = 4096, MAX_MEAN_BYTES = 64 };
 
 struct TextPool {
     pthread_mutex_t lock;
@@ -13,13 +13,14 @@ struct TextPool {
     Dictionary dictionary;
 };
 
-bool text_pool_suits(const Vector *first, double row_count) {
+bool text_pool_suits(const Vector *first, uint32_t count, double row_count) {
     const Dictionary *dictionary = first->dictionary;
-    if (dictionary == NULL) return row_count <= MAX_ENTRIES;
-    if (dictionary->count > MAX_ENTRIES) return false;
+    const Text *texts = dictionary ? dictionary->values : first->data;
+    if (dictionary) count = dictionary->count;
+    if ((dictionary ? count : row_count) > MAX_ENTRIES) return false;
     size_t bytes = 0;
-    for (uint32_t i = 0; i < dictionary->count; i++) bytes += dictionary->values[i].length;
-    return bytes <= MAX_DICTIONARY_BYTES;
+    for (uint32_t i = 0; i < count; i++) bytes += texts[i].length;
+    return bytes <= (size_t)count * MAX_MEAN_BYTES;
 }
 
 Status text_pool_create(Arena *arena, TextPool **out, Error *err) {
@@ -53,10 +54,12 @@ static Status append_locked(TextPool *pool, const Vector *texts, uint32_t count,
     return OK;
 }
 
-static Status append(TextPool *pool, const Vector *texts, uint32_t count, uint32_t *first_code,
+static Status append(TextPool *pool, TextPoolCursor *cursor, const Vector *texts, uint32_t count, uint32_t *first_code,
                      Error *err) {
     pthread_mutex_lock(&pool->lock);
+    size_t bytes_before = text_pool_size(pool);
     Status status = append_locked(pool, texts, count, first_code, err);
+    cursor->added_bytes += text_pool_size(pool) - bytes_before;
     pthread_mutex_unlock(&pool->lock);
     return status;
 }
@@ -66,13 +69,13 @@ Status text_pool_add(TextPool *pool, TextPoolCursor *cursor, const Vector *texts
     const Dictionary *dictionary = texts->dictionary;
     uint32_t first;
     if (dictionary == NULL || dictionary->count > 16 * MAX_ENTRIES) {
-        TRY(append(pool, texts, count, &first, err));
+        TRY(append(pool, cursor, texts, count, &first, err));
         for (uint32_t i = 0; i < count; i++) codes[i] = first + i;
         return OK;
     }
     if (cursor->dictionary_id != dictionary->id) {
         Vector entries = {.data = dictionary->values};
-        TRY(append(pool, &entries, dictionary->count, &cursor->first_code, err));
+        TRY(append(pool, cursor, &entries, dictionary->count, &cursor->first_code, err));
         cursor->dictionary_id = dictionary->id;
     }
     const uint32_t *given = texts->data;
@@ -87,3 +90,5 @@ const Dictionary *text_pool_seal(TextPool *pool) {
                      (uint32_t)(pool->values->length / sizeof(Text)), dictionary_new_id()};
     return &pool->dictionary;
 }
+
+size_t text_pool_size(const TextPool *pool) { return pool->values->capacity + arena_size(pool->arena); }

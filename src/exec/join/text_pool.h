@@ -8,7 +8,7 @@
 typedef struct TextPool TextPool;
 
 /* Whether a column whose first rows come like this, of about `row_count` in all, gains by it. */
-bool text_pool_suits(const Vector *first, double row_count);
+bool text_pool_suits(const Vector *first, uint32_t count, double row_count);
 
 MUST_CHECK Status text_pool_create(Arena *arena, TextPool **out, Error *err);
 
@@ -16,6 +16,7 @@ MUST_CHECK Status text_pool_create(Arena *arena, TextPool **out, Error *err);
 typedef struct {
     uint64_t dictionary_id;
     uint32_t first_code;
+    size_t added_bytes;
 } TextPoolCursor;
 
 /* Thread-safe. Gives the rows' codes in `codes`. */
@@ -24,3 +25,4 @@ MUST_CHECK Status text_pool_add(TextPool *pool, TextPoolCursor *cursor, const Ve
 
 /* Once all rows are added. Code 0 is always valid. */
 const Dictionary *text_pool_seal(TextPool *pool);
+size_t text_pool_size(const TextPool *pool);

@@ -229,6 +229,10 @@ size_t row_buffer_partition_size(const RowBuffer *buffer, uint32_t partition) {
     return buffer->row_chains[partition].bytes + buffer->text_chains[partition].bytes;
 }
 
+size_t row_buffer_text_size(const RowBuffer *buffer, uint32_t partition) {
+    return buffer->text_chains[partition].bytes - room(&buffer->text_cursors[partition]);
+}
+
 static ALWAYS_INLINE Text text_field(const char *row, const RowField *field) {
     Text text;
     memcpy(&text, row + field->offset, sizeof text);

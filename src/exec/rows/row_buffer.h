@@ -47,8 +47,9 @@ void row_buffer_release(RowBuffer *buffer, uint32_t partition);
 
 /* Keeps the unfinished pages of all partitions to about `bytes` together. */
 void row_buffer_limit_open_pages(RowBuffer *buffer, size_t bytes);
-/* Bytes that the partition holds in memory. */
+/* Bytes that the partition holds in memory, and those of them that are long text. */
 size_t row_buffer_partition_size(const RowBuffer *buffer, uint32_t partition);
+size_t row_buffer_text_size(const RowBuffer *buffer, uint32_t partition);
 
 /* Rows on disk, with their long text: about 256 KB, and at least one row. */
 typedef struct RowExtent RowExtent;

@@ -1,0 +1,75 @@
+#include "exec/join/block_join.h"
+
+#include "exec/join/probe.h"
+#include "exec/join/table_rows.h"
+#include "exec/sorted_spool.h"
+
+typedef struct {
+    HashJoin join;
+    SpoolPart build;
+    const SpoolPart *probe;
+    ProbeCarry carry; /* without bits if nothing depends on a probe row's earlier partners */
+    int next_piece;
+    bool gave_verdicts;
+} BlockJoin;
+
+double part_peak_bytes(const JoinSpec *spec, const SpoolPart *part) {
+    uint32_t row_bytes = spool_layout(part->spool)->width + WORD_BYTES;
+    return (double)part->row_count * join_table_peak_row_bytes(spec, row_bytes, false) + (double)part->text_bytes;
+}
+
+static SpoolPart next_block(BlockJoin *blocks) {
+    const SpoolPart *build = &blocks->build;
+    double room = (double)work_area_ceiling(blocks->join.area) * 0.8;
+    int first = blocks->next_piece;
+    for (; blocks->next_piece < build->pieces.count; blocks->next_piece++) {
+        SpoolPart piece = spool_part_slice(build, blocks->next_piece, blocks->next_piece + 1);
+        room -= part_peak_bytes(blocks->join.spec, &piece);
+        if (room < 0 && blocks->next_piece > first) break;
+    }
+    return spool_part_slice(build, first, blocks->next_piece);
+}
+
+static Status supply_block(void *context, Arena *arena, Stream *out, bool *ended, Error *err) {
+    BlockJoin *blocks = context;
+    HashJoin join = blocks->join;
+    SpoolPart block = next_block(blocks);
+    blocks->carry.gives_verdicts = block.row_count == 0;
+    *ended = block.row_count == 0 && (blocks->gave_verdicts || join.spec->keeps[PROBE] == KEEP_NONE);
+    if (*ended) return OK;
+    blocks->gave_verdicts = blocks->carry.gives_verdicts;
+    join.spec->profile->join.blocks += block.row_count > 0;
+    join.arena = arena;
+
+    Stream build;
+    TRY(stream_of_part(join.query, arena, &block, NO_COLUMN, &build, err));
+    TRY(hash_join_build(&join, &build, &(BuildOptions){BUILD_TABLE, (double)block.row_count, 0}, err));
+    TRY(hash_join_seal(&join, 0, err));
+    TRY(stream_of_part(join.query, arena, blocks->probe, blocks->carry.row_column, out, err));
+    TRY(stream_probe(out, join.table, NULL, blocks->carry.matched ? &blocks->carry : NULL, err));
+    return stream_add_kept_rows(out, join.table, err);
+}
+
+/* With the nearest rows first, the first block that has a partner for a row has its nearest. */
+static Status order_by_nearness(BlockJoin *blocks, Error *err) {
+    const HashJoin *join = &blocks->join;
+    ColumnComparison range = join->spec->branches.items[0].ranges.items[0];
+    SortKey key = {.column = range.columns[BUILD], .descending = range.op == COMPARE_LT || range.op == COMPARE_LE};
+    return spool_part_sort(join->query, join->arena, join->profile, join->area, key, &blocks->build, err);
+}
+
+Status block_join(const HashJoin *join, const SpoolPart *build, const SpoolPart *probe, Stream *out, Error *err) {
+    const JoinSpec *spec = join->spec;
+    BlockJoin *blocks;
+    TRY(ALLOC(join->arena, blocks, 1, err));
+    *blocks = (BlockJoin){*join, *build, probe, .carry.row_column = NO_COLUMN};
+    if (spec->nearest) TRY(order_by_nearness(blocks, err));
+    if (spec->keeps[PROBE] != KEEP_NONE || spec->nearest) {
+        size_t word_count = probe->row_count / 64 + 1;
+        blocks->carry.row_column = spec->spare_column;
+        TRY(ALLOC(join->arena, blocks->carry.matched, word_count, err));
+        if (spec->keeps[PROBE] == KEEP_MARKED) TRY(ALLOC(join->arena, blocks->carry.unknown, word_count, err));
+    }
+    *out = (Stream){.query = join->query, .arena = join->arena};
+    return stream_add_supplier(out, supply_block, blocks, err);
+}

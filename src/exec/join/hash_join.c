@@ -1,0 +1,94 @@
+#include "exec/join/hash_join.h"
+
+#include "exec/join/partitioned_join.h"
+#include "exec/join/probe.h"
+#include "exec/join/table_rows.h"
+
+/* It costs about a tenth of the build. A small one is always made. */
+bool bloom_may_pay(double build_rows, double probe_keys) {
+    enum { SMALL_BUILD_ROWS = 1 << 18 };
+    return probe_keys > 0 && (build_rows <= SMALL_BUILD_ROWS || probe_keys > 2 * build_rows);
+}
+
+static PipelineEnd end_at(const HashJoin *join, Sink *sink) {
+    return (PipelineEnd){.sink = sink, .profile = join->spec->profile};
+}
+
+static Status create_table(HashJoin *join, const Schema *input, double estimated_rows, Error *err) {
+    TRY(arena_create_child(join->arena, &join->table_arena, err));
+    return join_table_create(join->query, join->table_arena, join->spec, input, estimated_rows, join->area,
+                             &join->table, err);
+}
+
+/* Moves the rows gathered so far to the partitions, and drops the table. */
+static Status abandon_table(HashJoin *join, const Schema *input, Error *err) {
+    Sink *sink = join_table_sink(join->table);
+    TRY(sink->ops->finish(sink, err));
+    for (int unindexed = 0; unindexed < 2; unindexed++) {
+        Stream rows = {.query = join->query, .arena = join->table_arena, .schema = *input};
+        TRY(stream_add_table_rows(&rows, join->table, unindexed, err));
+        TRY(stream_write(&rows, end_at(join, partitioned_join_sink(join->partitioned, unindexed)), join->profile,
+                         NULL, err));
+    }
+    arena_destroy(join->table_arena);
+    return OK;
+}
+
+/* Puts the partitions that can stay in memory into a table. */
+static Status keep_what_fits(HashJoin *join, const Schema *input, bool shuffled, Error *err) {
+    Stream resident;
+    double row_count;
+    TRY(partitioned_join_end_build(join->partitioned, shuffled, &resident, &row_count, err));
+    TRY(create_table(join, input, row_count, err));
+    TRY(stream_write(&resident, end_at(join, join_table_sink(join->table)), join->profile, NULL, err));
+    partitioned_join_release_resident(join->partitioned);
+    return OK;
+}
+
+Status hash_join_build(HashJoin *join, const Stream *build, const BuildOptions *options, Error *err) {
+    Pipeline *pipeline;
+    PipelineEnd end = end_at(join, NULL);
+    bool ended = false;
+    double estimated_rows = options->estimated_rows;
+    bool tries_table = options->mode == BUILD_ADAPTIVE || options->mode == BUILD_TABLE;
+    TRY(pipeline_create(build, end, join->profile, &pipeline, err));
+    if (tries_table) {
+        TRY(create_table(join, &build->schema, estimated_rows, err));
+        end.sink = join_table_sink(join->table);
+        if (options->mode == BUILD_ADAPTIVE) end.should_pause = join_table_is_full;
+        pipeline_redirect(pipeline, end);
+        TRY(pipeline_advance(pipeline, &ended, err));
+        join->build_rows = pipeline_rows_written(pipeline);
+        if (ended) return end.sink->ops->finish(end.sink, err);
+        estimated_rows = MAX(estimated_rows, 4 * (double)join->build_rows);
+    }
+    TRY(partitioned_join_create(join, &build->schema, estimated_rows, options->probe_keys, &join->partitioned, err));
+    if (tries_table) TRY(abandon_table(join, &build->schema, err));
+    pipeline_redirect(pipeline, end_at(join, partitioned_join_sink(join->partitioned, false)));
+    TRY(pipeline_advance(pipeline, &ended, err));
+    join->build_rows = pipeline_rows_written(pipeline);
+    return keep_what_fits(join, &build->schema, options->mode == BUILD_SHUFFLED, err);
+}
+
+Status hash_join_seal(HashJoin *join, double probe_keys, Error *err) {
+    NodeProfile *profile = join->spec->profile;
+    uint64_t start_ns = clock_ns();
+    TRY(join_table_seal(join->table, !join->partitioned && bloom_may_pay((double)join->build_rows, probe_keys), err));
+    profile->time_ns += clock_ns() - start_ns;
+    profile->memory_bytes = MAX(profile->memory_bytes, join_table_memory(join->table));
+    if (join->table->row_count || profile->method == NULL) profile->method = join_table_method(join->table);
+    return OK;
+}
+
+JoinFilter hash_join_filter(const HashJoin *join, int join_id) {
+    if (join->partitioned) return partitioned_join_filter(join->partitioned, join_id);
+    return (JoinFilter){join_id, &join->table->branches[0].coder, &join->table->branches[0].index};
+}
+
+Status hash_join_probe(HashJoin *join, Stream *probe, uint64_t *probe_rows, Error *err) {
+    if (join->partitioned) TRY(partitioned_join_route(join->partitioned, probe, probe_rows, err));
+    TRY(stream_probe(probe, join->table, join->partitioned ? NULL : probe_rows, NULL, err));
+    TRY(stream_add_kept_rows(probe, join->table, err));
+    TRY(stream_add_release(probe, join->table_arena, err));
+    return join->partitioned ? partitioned_join_add_rest(join->partitioned, probe, err) : OK;
+}

@@ -1,0 +1,54 @@
+/* hash_join.h: one join of two streams, within its work area.
+ *
+ * The build side goes into one table that all workers share. If that outgrows the area, its rows
+ * are partitioned instead (partitioned_join.h), and each pair of partitions is a join of its own. */
+#pragma once
+#include "exec/join/join_filter.h"
+#include "exec/join/join_table.h"
+#include "exec/pipeline.h"
+
+typedef struct PartitionedJoin PartitionedJoin;
+
+typedef struct {
+    Query *query;
+    Profile *profile;
+    Arena *arena; /* owns all that the join holds */
+    const JoinSpec *spec;
+    WorkArea *area;
+    int depth; /* how many times its rows have been partitioned */
+    const SpoolPart *source; /* the build rows, if they come from a partition */
+
+    /* Set by the build. */
+    JoinTable *table; /* all the build rows, or those of the partitions that stayed in memory */
+    Arena *table_arena;
+    PartitionedJoin *partitioned; /* or NULL */
+    uint64_t build_rows;
+} HashJoin;
+
+typedef enum {
+    BUILD_ADAPTIVE,    /* a table, unless it outgrows the area */
+    BUILD_TABLE,       /* a table, whatever its size */
+    BUILD_PARTITIONED, /* partitions; those that fit are joined as the probe side streams by */
+    BUILD_SHUFFLED,    /* partitions, all joined after the probe side has ended */
+} BuildMode;
+
+typedef struct {
+    BuildMode mode;
+    double estimated_rows;
+    /* How many distinct keys the probe side seems to have; 0 if a filter could not be used. */
+    double probe_keys;
+} BuildOptions;
+
+/* Runs `build` to its end. The table is not sealed yet. */
+MUST_CHECK Status hash_join_build(HashJoin *join, const Stream *build, const BuildOptions *options, Error *err);
+MUST_CHECK Status hash_join_seal(HashJoin *join, double probe_keys, Error *err);
+
+/* A sealed join's filter, if it has one branch. */
+JoinFilter hash_join_filter(const HashJoin *join, int join_id);
+
+/* Makes `probe` the stream of the join's output. Adds the probe rows to `*probe_rows`, unless that
+ * is NULL. */
+MUST_CHECK Status hash_join_probe(HashJoin *join, Stream *probe, uint64_t *probe_rows, Error *err);
+
+/* Whether a Bloom filter over that many keys is likely to repay its making. */
+bool bloom_may_pay(double build_rows, double probe_keys);

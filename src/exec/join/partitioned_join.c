@@ -1,0 +1,295 @@
+#include "exec/join/partitioned_join.h"
+
+#include "exec/join/block_join.h"
+#include "exec/join/router.h"
+#include "kernel/vector_kernels.h"
+
+enum {
+    MIN_PARTITIONS = 8,
+    MAX_PARTITIONS = 256,
+    MIN_WRITE_BYTES = 48 << 10,     /* what each worker needs per partition, to write efficiently */
+    GOOD_PARTITION_BYTES = 16 << 20, /* with its index, it is joined in the processor's cache */
+    MAX_DEPTH = 4,
+};
+
+/* One worker's part in spooling one side. */
+typedef struct {
+    _Alignas(CACHE_LINE_BYTES) Routing routing;
+    Vector *vectors, *passed;
+    VectorSpace *spaces, *passed_spaces;
+    uint8_t *flags;
+    uint32_t *selection;
+    struct SideSpool *side;
+    int worker_id;
+} Feeder;
+
+typedef struct SideSpool {
+    PartitionedJoin *join;
+    Role role;
+    Schema input;
+    Spool *spool;
+    int *positions; /* of the spool's columns in the input */
+} SideSpool;
+
+typedef struct {
+    Sink sink;
+    PartitionedJoin *join;
+    bool unmatchable;
+} BuildSink;
+
+struct PartitionedJoin {
+    Step route;
+    HashJoin *owner;
+    Router router;
+    SideSpool sides[2]; /* by Role */
+    BuildSink sinks[2];
+    Feeder *builders; /* by worker */
+    size_t bloom_bytes;
+    uint32_t resident_count, next_partition;
+    bool shuffled, probe_ended;
+};
+
+static uint32_t partition_count(const PartitionedJoin *join) { return router_unmatchable(&join->router) + 1; }
+
+static Status feeder_init(Feeder *feeder, Arena *arena, SideSpool *side, int worker_id, Error *err) {
+    const Schema *spooled = spool_schema(side->spool);
+    *feeder = (Feeder){.side = side, .worker_id = worker_id};
+    TRY(routing_create(arena, &side->join->router, side->role, &side->input, &feeder->routing, err));
+    TRY(ALLOC(arena, feeder->vectors, (size_t)spooled->count, err));
+    TRY(vector_spaces_create(arena, spooled, &feeder->spaces, err));
+    TRY(ALLOC_BATCH(arena, feeder->flags, err));
+    return ALLOC_BATCH(arena, feeder->selection, err);
+}
+
+/* Spools the routed rows whose partitions are from `first` up to `end`, and flags them. */
+static Status feed(Feeder *feeder, const Batch *batch, uint32_t first, uint32_t end, Error *err) {
+    const SideSpool *side = feeder->side;
+    Isa isa = side->join->owner->query->isa;
+    uint32_t *restrict partitions = feeder->routing.partitions;
+    uint8_t *restrict flags = feeder->flags;
+    for (size_t i = 0, count = batch->count; i < count; i++) flags[i] = partitions[i] - first < end - first;
+    uint32_t count = vector_kernels(isa)->select(flags, 1, batch->count, feeder->selection);
+    if (count == 0) return OK;
+    for (uint32_t i = 0; count < batch->count && i < count; i++) partitions[i] = partitions[feeder->selection[i]];
+    for (int i = 0; i < spool_schema(side->spool)->count; i++) {
+        Vector vector = batch->columns[side->positions[i]];
+        feeder->vectors[i] = count == batch->count ? vector : vector_gather(isa, vector, feeder->selection, count, &feeder->spaces[i]);
+    }
+    return spool_append(side->spool, feeder->worker_id, partitions, &(Batch){feeder->vectors, count}, err);
+}
+
+static Status build_write(Sink *base, int worker_id, size_t morsel, const Batch *batch, Error *err) {
+    (void)morsel;
+    const BuildSink *sink = (BuildSink *)base;
+    PartitionedJoin *join = sink->join;
+    SideSpool *side = &join->sides[BUILD];
+    Feeder *feeder = &join->builders[worker_id];
+    if (feeder->selection == NULL) {
+        Arena *arena;
+        TRY(arena_create_child(join->owner->arena, &arena, err));
+        TRY(feeder_init(feeder, arena, side, worker_id, err));
+    }
+    uint32_t unmatchable = router_unmatchable(&join->router);
+    if (!sink->unmatchable) TRY(routing_build(&feeder->routing, &side->input, batch, err));
+    for (uint32_t i = 0; sink->unmatchable && i < batch->count; i++) feeder->routing.partitions[i] = unmatchable;
+    return feed(feeder, batch, 0, unmatchable + keep_needs_unmatched(join->owner->spec->keeps[BUILD]), err);
+}
+
+static Status side_init(PartitionedJoin *join, Role role, const Schema *input, size_t limit_bytes, Error *err) {
+    HashJoin *owner = join->owner;
+    SideSpool *side = &join->sides[role];
+    *side = (SideSpool){.join = join, .role = role};
+    for (int i = 0; i < input->count; i++) TRY(LIST_PUSH(owner->arena, side->input, input->items[i], err));
+    Schema needed;
+    TRY(join_spec_needed_columns(owner->arena, owner->spec, input, &needed, err));
+    TRY(ALLOC(owner->arena, side->positions, (size_t)needed.count, err));
+    for (int i = 0; i < needed.count; i++) side->positions[i] = schema_find(input, needed.items[i].id);
+    SpoolOptions options = {&needed, partition_count(join), owner->area, limit_bytes};
+    return spool_create(owner->query, owner->arena, &options, &side->spool, err);
+}
+
+static uint32_t choose_partition_count(const HashJoin *join, const Schema *input, double estimated_rows) {
+    double row_bytes = 0, text_bytes = 0, ceiling = (double)work_area_ceiling(join->area);
+    for (int i = 0; i < input->count; i++) {
+        row_bytes += (double)type_width(input->items[i].type);
+        text_bytes += input->items[i].facts.text_bytes;
+    }
+    double bytes = estimated_rows * (join_table_peak_row_bytes(join->spec, (uint32_t)row_bytes, false) + text_bytes);
+    uint32_t count = MIN_PARTITIONS;
+    while (count < MAX_PARTITIONS && bytes / count > MIN(ceiling / 2, GOOD_PARTITION_BYTES) &&
+           2.0 * count * MIN_WRITE_BYTES * join->query->worker_count <= ceiling)
+        count *= 2;
+    return count;
+}
+
+static Status create_bloom(PartitionedJoin *join, double estimated_rows, Error *err) {
+    HashJoin *owner = join->owner;
+    size_t bytes = (size_t)MIN(2 * estimated_rows, (double)MIN(work_area_ceiling(owner->area) / 8, UINT32_MAX));
+    Bloom *bloom = &join->router.keys.bloom;
+    *bloom = (Bloom){.block_count = (uint32_t)(bytes / sizeof(uint64_t) + 1), .seed = owner->query->seed};
+    work_area_report(owner->area, &join->bloom_bytes, bytes);
+    return ALLOC(owner->arena, bloom->blocks, bloom->block_count, err);
+}
+
+Status partitioned_join_create(HashJoin *owner, const Schema *input, double estimated_rows, double probe_keys,
+                               PartitionedJoin **out, Error *err) {
+    static const SinkOps ops = {.write = build_write};
+    PartitionedJoin *join;
+    TRY(ALLOC(owner->arena, join, 1, err));
+    join->owner = owner;
+    for (int i = 0; i < 2; i++) join->sinks[i] = (BuildSink){.sink.ops = &ops, .join = join, .unmatchable = i};
+    TRY(ALLOC(owner->arena, join->builders, (size_t)owner->query->worker_count, err));
+    work_area_fix(owner->area);
+    size_t ceiling = work_area_ceiling(owner->area);
+    Router *router = &join->router;
+    TRY(router_init(router, owner->query, owner->arena, owner->spec, input,
+                    choose_partition_count(owner, input, estimated_rows), owner->depth, err));
+    if (owner->source)
+        TRY(router_find_hot_keys(router, owner->query, owner->arena, owner->source,
+                                 (double)ceiling / 2 / part_peak_bytes(owner->spec, owner->source), err));
+    if (router->hashed.count > 1 && bloom_may_pay(estimated_rows, probe_keys)) TRY(create_bloom(join, estimated_rows, err));
+    *out = join;
+    /* Rows that stay in memory need as much again and more to become a table. */
+    return side_init(join, BUILD, input, ceiling / 2, err);
+}
+
+Sink *partitioned_join_sink(PartitionedJoin *join, bool unmatchable) { return &join->sinks[unmatchable].sink; }
+
+Status partitioned_join_end_build(PartitionedJoin *join, bool shuffled, Stream *resident, double *row_count, Error *err) {
+    HashJoin *owner = join->owner;
+    Spool *spool = join->sides[BUILD].spool;
+    WordRange *words = &join->router.keys.words;
+    for (int i = 0; i < owner->query->worker_count; i++)
+        if (join->builders[i].selection) *words = word_range_union(*words, join->builders[i].routing.words);
+
+    /* The probe side's spool needs the rest of the area. */
+    double room = (double)work_area_ceiling(owner->area) * 0.6;
+    SpoolPart part = {.spool = spool};
+    join->shuffled = shuffled;
+    while (!shuffled && join->resident_count < MIN(spool_resident_count(spool), join->router.hashed.count)) {
+        SpoolPart grown = part;
+        TRY(spool_part_add(owner->arena, &grown, spool, join->resident_count, err));
+        if (part_peak_bytes(owner->spec, &grown) > room) break;
+        part = grown;
+        join->resident_count++;
+    }
+    TRY(spool_spill_from(spool, shuffled ? spool_resident_count(spool) : join->resident_count, err));
+    *row_count = (double)part.row_count;
+    return stream_of_part(owner->query, owner->arena, &part, NO_COLUMN, resident, err);
+}
+
+void partitioned_join_release_resident(PartitionedJoin *join) {
+    for (uint32_t i = 0; i < join->resident_count; i++) spool_release(join->sides[BUILD].spool, i);
+}
+
+JoinFilter partitioned_join_filter(const PartitionedJoin *join, int join_id) {
+    return (JoinFilter){join_id, &join->router.coder, &join->router.keys};
+}
+
+static Status route_open(Step *step, Arena *arena, int worker_id, void **out, Error *err) {
+    SideSpool *side = &((PartitionedJoin *)step)->sides[PROBE];
+    Feeder *feeder;
+    TRY(ALLOC(arena, feeder, 1, err));
+    TRY(feeder_init(feeder, arena, side, worker_id, err));
+    TRY(ALLOC(arena, feeder->passed, (size_t)side->input.count, err));
+    *out = feeder;
+    return vector_spaces_create(arena, &side->input, &feeder->passed_spaces, err);
+}
+
+static Status route_run(void *state, const Batch *input, StepOutput *out, Error *err) {
+    Feeder *feeder = state;
+    const PartitionedJoin *join = feeder->side->join;
+    Isa isa = join->owner->query->isa;
+    routing_probe(&feeder->routing, input);
+    TRY(feed(feeder, input, join->resident_count, router_unmatchable(&join->router), err));
+    uint32_t count = vector_kernels(isa)->select(feeder->flags, 0, input->count, feeder->selection);
+    for (int i = 0; i < feeder->side->input.count; i++)
+        feeder->passed[i] = vector_gather(isa, input->columns[i], feeder->selection, count, &feeder->passed_spaces[i]);
+    out->batch = (Batch){feeder->passed, count};
+    return OK;
+}
+
+Status partitioned_join_route(PartitionedJoin *join, Stream *probe, uint64_t *probe_rows, Error *err) {
+    static const StepOps ops = {route_open, route_run};
+    const HashJoin *owner = join->owner;
+    TRY(side_init(join, PROBE, &probe->schema, work_area_ceiling(owner->area) / (join->shuffled ? 4 : 3), err));
+    if (!join->shuffled) TRY(spool_spill_from(join->sides[PROBE].spool, 0, err));
+    join->route = (Step){.ops = &ops, .profile = owner->spec->profile, .rows_in = probe_rows};
+    return stream_add_step(probe, &join->route, probe->schema, err);
+}
+
+/* Leaves the area to the partitions' joins, unless all of both sides is in memory. */
+static Status end_probe(PartitionedJoin *join, Error *err) {
+    NodeProfile *profile = join->owner->spec->profile;
+    uint64_t spilled = 0;
+    for (Role role = BUILD; role <= PROBE; role++) spilled += spool_spilled_bytes(join->sides[role].spool);
+    for (Role role = BUILD; role <= PROBE && (spilled || !join->shuffled); role++) {
+        TRY(spool_spill_from(join->sides[role].spool, 0, err));
+        profile->temp_bytes += spool_spilled_bytes(join->sides[role].spool);
+    }
+    if (profile->temp_bytes) profile->passes = MAX(profile->passes, join->owner->depth + 1);
+    profile->join.partitions += partition_count(join) - 1;
+    profile->join.hot_keys += join->router.hot_count;
+    work_area_report(join->owner->area, &join->bloom_bytes, 0);
+    join->next_partition = join->resident_count;
+    join->probe_ended = true;
+    return OK;
+}
+
+static bool pair_gives_nothing(const JoinSpec *spec, const SpoolPart parts[2]) {
+    for (Role role = BUILD; role <= PROBE; role++)
+        if (parts[role].row_count && (parts[!role].row_count || keep_needs_unmatched(spec->keeps[role]))) return false;
+    return true;
+}
+
+static Status join_pair(const PartitionedJoin *parent, Arena *arena, SpoolPart parts[2], bool splittable,
+                        Stream *out, Error *err) {
+    const HashJoin *owner = parent->owner;
+    HashJoin *join;
+    TRY(ALLOC(arena, join, 1, err));
+    *join = (HashJoin){owner->query, owner->profile, arena, owner->spec, owner->area, .depth = owner->depth + 1};
+    if (join_spec_can_swap(join->spec) &&
+        part_peak_bytes(join->spec, &parts[PROBE]) < part_peak_bytes(join->spec, &parts[BUILD])) {
+        TRY(join_spec_swap(arena, owner->spec, &join->spec, err));
+        join->spec->profile->join.swapped_partitions++;
+        SpoolPart build = parts[PROBE];
+        parts[PROBE] = parts[BUILD];
+        parts[BUILD] = build;
+    }
+    bool fits = part_peak_bytes(join->spec, &parts[BUILD]) <= (double)work_area_ceiling(join->area) * 0.9;
+    if (!fits && !(splittable && join->depth < MAX_DEPTH && parts[BUILD].pieces.count > 2))
+        return block_join(join, &parts[BUILD], &parts[PROBE], out, err);
+
+    Stream build;
+    BuildOptions options = {fits ? BUILD_TABLE : BUILD_PARTITIONED, (double)parts[BUILD].row_count, 0};
+    join->source = &parts[BUILD];
+    TRY(stream_of_part(join->query, arena, &parts[BUILD], NO_COLUMN, &build, err));
+    TRY(hash_join_build(join, &build, &options, err));
+    TRY(hash_join_seal(join, 0, err));
+    TRY(stream_of_part(join->query, arena, &parts[PROBE], NO_COLUMN, out, err));
+    return hash_join_probe(join, out, NULL, err);
+}
+
+static Status supply_pair(void *context, Arena *arena, Stream *out, bool *ended, Error *err) {
+    PartitionedJoin *join = context;
+    if (!join->probe_ended) TRY(end_probe(join, err));
+    SpoolPart *parts;
+    TRY(ALLOC(arena, parts, 2, err));
+    while (join->next_partition < partition_count(join)) {
+        uint32_t partition = join->next_partition++;
+        for (Role role = BUILD; role <= PROBE; role++) {
+            if (partition) spool_release(join->sides[role].spool, partition - 1);
+            parts[role] = (SpoolPart){0};
+            TRY(spool_part_add(arena, &parts[role], join->sides[role].spool, partition, err));
+        }
+        if (pair_gives_nothing(join->owner->spec, parts)) continue;
+        uint32_t hashed = join->router.hashed.count;
+        return join_pair(join, arena, parts, hashed > 1 && partition < hashed, out, err);
+    }
+    *ended = true;
+    return OK;
+}
+
+Status partitioned_join_add_rest(PartitionedJoin *join, Stream *output, Error *err) {
+    return stream_add_supplier(output, supply_pair, join, err);
+}

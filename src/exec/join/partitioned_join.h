@@ -1,0 +1,29 @@
+/* partitioned_join.h: a hybrid hash join.
+ *
+ * Both sides are partitioned by the hash of the key. The build partitions that fit stay in memory
+ * and are probed at once; the rest wait in spools, and are then joined pair by pair, each with its
+ * smaller side as the build. A pair that is still too large is partitioned again, with its hot keys
+ * set apart. What partitioning cannot split, a hot key or a join without one key, is joined in
+ * blocks (block_join.h). A probe row that can have no partner is never spooled. */
+#pragma once
+#include "exec/join/hash_join.h"
+
+/* It lives in the join's arena. `input` describes the build side's batches. */
+MUST_CHECK Status partitioned_join_create(HashJoin *join, const Schema *input, double estimated_rows,
+                                          double probe_keys, PartitionedJoin **out, Error *err);
+/* For build rows; with `unmatchable`, for those known to have no partner. It needs no finishing. */
+Sink *partitioned_join_sink(PartitionedJoin *join, bool unmatchable);
+
+/* Decides which partitions stay in memory, none if `shuffled`, and gives their rows, with the
+ * columns of `input`. */
+MUST_CHECK Status partitioned_join_end_build(PartitionedJoin *join, bool shuffled, Stream *resident,
+                                             double *row_count, Error *err);
+/* Once those rows are in a table. */
+void partitioned_join_release_resident(PartitionedJoin *join);
+
+JoinFilter partitioned_join_filter(const PartitionedJoin *join, int join_id);
+
+/* Adds the step that spools the probe rows of the other partitions, and passes the rest on. */
+MUST_CHECK Status partitioned_join_route(PartitionedJoin *join, Stream *probe, uint64_t *probe_rows, Error *err);
+/* Adds the joins of the other partitions to a stream of the join's output. */
+MUST_CHECK Status partitioned_join_add_rest(PartitionedJoin *join, Stream *output, Error *err);

@@ -1,0 +1,167 @@
+#include "exec/rows/spool.h"
+
+/* A partition bound for disk is written when it has this much, while its pages are still cached. */
+enum { FLUSH_BYTES = 128 << 10 };
+
+typedef struct {
+    _Alignas(CACHE_LINE_BYTES) RowBuffer *buffer;
+    char **rows;
+    size_t reported_bytes;
+} SpoolWriter;
+
+struct Spool {
+    Query *query;
+    Arena *arena;
+    SpoolOptions options;
+    Schema schema;
+    RowLayout layout;
+    SpoolWriter *writers;
+    atomic_uint resident_count;
+    uint32_t spill_first; /* for spool_spill_from's tasks */
+};
+
+static void give_up(void *argument) {
+    Spool *spool = argument;
+    for (int i = 0; i < spool->query->worker_count; i++)
+        work_area_report(spool->options.area, &spool->writers[i].reported_bytes, 0);
+}
+
+Status spool_create(Query *query, Arena *arena, const SpoolOptions *options, Spool **out, Error *err) {
+    Spool *spool;
+    TRY(ALLOC(arena, spool, 1, err));
+    *spool = (Spool){query, arena, *options, .resident_count = options->partition_count};
+    for (int i = 0; i < options->schema->count; i++)
+        TRY(LIST_PUSH(arena, spool->schema, options->schema->items[i], err));
+    TRY(row_layout_create(arena, &spool->schema, 0, &spool->layout, err));
+    TRY(ALLOC(arena, spool->writers, (size_t)query->worker_count, err));
+    *out = spool;
+    return arena_defer(arena, give_up, spool, err);
+}
+
+const Schema *spool_schema(const Spool *spool) { return &spool->schema; }
+const RowLayout *spool_layout(const Spool *spool) { return &spool->layout; }
+uint32_t spool_resident_count(const Spool *spool) { return spool->resident_count; }
+
+static size_t worker_share(const Spool *spool) {
+    size_t ceiling = work_area_ceiling(spool->options.area);
+    return MIN(ceiling, spool->options.limit_bytes) / (size_t)spool->query->worker_count;
+}
+
+static Status writer_start(Spool *spool, SpoolWriter *writer, Error *err) {
+    Arena *arena;
+    TRY(arena_create_child(spool->arena, &arena, err));
+    TRY(ALLOC_BATCH(arena, writer->rows, err));
+    TRY(row_buffer_create(arena, spool->query->isa, &spool->layout, spool->options.partition_count,
+                          &writer->buffer, err));
+    size_t page_bytes = FLUSH_BYTES / 2 * (size_t)spool->options.partition_count;
+    row_buffer_limit_open_pages(writer->buffer, MIN(worker_share(spool) / 4, page_bytes));
+    return OK;
+}
+
+static bool report(Spool *spool, SpoolWriter *writer) {
+    return work_area_report(spool->options.area, &writer->reported_bytes, row_buffer_size(writer->buffer));
+}
+
+/* Writes the partitions from `first` on that hold at least `least_bytes`. */
+static Status flush(Spool *spool, SpoolWriter *writer, uint32_t first, size_t least_bytes, Error *err) {
+    for (uint32_t i = first; i < spool->options.partition_count; i++)
+        if (row_buffer_partition_size(writer->buffer, i) >= least_bytes)
+            TRY(row_buffer_spill(writer->buffer, spool->query, i, err));
+    return OK;
+}
+
+/* Flushes the partitions bound for disk, and binds more of them until `target_bytes` are left. */
+static Status shrink(Spool *spool, SpoolWriter *writer, size_t target_bytes, Error *err) {
+    uint32_t resident = spool->resident_count;
+    TRY(flush(spool, writer, resident, 1, err));
+    while (resident > 0 && row_buffer_size(writer->buffer) > target_bytes)
+        TRY(row_buffer_spill(writer->buffer, spool->query, --resident, err));
+    uint32_t seen = spool->resident_count;
+    while (resident < seen && !atomic_compare_exchange_weak(&spool->resident_count, &seen, resident)) continue;
+    return OK;
+}
+
+Status spool_append(Spool *spool, int worker_id, const uint32_t *partitions, const Batch *batch, Error *err) {
+    SpoolWriter *writer = &spool->writers[worker_id];
+    if (writer->buffer == NULL) TRY(writer_start(spool, writer, err));
+    TRY(row_buffer_append(writer->buffer, partitions, batch->columns, batch->count, writer->rows, err));
+    size_t bytes = row_buffer_size(writer->buffer);
+    if (bytes == writer->reported_bytes) return OK;
+    size_t share = worker_share(spool);
+    bool within = report(spool, writer);
+    if (bytes > share || (!within && bytes > share / 2)) TRY(shrink(spool, writer, within ? share / 2 : share / 4, err));
+    else TRY(flush(spool, writer, spool->resident_count, FLUSH_BYTES + FLUSH_BYTES / 2, err));
+    report(spool, writer);
+    return OK;
+}
+
+static Status spill_writer(void *argument, int worker_id, size_t task, Error *err) {
+    (void)worker_id;
+    Spool *spool = argument;
+    SpoolWriter *writer = &spool->writers[task];
+    if (writer->buffer == NULL) return OK;
+    TRY(flush(spool, writer, spool->spill_first, 1, err));
+    report(spool, writer);
+    return OK;
+}
+
+Status spool_spill_from(Spool *spool, uint32_t first, Error *err) {
+    spool->spill_first = first;
+    if (first < spool->resident_count) spool->resident_count = first;
+    return query_parallel(spool->query, (size_t)spool->query->worker_count, spill_writer, spool, err);
+}
+
+void spool_release(Spool *spool, uint32_t partition) {
+    for (int i = 0; i < spool->query->worker_count; i++) {
+        if (spool->writers[i].buffer == NULL) continue;
+        row_buffer_release(spool->writers[i].buffer, partition);
+        report(spool, &spool->writers[i]);
+    }
+}
+
+uint64_t spool_spilled_bytes(const Spool *spool) {
+    uint64_t bytes = 0;
+    for (int i = 0; i < spool->query->worker_count; i++)
+        if (spool->writers[i].buffer) bytes += row_buffer_spilled_size(spool->writers[i].buffer);
+    return bytes;
+}
+
+static Status add_piece(Arena *arena, SpoolPart *part, SpoolPiece piece, Error *err) {
+    part->row_count += piece.row_count;
+    part->text_bytes += piece.text_bytes;
+    return LIST_PUSH(arena, part->pieces, piece, err);
+}
+
+static Status add_buffer(Arena *arena, SpoolPart *part, RowBuffer *buffer, uint32_t partition, Error *err) {
+    size_t row_bytes = MAX(part->spool->layout.width, 1);
+    for (const RowExtent *extent = row_buffer_extents(buffer, partition); extent; extent = extent->next) {
+        SpoolPiece piece = {NULL, extent, extent->row_count, extent->bytes - extent->row_count * row_bytes};
+        TRY(add_piece(arena, part, piece, err));
+    }
+    uint64_t row_count = row_buffer_count(buffer, partition);
+    size_t text_bytes = row_buffer_text_size(buffer, partition);
+    for (const RowPage *page = row_buffer_pages(buffer, partition); page; page = page->next) {
+        SpoolPiece piece = {page, NULL, page->row_count, text_bytes / row_count * page->row_count};
+        TRY(add_piece(arena, part, piece, err));
+    }
+    return OK;
+}
+
+Status spool_part_add(Arena *arena, SpoolPart *part, const Spool *spool, uint32_t partition, Error *err) {
+    part->spool = spool;
+    for (int i = 0; i < spool->query->worker_count; i++)
+        if (spool->writers[i].buffer) TRY(add_buffer(arena, part, spool->writers[i].buffer, partition, err));
+    return OK;
+}
+
+SpoolPart spool_part_slice(const SpoolPart *part, int first, int end) {
+    SpoolPart slice = {.spool = part->spool};
+    if (first == end) return slice;
+    slice.pieces.items = part->pieces.items + first;
+    slice.pieces.count = slice.pieces.capacity = end - first;
+    for (int i = first; i < end; i++) {
+        slice.row_count += part->pieces.items[i].row_count;
+        slice.text_bytes += part->pieces.items[i].text_bytes;
+    }
+    return slice;
+}
