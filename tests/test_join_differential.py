@@ -4,6 +4,7 @@ Every case follows from its seed. TENON_JOIN_SEEDS=first:last runs others.
 """
 
 import collections
+import itertools
 import dataclasses
 import datetime
 import operator
@@ -22,6 +23,7 @@ from harness import Tenon, instruction_sets, run_queries
 
 SEEDS = range(*map(int, os.environ.get("TENON_JOIN_SEEDS", "0:120").split(":")))
 
+WORK_AREAS = ["1B", "2kB", "30kB"]
 SIZES = [(0, 9), (0, 0), (1, 1), (7, 12), (40, 60), (40, 60), (300, 200), (2500, 60), (1100, 1030)]
 LOPSIDED_SIZE = (40_000, 12)
 MOST_PAIRS = 20_000
@@ -209,8 +211,10 @@ def test_joins_agree_with_a_nested_loop(tenon: Tenon, seed: int) -> None:
     for on in rng.sample(list(CONDITIONS), 2 if max(sizes) > 1000 else 6):
         cases += join_cases(left, right, on)
 
-    for side in ("left", "right"):
+    for side, work_area in itertools.product(("left", "right"), ("0", rng.choice(WORK_AREAS))):
         settings = {
+            "work_area_limit": work_area,
+            "join_method": rng.choice(["auto", "auto", "shuffle_hash", "merge"]),
             "build_side": side,
             "isa": rng.choice(instruction_sets()),
             "threads": rng.choice([1, 2, 8]),

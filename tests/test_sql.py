@@ -21,6 +21,9 @@ CONFIGURATIONS = {
     "avx2": ["--set", "isa=avx2"],
     "avx512": ["--set", "isa=avx512"],
     "no-rewrites": ["--set", "rewrites=off"],
+    "spilling": ["--set", "work_area_limit=64kB"],
+    "shuffle-hash": ["--set", "join_method=shuffle_hash"],
+    "merge": ["--set", "join_method=merge"],
     "build-left": ["--set", "build_side=left"],
     "build-right": ["--set", "build_side=right"],
 }

@@ -87,8 +87,7 @@ static Status start_segment(Pipeline *pipeline, Error *err) {
         (ScanRequest){spec->columns.items, spec->columns.count, pipeline->end.sink->keeps_order};
     TRY(spec->source->ops->open_scan(spec->source, query, arena, request, &pipeline->scan, err));
     for (int i = 0; i < pipeline->segment.steps.count; i++) pipeline->segment.steps.items[i]->keeps_order = request->ordered;
-    size_t worker_count = pipeline->end.one_worker ? 1 : (size_t)query->worker_count;
-    pipeline->lane_count = MIN(pipeline->scan->morsel_count, worker_count);
+    pipeline->lane_count = MIN(pipeline->scan->morsel_count, (size_t)query->worker_count);
     pipeline->next_morsel = 0;
     pipeline->profile->morsels_done = 0;
     pipeline->profile->morsels_total = pipeline->scan->morsel_count;

@@ -15,7 +15,6 @@ typedef struct {
     /* Whether that worker should stop for now. NULL is never. A sink that waits for earlier
      * morsels must not pause. */
     bool (*should_pause)(Sink *sink, int worker_id);
-    bool one_worker; /* so that the sink gets its batches in order */
 } PipelineEnd;
 
 /* The pipeline lives in the stream's arena. Progress is published in `profile`. */

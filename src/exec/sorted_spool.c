@@ -33,8 +33,9 @@ typedef struct {
 } SpoolSink;
 
 static Status spool_write(Sink *sink, int worker_id, size_t morsel, const Batch *batch, Error *err) {
-    (void)morsel;
-    return spool_append(((SpoolSink *)sink)->spool, worker_id, NULL, batch, err);
+    Spool *spool = ((SpoolSink *)sink)->spool;
+    TRY(spool_start_run(spool, worker_id, morsel, err));
+    return spool_append(spool, worker_id, NULL, batch, err);
 }
 
 Status spool_part_sort(Query *query, Arena *arena, Profile *profile, WorkArea *area, SortKey key, SpoolPart *part,
@@ -55,9 +56,11 @@ Status spool_part_sort(Query *query, Arena *arena, Profile *profile, WorkArea *a
     SpoolSink sorted = {.sink = {&ops, .keeps_order = true}};
     TRY(spool_create(query, arena, &(SpoolOptions){schema, 1, area, work_area_ceiling(area) / 4}, &sorted.spool, err));
     TRY(stream_of_source(query, scratch, sort.source, request.output.items, &rows, err));
-    TRY(stream_write(&rows, (PipelineEnd){.sink = &sorted.sink, .one_worker = true}, profile, NULL, err));
-    TRY(spool_spill_from(sorted.spool, 0, err));
+    TRY(stream_write(&rows, (PipelineEnd){.sink = &sorted.sink}, profile, NULL, err));
+    TRY(spool_spill_from(sorted.spool, spool_resident_count(sorted.spool), err));
     arena_destroy(scratch);
     *part = (SpoolPart){0};
-    return spool_part_add(arena, part, sorted.spool, 0, err);
+    TRY(spool_part_add(arena, part, sorted.spool, 0, err));
+    spool_part_order_runs(part);
+    return OK;
 }

@@ -5,8 +5,9 @@
 #pragma once
 #include "exec/join/hash_join.h"
 
-/* Makes `*out`, in the join's arena, the stream of its output. The parts must live as long. */
-MUST_CHECK Status block_join(const HashJoin *join, const SpoolPart *build, const SpoolPart *probe, Stream *out,
+/* Makes `*out`, in the join's arena, the stream of its output. If it `merges`, the parts are in
+ * order of their pieces' keys, and a block meets only the probe pieces that it overlaps. */
+MUST_CHECK Status block_join(const HashJoin *join, const SpoolPart *build, const SpoolPart *probe, bool merges, Stream *out,
                              Error *err);
 
 /* About the most memory that a table of the part's rows takes while it is built. */

@@ -35,11 +35,11 @@ static Status abandon_table(HashJoin *join, const Schema *input, Error *err) {
 }
 
 /* Puts the partitions that can stay in memory into a table. */
-static Status keep_what_fits(HashJoin *join, const Schema *input, bool shuffled, Error *err) {
+static Status keep_what_fits(HashJoin *join, Error *err) {
     Stream resident;
     double row_count;
-    TRY(partitioned_join_end_build(join->partitioned, shuffled, &resident, &row_count, err));
-    TRY(create_table(join, input, row_count, err));
+    TRY(partitioned_join_end_build(join->partitioned, &resident, &row_count, err));
+    TRY(create_table(join, &resident.schema, row_count, err));
     TRY(stream_write(&resident, end_at(join, join_table_sink(join->table)), join->profile, NULL, err));
     partitioned_join_release_resident(join->partitioned);
     return OK;
@@ -49,25 +49,26 @@ Status hash_join_build(HashJoin *join, const Stream *build, const BuildOptions *
     Pipeline *pipeline;
     PipelineEnd end = end_at(join, NULL);
     bool ended = false;
-    double estimated_rows = options->estimated_rows;
-    bool tries_table = options->mode == BUILD_ADAPTIVE || options->mode == BUILD_TABLE;
+    BuildOptions partitioning = *options;
+    bool tries_table = options->mode == BUILD_ADAPTIVE || options->mode == BUILD_TABLE || options->mode == BUILD_SORTED_TABLE;
     TRY(pipeline_create(build, end, join->profile, &pipeline, err));
     if (tries_table) {
-        TRY(create_table(join, &build->schema, estimated_rows, err));
+        TRY(create_table(join, &build->schema, options->estimated_rows, err));
+        if (options->mode == BUILD_SORTED_TABLE) join_table_expect_order(join->table, (uint32_t)join->source->pieces.count);
         end.sink = join_table_sink(join->table);
         if (options->mode == BUILD_ADAPTIVE) end.should_pause = join_table_is_full;
         pipeline_redirect(pipeline, end);
         TRY(pipeline_advance(pipeline, &ended, err));
         join->build_rows = pipeline_rows_written(pipeline);
         if (ended) return end.sink->ops->finish(end.sink, err);
-        estimated_rows = MAX(estimated_rows, 4 * (double)join->build_rows);
+        partitioning.estimated_rows = MAX(options->estimated_rows, 4 * (double)join->build_rows);
     }
-    TRY(partitioned_join_create(join, &build->schema, estimated_rows, options->probe_keys, &join->partitioned, err));
+    TRY(partitioned_join_create(join, &build->schema, &partitioning, &join->partitioned, err));
     if (tries_table) TRY(abandon_table(join, &build->schema, err));
     pipeline_redirect(pipeline, end_at(join, partitioned_join_sink(join->partitioned, false)));
     TRY(pipeline_advance(pipeline, &ended, err));
     join->build_rows = pipeline_rows_written(pipeline);
-    return keep_what_fits(join, &build->schema, options->mode == BUILD_SHUFFLED, err);
+    return keep_what_fits(join, err);
 }
 
 Status hash_join_seal(HashJoin *join, double probe_keys, Error *err) {

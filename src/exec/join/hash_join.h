@@ -30,6 +30,9 @@ typedef enum {
     BUILD_TABLE,       /* a table, whatever its size */
     BUILD_PARTITIONED, /* partitions; those that fit are joined as the probe side streams by */
     BUILD_SHUFFLED,    /* partitions, all joined after the probe side has ended */
+    BUILD_MERGED,      /* spooled for a sort-merge join */
+    BUILD_MAY_MERGE,   /* likewise, unless it proves to fit in a table */
+    BUILD_SORTED_TABLE, /* a table of `source`, whose rows are in the order of their words */
 } BuildMode;
 
 typedef struct {

@@ -1,4 +1,4 @@
-/* index_build.h: what the builders of the dense and the hashed index share. */
+/* index_build.h: what the builders of the forms of index share. */
 #pragma once
 #include "exec/join/join_index.h"
 
@@ -28,3 +28,6 @@ void index_build_place(const IndexBuild *build, const RowChunk *chunk, const uin
 
 MUST_CHECK Status dense_index_build(IndexBuild *build, Error *err);
 MUST_CHECK Status hashed_index_build(IndexBuild *build, Error *err);
+MUST_CHECK Status sorted_index_build(IndexBuild *build, Error *err);
+/* Where `found[i]` is 1, `ranks[i]` is the place of word i among the index's. */
+void sorted_index_merge(const JoinIndex *index, const uint64_t *words, uint32_t count, uint32_t *ranks, uint8_t *found);

@@ -1,6 +1,7 @@
 /* join.c: opens a join: settles its sides, builds the table, and offers its filter to the probe. */
 #include "exec/filter_placement.h"
 #include "exec/join/hash_join.h"
+#include "exec/join/merge_join.h"
 #include "exec/join/table_rows.h"
 #include "exec/opener.h"
 #include "exec/project.h"
@@ -110,12 +111,13 @@ static Status describe_join(JoinOpening *join, const Schema *build, Error *err) 
             plan->kind != JOIN_SEMI && plan->kind != JOIN_ANTI && plan->kind != JOIN_MARK,
         .keeps = {keep_of(plan->kind, join->sides[BUILD]), keep_of(plan->kind, join->sides[PROBE])},
         .single_partner = plan->kind == JOIN_SINGLE,
-        .nearest = plan->nearest,
+        .nearest = plan->nearest && plan->branches.count == 1 && plan->branches.items[0].ranges.count,
         .mark = plan->kind == JOIN_MARK ? plan->mark : NO_COLUMN,
-        .spare_column = join->opener->next_column++,
+        .spare_columns = {join->opener->next_column, join->opener->next_column + 1},
         .output = join->node->output,
         .profile = opener_profile(join->opener, join->node),
     };
+    join->opener->next_column += 2;
     for (int unknown = 0; unknown < 2; unknown++)
         for (int i = 0; i < plan->branches.count; i++) {
             const JoinBranch *branch = &plan->branches.items[i];
@@ -185,10 +187,23 @@ static Status create_hash_join(const JoinOpening *join, const JoinSpec *spec, Ha
     return opener_work_area(opener, arena, join->node, &(*out)->area, err);
 }
 
+/* One shared table is the fastest way whenever it fits, and only building tells whether it does. */
+static Status choose_mode(const JoinOpening *join, const HashJoin *hash, BuildMode *out, Error *err) {
+    JoinMethod method = join->node->join.method;
+    *out = method == METHOD_SHUFFLE ? BUILD_SHUFFLED : method == METHOD_MERGE ? BUILD_MERGED : BUILD_ADAPTIVE;
+    bool merges = false;
+    if (method == METHOD_AUTO)
+        TRY(merge_is_cheaper(hash, join->node, node_expected_bytes(join->opener->plan, join->node), &merges, err));
+    if (merges) *out = BUILD_MAY_MERGE;
+    JoinProfile *profile = &join->spec->profile->join;
+    profile->began_as = profile->ran_as = merges ? METHOD_MERGE : method == METHOD_AUTO ? METHOD_BROADCAST : method;
+    return OK;
+}
+
 /* Builds from a stream in an arena of its own, and frees that. */
 static Status build(const JoinOpening *join, HashJoin *hash, Role role, Stream *stream, double probe_keys, Error *err) {
-    BuildOptions options = {join->node->join.method == METHOD_SHUFFLE ? BUILD_SHUFFLED : BUILD_ADAPTIVE,
-                            input_of(join, role)->estimated_rows, probe_keys};
+    BuildOptions options = {.estimated_rows = input_of(join, role)->estimated_rows, .probe_keys = probe_keys};
+    TRY(choose_mode(join, hash, &options.mode, err));
     TRY(hash_join_build(hash, stream, &options, err));
     arena_destroy(stream->arena);
     JoinProfile *profile = &join->spec->profile->join;
@@ -257,7 +272,7 @@ Status open_join(Opener *opener, Arena *arena, const PlanNode *node, PlacedFilte
     TRY(place_own_filter(&join, &own, err));
     TRY(create_hash_join(&join, join.spec, &hash, err));
     TRY(add_computed_columns(&join, BUILD, &stream, err));
-    Schema gathered;
+    Schema gathered = {0};
     TRY(join_spec_needed_columns(arena, join.spec, &stream.schema, &gathered, err));
     double probe_keys = estimate_probe_keys(&join, &own);
     TRY(build(&join, hash, BUILD, &stream, probe_keys, err));

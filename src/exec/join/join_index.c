@@ -69,7 +69,8 @@ Status join_index_build(Query *query, Arena *arena, const KeyedRows *rows, Index
         build.first_rows[i + 1] = build.first_rows[i] + (uint32_t)keyed_rows_count(rows, i);
     assert(build.first_rows[partition_count] == rows->count);
 
-    TRY(out->dense ? dense_index_build(&build, err) : hashed_index_build(&build, err));
+    if (rows->partitioner.in_order) TRY(sorted_index_build(&build, err));
+    else TRY(out->dense ? dense_index_build(&build, err) : hashed_index_build(&build, err));
     out->longest_run = 1;
     for (uint32_t i = 0; i < partition_count; i++) {
         out->key_count += build.key_counts[i];
@@ -89,7 +90,7 @@ Status index_search_create(Arena *arena, IndexSearch *out, Error *err) {
     return ARENA_CHECK(arena, out->scratch, err);
 }
 
-static void locate_dense(const JoinIndex *index, const uint64_t *words, uint32_t count,
+static void locate_ranked(const JoinIndex *index, const uint64_t *words, uint32_t count,
                          IndexSearch *search) {
     Hits *hits = &search->hits;
     uint32_t *restrict positions = search->ranks, *restrict lengths = hits->lengths;
@@ -133,25 +134,25 @@ void join_index_search(const JoinIndex *index, const uint64_t *words, const uint
     Hits *hits = &search->hits;
     if (index->dense)
         index->kernels->bitmap_test(&index->bitmap, words, count, search->found);
-    else
-        index->kernels->find(&index->table, words, count, hits->rows, search->found);
+    else if (index->sorted_words) sorted_index_merge(index, words, count, search->ranks, search->found);
+    else index->kernels->find(&index->table, words, count, hits->rows, search->found);
     if (absent) index->kernels->drop_absent(absent, count, search->found);
     hits->count = vector_kernels(index->isa)->select(search->found, 1, count, hits->probe_rows);
     if (index->options.words_only) return;
-    if (index->dense)
-        locate_dense(index, words, count, search);
+    if (index->dense || index->sorted_words) locate_ranked(index, words, count, search);
     else
         locate_hashed(index, count, search);
 }
 
 const char *join_index_method(const JoinIndex *index) {
+    if (index->sorted_words) return "merge";
     if (index->options.words_only) return index->dense ? "bitmap" : "hash set";
     if (index->dense) return index->has_runs ? "array, repeated keys" : "array, unique keys";
     return index->has_runs ? "hash table, repeated keys" : "hash table, unique keys";
 }
 
 size_t join_index_size(const JoinIndex *index) {
-    return index->row_count * index->stride + index->bitmap.size / 4 +
+    return index->row_count * index->stride + index->bitmap.size / 4 + (index->sorted_words ? index->key_count * WORD_BYTES : 0) +
            (index->run_starts ? index->key_count * sizeof *index->run_starts : 0) +
            (size_t)index->table.bucket_count * CACHE_LINE_BYTES +
            index->bloom.block_count * sizeof(uint64_t);

@@ -5,6 +5,7 @@
  *             unique keys                         repeated keys
  *   dense     bitmap; a word's rank is its row    bitmap; the rank leads to a run
  *   hashed    the row lies in its bucket          the bucket leads to a run
+ *   sorted    the words in order, for a merge; a word's rank is used as in a dense index
  *
  * A run is a key's rows side by side. Partitions are indexed in parallel with no locks, each into
  * its own stretch of the index. After that it is read-only, but for flags inside the rows. */
@@ -24,7 +25,8 @@ typedef struct {
     IndexOptions options;
     bool dense, has_runs;
     RankBitmap bitmap;
-    uint32_t *run_starts; /* dense, with runs: by rank, and one more */
+    uint64_t *sorted_words; /* if sorted */
+    uint32_t *run_starts; /* unless hashed: by rank, and one more */
     BucketTable table;
     Bloom bloom;
     /* Unless they lie in buckets. A row's address is where it would start if it had its word. */

@@ -17,7 +17,6 @@ Status join_spec_needed_columns(Arena *arena, const JoinSpec *spec, const Schema
         for (Role role = BUILD; role <= PROBE; role++) TRY(LIST_PUSH(arena, read, branch->filters[role], err));
         if (branch->residual) TRY(expr_collect_columns(arena, branch->residual, &read, err));
     }
-    *out = (Schema){0};
     for (int i = 0; i < side->count; i++) {
         ColumnId id = side->items[i].id;
         if (column_ids_find(&read, id) >= 0 || column_ids_find(&spec->output, id) >= 0)

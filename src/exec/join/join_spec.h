@@ -35,7 +35,7 @@ typedef struct {
     bool single_partner; /* a probe row's second partner is an error */
     bool nearest;        /* only a probe row's nearest partner, by the one range, counts */
     ColumnId mark;
-    ColumnId spare_column; /* an id that neither side has */
+    ColumnId spare_columns[2]; /* ids that neither side has */
     ColumnIds output;
     NodeProfile *profile;
 } JoinSpec;
@@ -43,7 +43,7 @@ typedef struct {
 /* Whether rows of that side matter even if they can have no partner. */
 static inline bool keep_needs_unmatched(Keep keep) { return keep != KEEP_NONE && keep != KEEP_MATCHED; }
 
-/* Those of one side's columns that the join reads or gives. */
+/* Appends those of one side's columns that the join reads or gives. */
 MUST_CHECK Status join_spec_needed_columns(Arena *arena, const JoinSpec *spec, const Schema *side, Schema *out, Error *err);
 
 static inline bool join_spec_can_swap(const JoinSpec *spec) { return !spec->single_partner && !spec->nearest; }

@@ -145,7 +145,7 @@ static Status lay_out(JoinBuilder *builder, const Batch *first, Error *err) {
     }
     TRY(row_layout_create(arena, &fields, builder->header_bytes, &builder->layout, err));
     table->rows.row_bytes = builder->layout.width;
-    table->rows.partitioner = partitioner_choose(possible_words(table), builder->estimated_rows,
+    if (!table->rows.partitioner.in_order) table->rows.partitioner = partitioner_choose(possible_words(table), builder->estimated_rows,
                                                  builder->layout.width, builder->query->seed);
     builder->laid_out = true;
     return OK;
@@ -202,9 +202,10 @@ static Status encode_branch(const JoinBuilder *builder, Writer *writer, int inde
 
 /* With one branch, the absent rows are dropped or go to a partition of their own. Returns how many
  * rows are to be stored; if fewer than came, the writer's selection lists them. */
-static uint32_t assign_partitions(const JoinTable *table, Writer *writer, uint32_t count) {
+static uint32_t assign_partitions(const JoinTable *table, Writer *writer, size_t morsel, uint32_t count) {
     const Partitioner *partitioner = &table->rows.partitioner;
-    if (!has_one_branch(table)) return count;
+    for (uint32_t i = 0; partitioner->in_order && i < count; i++) writer->partitions[i] = (uint32_t)morsel;
+    if (!has_one_branch(table) || partitioner->in_order) return count;
     KeyInput *branch = &writer->branches[0].input;
     bool sets_aside = branch->any_absent;
     if (sets_aside && !keep_needs_unmatched(table->spec->keeps[BUILD])) {
@@ -265,14 +266,13 @@ static size_t bytes_needed(const JoinBuilder *builder, int worker_id) {
 
 static Status table_write(Sink *sink, int worker_id, size_t morsel, const Batch *batch,
                           Error *err) {
-    (void)morsel;
     JoinBuilder *builder = (JoinBuilder *)sink;
     const JoinTable *table = builder->table;
     Writer *writer = &builder->writers[worker_id];
     if (writer->rows == NULL) TRY(writer_start(builder, worker_id, batch, err));
     for (int i = 0; i < table->spec->branches.count; i++)
         TRY(encode_branch(builder, writer, i, batch, err));
-    uint32_t count = assign_partitions(table, writer, batch->count);
+    uint32_t count = assign_partitions(table, writer, morsel, batch->count);
 
     for (int i = 0; i < builder->layout.field_count; i++) {
         Vector vector = batch->columns[builder->positions[i]];
@@ -377,6 +377,10 @@ Status join_table_create(Query *query, Arena *arena, const JoinSpec *spec, const
     return arena_defer(arena, give_up, builder, err);
 }
 
+void join_table_expect_order(JoinTable *table, uint32_t morsel_count) {
+    table->rows.partitioner = (Partitioner){.in_order = true, .count = 1U << bit_width(MAX(morsel_count, 1) - 1)};
+}
+
 Sink *join_table_sink(JoinTable *table) { return &table->builder->sink; }
 
 static KeyedRows count_branch_rows(const JoinBuilder *builder, int branch) {
@@ -399,6 +403,10 @@ static Status index_branch(JoinBuilder *builder, int branch, bool with_bloom, Er
     KeyedRows rows = count_branch_rows(builder, branch);
     IndexOptions options = {.words_only = is_words_only(table, branch), .has_bloom = with_bloom};
 
+    if (rows.partitioner.in_order) {
+        options.keeps_word = builder->word_column >= 0;
+        return join_index_build(builder->query, builder->arena, &rows, options, &indexed->index, err);
+    }
     bool dense = partitioner_choose(rows.words, (double)rows.count, 1, 0).by_range;
     bool movable =
         has_one_branch(table) && rows.row_bytes <= (dense ? MAX_DENSE_ROW_BYTES : MAX_SLOT_BYTES);

@@ -51,6 +51,9 @@ typedef struct {
 MUST_CHECK Status join_table_create(Query *query, Arena *arena, const JoinSpec *spec,
                                     const Schema *input, double estimated_rows, WorkArea *area, JoinTable **out,
                                     Error *err);
+/* Before any write: the rows will come in the order of their words, in that many morsels, and all
+ * can have partners. */
+void join_table_expect_order(JoinTable *table, uint32_t morsel_count);
 /* Finishing it sets the row count and the bytes. */
 Sink *join_table_sink(JoinTable *table);
 /* Whether the rows so far, once indexed, would outgrow the work area. The sink still takes more. */

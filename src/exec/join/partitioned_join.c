@@ -1,6 +1,7 @@
 #include "exec/join/partitioned_join.h"
 
 #include "exec/join/block_join.h"
+#include "exec/join/merge_join.h"
 #include "exec/join/router.h"
 #include "kernel/vector_kernels.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     uint32_t *selection;
     struct SideSpool *side;
     int worker_id;
+    uint64_t last_word; /* for a merge */
 } Feeder;
 
 typedef struct SideSpool {
@@ -28,7 +30,8 @@ typedef struct SideSpool {
     Role role;
     Schema input;
     Spool *spool;
-    int *positions; /* of the spool's columns in the input */
+    int *positions; /* of the spool's columns in the input; -1 for a merge's word */
+    atomic_bool descended; /* for a merge: a word was less than the one before it */
 } SideSpool;
 
 typedef struct {
@@ -46,10 +49,16 @@ struct PartitionedJoin {
     Feeder *builders; /* by worker */
     size_t bloom_bytes;
     uint32_t resident_count, next_partition;
-    bool shuffled, probe_ended;
+    BuildMode mode;
+    bool probe_ended;
 };
 
 static uint32_t partition_count(const PartitionedJoin *join) { return router_unmatchable(&join->router) + 1; }
+
+static bool merges(const PartitionedJoin *join) { return join->mode == BUILD_MERGED || join->mode == BUILD_MAY_MERGE; }
+
+/* Whether all the joining waits until the probe side has ended, even if all is in memory. */
+static bool defers_all(const PartitionedJoin *join) { return join->mode == BUILD_SHUFFLED || join->mode == BUILD_MERGED; }
 
 static Status feeder_init(Feeder *feeder, Arena *arena, SideSpool *side, int worker_id, Error *err) {
     const Schema *spooled = spool_schema(side->spool);
@@ -59,6 +68,22 @@ static Status feeder_init(Feeder *feeder, Arena *arena, SideSpool *side, int wor
     TRY(vector_spaces_create(arena, spooled, &feeder->spaces, err));
     TRY(ALLOC_BATCH(arena, feeder->flags, err));
     return ALLOC_BATCH(arena, feeder->selection, err);
+}
+
+/* The words of the selected rows as a column that sorts as they do. */
+static Vector word_column(Feeder *feeder, uint32_t count, const VectorSpace *space) {
+    uint64_t *column = space->data, last = feeder->last_word;
+    bool descended = false;
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t word = feeder->routing.input.words[feeder->selection[i]];
+        bool is_keyed = feeder->routing.partitions[i] == 0;
+        descended |= is_keyed & (word < last);
+        last = is_keyed ? word : last;
+        column[i] = word ^ UINT64_C(1) << 63;
+    }
+    feeder->last_word = last;
+    if (descended && !feeder->side->descended) feeder->side->descended = true;
+    return (Vector){.data = column};
 }
 
 /* Spools the routed rows whose partitions are from `first` up to `end`, and flags them. */
@@ -71,7 +96,8 @@ static Status feed(Feeder *feeder, const Batch *batch, uint32_t first, uint32_t 
     uint32_t count = vector_kernels(isa)->select(flags, 1, batch->count, feeder->selection);
     if (count == 0) return OK;
     for (uint32_t i = 0; count < batch->count && i < count; i++) partitions[i] = partitions[feeder->selection[i]];
-    for (int i = 0; i < spool_schema(side->spool)->count; i++) {
+    if (merges(side->join)) feeder->vectors[0] = word_column(feeder, count, &feeder->spaces[0]);
+    for (int i = merges(side->join); i < spool_schema(side->spool)->count; i++) {
         Vector vector = batch->columns[side->positions[i]];
         feeder->vectors[i] = count == batch->count ? vector : vector_gather(isa, vector, feeder->selection, count, &feeder->spaces[i]);
     }
@@ -79,7 +105,6 @@ static Status feed(Feeder *feeder, const Batch *batch, uint32_t first, uint32_t 
 }
 
 static Status build_write(Sink *base, int worker_id, size_t morsel, const Batch *batch, Error *err) {
-    (void)morsel;
     const BuildSink *sink = (BuildSink *)base;
     PartitionedJoin *join = sink->join;
     SideSpool *side = &join->sides[BUILD];
@@ -89,6 +114,7 @@ static Status build_write(Sink *base, int worker_id, size_t morsel, const Batch 
         TRY(arena_create_child(join->owner->arena, &arena, err));
         TRY(feeder_init(feeder, arena, side, worker_id, err));
     }
+    if (merges(join)) TRY(spool_start_run(side->spool, worker_id, morsel, err));
     uint32_t unmatchable = router_unmatchable(&join->router);
     if (!sink->unmatchable) TRY(routing_build(&feeder->routing, &side->input, batch, err));
     for (uint32_t i = 0; sink->unmatchable && i < batch->count; i++) feeder->routing.partitions[i] = unmatchable;
@@ -100,12 +126,23 @@ static Status side_init(PartitionedJoin *join, Role role, const Schema *input, s
     SideSpool *side = &join->sides[role];
     *side = (SideSpool){.join = join, .role = role};
     for (int i = 0; i < input->count; i++) TRY(LIST_PUSH(owner->arena, side->input, input->items[i], err));
-    Schema needed;
+    Schema needed = {0};
+    Column word = {owner->spec->spare_columns[0], "(key)", type_of(TYPE_BIGINT), {.never_null = true}};
+    if (merges(join)) TRY(LIST_PUSH(owner->arena, needed, word, err));
     TRY(join_spec_needed_columns(owner->arena, owner->spec, input, &needed, err));
     TRY(ALLOC(owner->arena, side->positions, (size_t)needed.count, err));
     for (int i = 0; i < needed.count; i++) side->positions[i] = schema_find(input, needed.items[i].id);
     SpoolOptions options = {&needed, partition_count(join), owner->area, limit_bytes};
     return spool_create(owner->query, owner->arena, &options, &side->spool, err);
+}
+
+static uint32_t affordable_partitions(const HashJoin *join) {
+    size_t count = work_area_ceiling(join->area) / MIN_WRITE_BYTES / (size_t)join->query->worker_count;
+    return 1U << (bit_width(MIN(MAX(count, MIN_PARTITIONS), MAX_PARTITIONS)) - 1);
+}
+
+double partitioned_join_one_pass_bytes(const HashJoin *join) {
+    return (double)affordable_partitions(join) * (double)work_area_ceiling(join->area);
 }
 
 static uint32_t choose_partition_count(const HashJoin *join, const Schema *input, double estimated_rows) {
@@ -116,8 +153,7 @@ static uint32_t choose_partition_count(const HashJoin *join, const Schema *input
     }
     double bytes = estimated_rows * (join_table_peak_row_bytes(join->spec, (uint32_t)row_bytes, false) + text_bytes);
     uint32_t count = MIN_PARTITIONS;
-    while (count < MAX_PARTITIONS && bytes / count > MIN(ceiling / 2, GOOD_PARTITION_BYTES) &&
-           2.0 * count * MIN_WRITE_BYTES * join->query->worker_count <= ceiling)
+    while (count < affordable_partitions(join) && bytes / count > MIN(ceiling / 2, GOOD_PARTITION_BYTES))
         count *= 2;
     return count;
 }
@@ -131,23 +167,27 @@ static Status create_bloom(PartitionedJoin *join, double estimated_rows, Error *
     return ALLOC(owner->arena, bloom->blocks, bloom->block_count, err);
 }
 
-Status partitioned_join_create(HashJoin *owner, const Schema *input, double estimated_rows, double probe_keys,
-                               PartitionedJoin **out, Error *err) {
+Status partitioned_join_create(HashJoin *owner, const Schema *input, const BuildOptions *options, PartitionedJoin **out, Error *err) {
     static const SinkOps ops = {.write = build_write};
     PartitionedJoin *join;
     TRY(ALLOC(owner->arena, join, 1, err));
     join->owner = owner;
+    join->mode = options->mode;
+    double estimated_rows = options->estimated_rows;
+    const JoinSpec *spec = owner->spec;
+    bool can_merge = spec->branches.count == 1 && spec->branches.items[0].keys.count && !spec->nearest;
+    if (merges(join) && !can_merge) join->mode = BUILD_PARTITIONED;
     for (int i = 0; i < 2; i++) join->sinks[i] = (BuildSink){.sink.ops = &ops, .join = join, .unmatchable = i};
     TRY(ALLOC(owner->arena, join->builders, (size_t)owner->query->worker_count, err));
     work_area_fix(owner->area);
     size_t ceiling = work_area_ceiling(owner->area);
     Router *router = &join->router;
     TRY(router_init(router, owner->query, owner->arena, owner->spec, input,
-                    choose_partition_count(owner, input, estimated_rows), owner->depth, err));
+                    merges(join) ? 1 : choose_partition_count(owner, input, estimated_rows), owner->depth, err));
     if (owner->source)
         TRY(router_find_hot_keys(router, owner->query, owner->arena, owner->source,
                                  (double)ceiling / 2 / part_peak_bytes(owner->spec, owner->source), err));
-    if (router->hashed.count > 1 && bloom_may_pay(estimated_rows, probe_keys)) TRY(create_bloom(join, estimated_rows, err));
+    if (router->coder.part_count && bloom_may_pay(estimated_rows, options->probe_keys)) TRY(create_bloom(join, estimated_rows, err));
     *out = join;
     /* Rows that stay in memory need as much again and more to become a table. */
     return side_init(join, BUILD, input, ceiling / 2, err);
@@ -155,7 +195,7 @@ Status partitioned_join_create(HashJoin *owner, const Schema *input, double esti
 
 Sink *partitioned_join_sink(PartitionedJoin *join, bool unmatchable) { return &join->sinks[unmatchable].sink; }
 
-Status partitioned_join_end_build(PartitionedJoin *join, bool shuffled, Stream *resident, double *row_count, Error *err) {
+Status partitioned_join_end_build(PartitionedJoin *join, Stream *resident, double *row_count, Error *err) {
     HashJoin *owner = join->owner;
     Spool *spool = join->sides[BUILD].spool;
     WordRange *words = &join->router.keys.words;
@@ -165,7 +205,7 @@ Status partitioned_join_end_build(PartitionedJoin *join, bool shuffled, Stream *
     /* The probe side's spool needs the rest of the area. */
     double room = (double)work_area_ceiling(owner->area) * 0.6;
     SpoolPart part = {.spool = spool};
-    join->shuffled = shuffled;
+    bool shuffled = defers_all(join);
     while (!shuffled && join->resident_count < MIN(spool_resident_count(spool), join->router.hashed.count)) {
         SpoolPart grown = part;
         TRY(spool_part_add(owner->arena, &grown, spool, join->resident_count, err));
@@ -212,8 +252,8 @@ static Status route_run(void *state, const Batch *input, StepOutput *out, Error 
 Status partitioned_join_route(PartitionedJoin *join, Stream *probe, uint64_t *probe_rows, Error *err) {
     static const StepOps ops = {route_open, route_run};
     const HashJoin *owner = join->owner;
-    TRY(side_init(join, PROBE, &probe->schema, work_area_ceiling(owner->area) / (join->shuffled ? 4 : 3), err));
-    if (!join->shuffled) TRY(spool_spill_from(join->sides[PROBE].spool, 0, err));
+    TRY(side_init(join, PROBE, &probe->schema, work_area_ceiling(owner->area) / 4, err));
+    if (!defers_all(join)) TRY(spool_spill_from(join->sides[PROBE].spool, 0, err));
     join->route = (Step){.ops = &ops, .profile = owner->spec->profile, .rows_in = probe_rows};
     return stream_add_step(probe, &join->route, probe->schema, err);
 }
@@ -223,12 +263,13 @@ static Status end_probe(PartitionedJoin *join, Error *err) {
     NodeProfile *profile = join->owner->spec->profile;
     uint64_t spilled = 0;
     for (Role role = BUILD; role <= PROBE; role++) spilled += spool_spilled_bytes(join->sides[role].spool);
-    for (Role role = BUILD; role <= PROBE && (spilled || !join->shuffled); role++) {
+    for (Role role = BUILD; role <= PROBE && (spilled || !defers_all(join)); role++) {
         TRY(spool_spill_from(join->sides[role].spool, 0, err));
         profile->temp_bytes += spool_spilled_bytes(join->sides[role].spool);
     }
     if (profile->temp_bytes) profile->passes = MAX(profile->passes, join->owner->depth + 1);
-    profile->join.partitions += partition_count(join) - 1;
+    if (!merges(join)) profile->join.partitions += partition_count(join) - 1;
+    if (join->owner->depth == 0) profile->join.ran_as = !merges(join) ? METHOD_SHUFFLE : join->resident_count ? METHOD_BROADCAST : METHOD_MERGE;
     profile->join.hot_keys += join->router.hot_count;
     work_area_report(join->owner->area, &join->bloom_bytes, 0);
     join->next_partition = join->resident_count;
@@ -248,6 +289,10 @@ static Status join_pair(const PartitionedJoin *parent, Arena *arena, SpoolPart p
     HashJoin *join;
     TRY(ALLOC(arena, join, 1, err));
     *join = (HashJoin){owner->query, owner->profile, arena, owner->spec, owner->area, .depth = owner->depth + 1};
+    if (merges(parent) && parts[BUILD].row_count && parts[PROBE].row_count) {
+        MergeInput inputs[2] = {{parts[BUILD], !parent->sides[BUILD].descended}, {parts[PROBE], !parent->sides[PROBE].descended}};
+        return merge_join(join, inputs, out, err);
+    }
     if (join_spec_can_swap(join->spec) &&
         part_peak_bytes(join->spec, &parts[PROBE]) < part_peak_bytes(join->spec, &parts[BUILD])) {
         TRY(join_spec_swap(arena, owner->spec, &join->spec, err));
@@ -258,7 +303,7 @@ static Status join_pair(const PartitionedJoin *parent, Arena *arena, SpoolPart p
     }
     bool fits = part_peak_bytes(join->spec, &parts[BUILD]) <= (double)work_area_ceiling(join->area) * 0.9;
     if (!fits && !(splittable && join->depth < MAX_DEPTH && parts[BUILD].pieces.count > 2))
-        return block_join(join, &parts[BUILD], &parts[PROBE], out, err);
+        return block_join(join, &parts[BUILD], &parts[PROBE], false, out, err);
 
     Stream build;
     BuildOptions options = {fits ? BUILD_TABLE : BUILD_PARTITIONED, (double)parts[BUILD].row_count, 0};

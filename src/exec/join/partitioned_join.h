@@ -4,19 +4,21 @@
  * and are probed at once; the rest wait in spools, and are then joined pair by pair, each with its
  * smaller side as the build. A pair that is still too large is partitioned again, with its hot keys
  * set apart. What partitioning cannot split, a hot key or a join without one key, is joined in
- * blocks (block_join.h). A probe row that can have no partner is never spooled. */
+ * blocks (block_join.h). A sort-merge join spools its sides here too, as one
+ * partition each. A probe row that can have no partner is never spooled. */
 #pragma once
 #include "exec/join/hash_join.h"
 
 /* It lives in the join's arena. `input` describes the build side's batches. */
-MUST_CHECK Status partitioned_join_create(HashJoin *join, const Schema *input, double estimated_rows,
-                                          double probe_keys, PartitionedJoin **out, Error *err);
+MUST_CHECK Status partitioned_join_create(HashJoin *join, const Schema *input, const BuildOptions *options, PartitionedJoin **out, Error *err);
+/* The largest table whose partitions would each fit in the join's area. */
+double partitioned_join_one_pass_bytes(const HashJoin *join);
 /* For build rows; with `unmatchable`, for those known to have no partner. It needs no finishing. */
 Sink *partitioned_join_sink(PartitionedJoin *join, bool unmatchable);
 
-/* Decides which partitions stay in memory, none if `shuffled`, and gives their rows, with the
+/* Decides which partitions stay in memory, and gives their rows, with the
  * columns of `input`. */
-MUST_CHECK Status partitioned_join_end_build(PartitionedJoin *join, bool shuffled, Stream *resident,
+MUST_CHECK Status partitioned_join_end_build(PartitionedJoin *join, Stream *resident,
                                              double *row_count, Error *err);
 /* Once those rows are in a table. */
 void partitioned_join_release_resident(PartitionedJoin *join);

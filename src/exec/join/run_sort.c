@@ -38,7 +38,7 @@ Vector run_values_load(RunValues *room, const JoinIndex *index, bool indirect,
 static size_t task_count(size_t items) { return (items + TASK_ITEMS - 1) / TASK_ITEMS; }
 
 static size_t directory_size(const JoinIndex *index) {
-    if (index->dense) return index->key_count;
+    if (index->run_starts) return index->key_count;
     return (size_t)index->table.bucket_count * (CACHE_LINE_BYTES / sizeof(RunSlot)) + 1;
 }
 
@@ -49,7 +49,7 @@ static Status label_runs(void *argument, int worker_id, size_t task, Error *err)
     const JoinIndex *index = sort->index;
     for (size_t i = task * TASK_ITEMS; i < MIN((task + 1) * TASK_ITEMS, directory_size(index));
          i++) {
-        RunSlot run = index->dense ? (RunSlot){0, index->run_starts[i],
+        RunSlot run = index->run_starts ? (RunSlot){0, index->run_starts[i],
                                                index->run_starts[i + 1] - index->run_starts[i]}
                                    : ((const RunSlot *)index->table.buckets)[i];
         for (uint32_t j = 0; j < run.length; j++) sort->runs[run.start + j] = run.start;

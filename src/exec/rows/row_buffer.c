@@ -32,6 +32,7 @@ struct RowBuffer {
     uint32_t partition_count;
     size_t row_bytes; /* never 0, so that rows can be counted by address */
     size_t max_page_bytes;
+    size_t run;
     /* By partition. */
     Cursor *row_cursors, *text_cursors;
     Chain *row_chains, *text_chains;
@@ -103,13 +104,18 @@ static Status add_page(RowBuffer *buffer, Chain *chain, Cursor *cursor, size_t n
     bytes = memory_block_size(MAX(bytes, needed_bytes + PAGE_OVERHEAD_BYTES));
     RowPage *page = memory_take(buffer->memory, bytes);
     if (page == NULL) return FAIL_MEMORY(buffer->memory, err);
-    *page = (RowPage){.rows = (char *)page + CACHE_LINE_BYTES, .block_bytes = bytes};
+    *page = (RowPage){.rows = (char *)page + CACHE_LINE_BYTES, .block_bytes = bytes, .run = buffer->run};
     *(chain->last ? &chain->last->next : &chain->first) = page;
     chain->last = page;
     *cursor = (Cursor){page->rows, (char *)page + bytes - ARENA_SLACK_BYTES};
     chain->bytes += bytes;
     buffer->size += bytes;
     return OK;
+}
+
+void row_buffer_start_run(RowBuffer *buffer, size_t run) {
+    if (run != buffer->run) buffer->row_cursors[0].end = buffer->row_cursors[0].at;
+    buffer->run = run;
 }
 
 static size_t room(const Cursor *cursor) { return (uintptr_t)cursor->end - (uintptr_t)cursor->at; }
@@ -269,12 +275,13 @@ static void walk_texts(const RowLayout *layout, char *rows, uint32_t count, bool
 }
 
 /* Writes the staged rows, which have that much long text, as one extent. */
-static Status write_extent(RowBuffer *buffer, uint32_t partition, size_t text_bytes, Error *err) {
+static Status write_extent(RowBuffer *buffer, uint32_t partition, size_t run, size_t text_bytes, Error *err) {
     Buffer *staging = buffer->staging;
     RowExtent *extent;
     TRY(ALLOC(buffer->arena, extent, 1, err));
     *extent = (RowExtent){.file = buffer->file,
                           .bytes = staging->length + text_bytes,
+.run = run,
                           .row_count = (uint32_t)(staging->length / buffer->row_bytes)};
     TRY(buffer_reserve(staging, text_bytes, err));
     walk_texts(buffer->layout, staging->data, extent->row_count, false);
@@ -309,12 +316,12 @@ Status row_buffer_spill(RowBuffer *buffer, Query *query, uint32_t partition, Err
             TRY(buffer_append(staging, page->rows + first * row_bytes, (end - first) * row_bytes,
                               err));
             text_bytes = bytes - staging->length;
-            if (bytes < EXTENT_BYTES) continue;
+            bool ends_run = end == page->row_count && (page->next == NULL || page->next->run != page->run);
+            if (bytes < EXTENT_BYTES && !ends_run) continue;
             TRY(query_check_running(query, err));
-            TRY(write_extent(buffer, partition, text_bytes, err));
+            TRY(write_extent(buffer, partition, page->run, text_bytes, err));
             text_bytes = 0;
         }
-    if (staging->length) TRY(write_extent(buffer, partition, text_bytes, err));
     row_buffer_release(buffer, partition);
     return OK;
 }

@@ -15,6 +15,7 @@ struct RowPage {
     char *rows; /* `row_count` rows of the layout's width, with 64 readable bytes after them */
     uint32_t row_count;
     size_t block_bytes;
+    size_t run; /* see row_buffer_start_run */
 };
 
 typedef struct RowBuffer RowBuffer;
@@ -45,6 +46,9 @@ void row_buffer_release_rows(RowBuffer *buffer, uint32_t partition);
 /* Gives back its rows and its text. */
 void row_buffer_release(RowBuffer *buffer, uint32_t partition);
 
+/* Labels the rows that partition 0 gets from now on. No page or extent mixes two runs. */
+void row_buffer_start_run(RowBuffer *buffer, size_t run);
+
 /* Keeps the unfinished pages of all partitions to about `bytes` together. */
 void row_buffer_limit_open_pages(RowBuffer *buffer, size_t bytes);
 /* Bytes that the partition holds in memory, and those of them that are long text. */
@@ -57,6 +61,7 @@ struct RowExtent {
     RowExtent *next;
     const TempFile *file;
     uint64_t offset, bytes;
+    size_t run;
     uint32_t row_count;
 };
 

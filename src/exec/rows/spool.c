@@ -1,5 +1,7 @@
 #include "exec/rows/spool.h"
 
+#include <stdlib.h>
+
 /* A partition bound for disk is written when it has this much, while its pages are still cached. */
 enum { FLUSH_BYTES = 128 << 10 };
 
@@ -95,6 +97,13 @@ Status spool_append(Spool *spool, int worker_id, const uint32_t *partitions, con
     return OK;
 }
 
+Status spool_start_run(Spool *spool, int worker_id, size_t run, Error *err) {
+    SpoolWriter *writer = &spool->writers[worker_id];
+    if (writer->buffer == NULL) TRY(writer_start(spool, writer, err));
+    row_buffer_start_run(writer->buffer, run);
+    return OK;
+}
+
 static Status spill_writer(void *argument, int worker_id, size_t task, Error *err) {
     (void)worker_id;
     Spool *spool = argument;
@@ -127,6 +136,7 @@ uint64_t spool_spilled_bytes(const Spool *spool) {
 }
 
 static Status add_piece(Arena *arena, SpoolPart *part, SpoolPiece piece, Error *err) {
+    piece.sequence = (size_t)part->pieces.count;
     part->row_count += piece.row_count;
     part->text_bytes += piece.text_bytes;
     return LIST_PUSH(arena, part->pieces, piece, err);
@@ -135,13 +145,13 @@ static Status add_piece(Arena *arena, SpoolPart *part, SpoolPiece piece, Error *
 static Status add_buffer(Arena *arena, SpoolPart *part, RowBuffer *buffer, uint32_t partition, Error *err) {
     size_t row_bytes = MAX(part->spool->layout.width, 1);
     for (const RowExtent *extent = row_buffer_extents(buffer, partition); extent; extent = extent->next) {
-        SpoolPiece piece = {NULL, extent, extent->row_count, extent->bytes - extent->row_count * row_bytes};
+        SpoolPiece piece = {NULL, extent, extent->row_count, extent->bytes - extent->row_count * row_bytes, .run = extent->run};
         TRY(add_piece(arena, part, piece, err));
     }
     uint64_t row_count = row_buffer_count(buffer, partition);
     size_t text_bytes = row_buffer_text_size(buffer, partition);
     for (const RowPage *page = row_buffer_pages(buffer, partition); page; page = page->next) {
-        SpoolPiece piece = {page, NULL, page->row_count, text_bytes / row_count * page->row_count};
+        SpoolPiece piece = {page, NULL, page->row_count, text_bytes / row_count * page->row_count, .run = page->run};
         TRY(add_piece(arena, part, piece, err));
     }
     return OK;
@@ -154,9 +164,27 @@ Status spool_part_add(Arena *arena, SpoolPart *part, const Spool *spool, uint32_
     return OK;
 }
 
+Status spool_piece_read_head(const Spool *spool, const SpoolPiece *piece, uint32_t row, int64_t *out, Error *err) {
+    size_t offset = (size_t)row * spool->layout.width;
+    if (piece->extent) return temp_file_read(piece->extent->file, piece->extent->offset + offset, out, sizeof *out, err);
+    memcpy(out, piece->page->rows + offset, sizeof *out);
+    return OK;
+}
+
+static int compare_runs(const void *first, const void *second) {
+    const SpoolPiece *a = first, *b = second;
+    if (a->run != b->run) return a->run < b->run ? -1 : 1;
+    return (a->sequence > b->sequence) - (a->sequence < b->sequence);
+}
+
+void spool_part_order_runs(SpoolPart *part) {
+    if (part->pieces.count) qsort(part->pieces.items, (size_t)part->pieces.count, sizeof(SpoolPiece), compare_runs);
+}
+
 SpoolPart spool_part_slice(const SpoolPart *part, int first, int end) {
     SpoolPart slice = {.spool = part->spool};
     if (first == end) return slice;
+    for (int i = 0; i < first; i++) slice.first_row += part->pieces.items[i].row_count;
     slice.pieces.items = part->pieces.items + first;
     slice.pieces.count = slice.pieces.capacity = end - first;
     for (int i = first; i < end; i++) {

@@ -108,6 +108,7 @@ Status spool_part_source(Arena *arena, const SpoolPart *part, Source **out, Erro
     TRY(LIST_PUSH(arena, numbered, number, err));
     TRY(source_describe(arena, &source->source, &numbered, err));
     TRY(ALLOC(arena, source->first_rows, (size_t)part->pieces.count + 1, err));
+    source->first_rows[0] = part->first_row;
     for (int i = 0; i < part->pieces.count; i++)
         source->first_rows[i + 1] = source->first_rows[i] + part->pieces.items[i].row_count;
     *out = &source->source;
