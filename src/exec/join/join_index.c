@@ -94,12 +94,12 @@ static void locate_ranked(const JoinIndex *index, const uint64_t *words, uint32_
                          IndexSearch *search) {
     Hits *hits = &search->hits;
     uint32_t *restrict positions = search->ranks, *restrict lengths = hits->lengths;
-    if (hits->count < count) {
-        vector_kernels(index->isa)
-            ->gather(words, WORD_BYTES, hits->probe_rows, hits->count, search->scratch);
-        words = search->scratch;
+    if (index->sorted_words) {
+        for (uint32_t i = 0; i < hits->count; i++) positions[i] = positions[hits->probe_rows[i]];
+    } else {
+        if (hits->count < count) vector_kernels(index->isa)->gather(words, WORD_BYTES, hits->probe_rows, hits->count, search->scratch);
+        index->kernels->bitmap_locate(&index->bitmap, hits->count < count ? search->scratch : words, hits->count, positions);
     }
-    index->kernels->bitmap_locate(&index->bitmap, words, hits->count, positions);
     const uint32_t *starts = index->run_starts;
     for (size_t i = 0, end = index->has_runs ? hits->count : 0; i < end; i++) {
         size_t rank = positions[i];
