@@ -46,8 +46,10 @@ static Status reader_advance(Reader *base, uint32_t *row_count, Error *err) {
     RowsReader *reader = (RowsReader *)base;
     const JoinTable *table = reader->source->table;
     Keep keep = table->spec->keeps[BUILD];
-    uint32_t count = 0, limit = join_table_batch_rows(table, reader->source->query), flag_offset = table->flag_offset;
-    bool wanted = keep == KEEP_MATCHED, takes_all = keep == KEEP_MARKED || reader->source->which != ROWS_KEPT;
+    uint32_t count = 0, limit = join_table_batch_rows(table, reader->source->query),
+             flag_offset = table->flag_offset;
+    bool wanted = keep == KEEP_MATCHED,
+         takes_all = keep == KEEP_MARKED || reader->source->which != ROWS_KEPT;
     Stretch rest = reader->rest;
     char **rows = reader->rows;
     for (; rest.count && count < limit; rest.count--, rest.first += rest.stride) {
@@ -60,17 +62,21 @@ static Status reader_advance(Reader *base, uint32_t *row_count, Error *err) {
     return OK;
 }
 
-/* A column that an unsealed table of one branch does not store: a key, the filter, or one unused. */
-static Vector implied_column(const RowsReader *reader, const Column *wanted, uint32_t count, const VectorSpace *space) {
+/* A column that an unsealed table of one branch does not store: a key, the filter, or one unused.
+ */
+static Vector implied_column(const RowsReader *reader, const Column *wanted, uint32_t count,
+                             const VectorSpace *space) {
     const JoinTable *table = reader->source->table;
     const Branch *branch = &table->spec->branches.items[0];
     for (int part = 0; part < branch->keys.count; part++) {
         if (branch->keys.items[part].columns[BUILD] != wanted->id) continue;
         uint64_t words[BATCH_ROWS];
-        for (uint32_t i = 0; i < count; i++) words[i] = reader->source->which == ROWS_INDEXED ? load_word(reader->rows[i]) : 0;
+        for (uint32_t i = 0; i < count; i++)
+            words[i] = reader->source->which == ROWS_INDEXED ? load_word(reader->rows[i]) : 0;
         return key_coder_decode(&table->branches[0].coder, part, words, count, space);
     }
-    Value value = wanted->id == branch->filters[BUILD] ? value_boolean(true) : value_null(wanted->type);
+    Value value =
+        wanted->id == branch->filters[BUILD] ? value_boolean(true) : value_null(wanted->type);
     return vector_repeat(&value, count, space);
 }
 
@@ -122,16 +128,17 @@ static Status add_rows(Arena *arena, TableRows *source_rows, Stretch all, Error 
     return OK;
 }
 
-static Status add_indexed_rows(Arena *arena, TableRows *source_rows, const JoinIndex *index, Error *err) {
-    if (index->dense || index->has_runs)
-        return add_rows(arena, source_rows, (Stretch){index->rows, index->row_count, index->stride, false},
-                        err);
+static Status add_indexed_rows(Arena *arena, TableRows *source_rows, const JoinIndex *index,
+                               Error *err) {
+    if (index->rows)
+        return add_rows(arena, source_rows,
+                        (Stretch){index->rows, index->row_count, index->stride, false}, err);
     const BucketTable *table = &index->table;
     size_t slot_count = (size_t)table->bucket_count * CACHE_LINE_BYTES / table->slot_bytes;
-    TRY(add_rows(arena, source_rows, (Stretch){bucket_table_zero_slot(table), table->has_zero, 0, false},
-                 err));
-    return add_rows(arena, source_rows, (Stretch){table->buckets, slot_count, table->slot_bytes, true},
-                    err);
+    TRY(add_rows(arena, source_rows,
+                 (Stretch){bucket_table_zero_slot(table), table->has_zero, 0, false}, err));
+    return add_rows(arena, source_rows,
+                    (Stretch){table->buckets, slot_count, table->slot_bytes, true}, err);
 }
 
 static Status open_scan(Source *source, Query *query, Arena *arena, const ScanRequest *request,
@@ -142,7 +149,8 @@ static Status open_scan(Source *source, Query *query, Arena *arena, const ScanRe
     TableRows *source_rows = (TableRows *)source;
     const JoinTable *table = source_rows->table;
     const KeyedRows *rows = &table->rows;
-    if (source_rows->which == ROWS_KEPT && table->spec->branches.count == 1 && !table->branches[0].indirect)
+    if (source_rows->which == ROWS_KEPT && table->spec->branches.count == 1 &&
+        !table->branches[0].indirect)
         TRY(add_indexed_rows(arena, source_rows, &table->branches[0].index, err));
     uint32_t first = source_rows->which == ROWS_UNINDEXED ? rows->partitioner.count : 0;
     uint32_t end = rows->partitioner.count + (source_rows->which != ROWS_INDEXED);
@@ -163,8 +171,11 @@ static Status add_scan(Stream *stream, const JoinTable *table, Which which, Erro
     static const SourceOps ops = {.open_scan = open_scan};
     TableRows *source_rows;
     TRY(ALLOC(stream->arena, source_rows, 1, err));
-    *source_rows = (TableRows){
-        .source.ops = &ops, .query = stream->query, .table = table, .which = which, .schema = stream->schema};
+    *source_rows = (TableRows){.source.ops = &ops,
+                               .query = stream->query,
+                               .table = table,
+                               .which = which,
+                               .schema = stream->schema};
     ScanSpec scan = {.source = &source_rows->source,
                      .schema = stream->schema,
                      .output_count = stream->schema.count,
