@@ -114,7 +114,7 @@ typedef struct {
 } JoinPlan;
 
 typedef enum {
-    AGGREGATE_COUNT_ROWS, /* no argument */
+    AGGREGATE_COUNT_ROWS, /* no argument; with `distinct`, the columns that tell rows apart */
     AGGREGATE_COUNT,
     AGGREGATE_SUM, /* the result has the argument's scale: bigint, numeric(38), float or interval */
     AGGREGATE_AVG, /* numeric, at the result's scale, for exact numbers; else double or interval */

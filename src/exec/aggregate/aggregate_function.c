@@ -47,7 +47,8 @@ Status aggregate_function_bind(Arena *arena, Accumulators *set, const Schema *in
                                AggregateFunction *out, Error *err) {
     assert(!aggregate_needs_order(call->kind));
     const Column *value = NULL, *filter = NULL;
-    if (call->args.count) value = &input->items[schema_find(input, call->args.items[0])];
+    if (call->kind != AGGREGATE_COUNT_ROWS)
+        value = &input->items[schema_find(input, call->args.items[0])];
     if (call->filter != NO_COLUMN) filter = &input->items[schema_find(input, call->filter)];
     *out = (AggregateFunction){.kind = call->kind, .type = type, .count_lane = -1};
     if (value) out->argument = *value;

@@ -48,13 +48,21 @@ const char *aggregate_name(size_t index) {
     return index < COUNT_OF(FUNCTIONS) ? FUNCTIONS[index].name : NULL;
 }
 
+/* count(DISTINCT (a, b)), whose arguments are then the row's fields. */
+static bool counts_distinct_rows(const AstExpr *ast) {
+    return strcmp(ast->call.name, "count") == 0 && ast->call.distinct && !ast->call.over &&
+           ast->args.count == 1 && ast->args.items[0]->kind == AST_ROW &&
+           ast->args.items[0]->args.count;
+}
+
 Status bind_call_parts(const Context *context, const AstExpr *ast, CallParts *out, Error *err) {
     Context inner = *context;
     inner.guard = NULL;
     *out = (CallParts){.ast = ast};
     if (ast->call.filter) TRY(bind_boolean(&inner, ast->call.filter, "FILTER", &out->filter, err));
     inner.guard = out->filter;
-    TRY(bind_terms(&inner, &ast->args, &out->args, err));
+    TRY(bind_terms(&inner, counts_distinct_rows(ast) ? &ast->args.items[0]->args : &ast->args,
+                   &out->args, err));
     for (int i = 0; i < ast->call.order.count; i++) {
         Term key;
         TRY(bind_term(&inner, ast->call.order.items[i].expr, &key, err));
@@ -205,13 +213,14 @@ static Status check_shape(const AggregateFunction *function, const CallParts *pa
         return FAIL(err, STATE_SYNTAX,
                     "%s is not an ordered-set aggregate, so it cannot have WITHIN GROUP",
                     call->name);
+    if (counts_distinct_rows(parts->ast)) return OK;
     bool fits = call->star ? function->kind == AGGREGATE_COUNT
                            : parts->args.count == 1 || (joins && parts->args.count == 2);
     return fits ? OK : fail_signature(parts, err);
 }
 
 static bool counts_rows(const CallParts *parts) {
-    if (parts->ast->call.star) return true;
+    if (parts->ast->call.star || counts_distinct_rows(parts->ast)) return true;
     const Expr *arg = parts->args.items[0].expr;
     return !parts->ast->call.distinct && arg->kind == EXPR_CONSTANT && !arg->constant.is_null;
 }
@@ -230,7 +239,10 @@ Status resolve_aggregate(const Block *block, Stage *stage, CallParts *parts, Agg
     if (parts->filter) TRY(stage_column(block, stage, NULL, parts->filter, &out->filter, err));
     if (out->kind == AGGREGATE_COUNT && counts_rows(parts)) {
         out->kind = AGGREGATE_COUNT_ROWS;
+        out->distinct = counts_distinct_rows(parts->ast);
         *type = type_of(TYPE_BIGINT);
+        for (int i = 0; out->distinct && i < parts->args.count; i++)
+            TRY(push_argument(block, stage, parts, parts->args.items[i].expr, out, err));
         return OK;
     }
     const Expr *value;

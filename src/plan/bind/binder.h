@@ -72,7 +72,8 @@ typedef struct {
     struct Field *field; /* set if it came from a star */
     Block *owner;        /* of `field` */
     const char *name;
-    Term term; /* `expr` is NULL until it is bound */
+    Term term;   /* `expr` is NULL until it is bound */
+    bool is_key; /* of GROUP BY */
 } Item;
 typedef LIST(Item) Items;
 

@@ -7,6 +7,7 @@
 #include "plan/bind/aggregate.h"
 #include "plan/bind/comparison.h"
 #include "plan/bind/group_by.h"
+#include "plan/bind/same_syntax.h"
 #include "plan/bind/select_list.h"
 #include "plan/bind/subquery.h"
 #include "plan/bind/window.h"
@@ -73,7 +74,7 @@ static Status bind_column(const Context *context, const AstExpr *ast, Term *out,
     Context inner = *context;
     Item copy = *item;
     inner.sees_aliases = false;
-    TRY(bind_item(inner, &copy, err));
+    if (!item->is_key || context->block->in_aggregate) TRY(bind_item(inner, &copy, err));
     *out = copy.term;
     return OK;
 }
@@ -106,10 +107,9 @@ static Status narrow_guard(Context *context, const Expr *condition, bool holds, 
 
 /* The position of the last argument with a subquery in it, or -1. */
 static int last_subquery(const AstExprs *args) {
-    for (int i = args->count - 1; i >= 0; i--)
-        if (args->items[i]->kind >= AST_SUBQUERY || last_subquery(&args->items[i]->args) >= 0)
-            return i;
-    return -1;
+    int last = args->count - 1;
+    while (last >= 0 && !has_subquery(args->items[last])) last--;
+    return last;
 }
 
 static Status bind_coalesce_args(const Context *context, const AstExprs *asts, Terms *out,

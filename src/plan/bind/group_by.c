@@ -3,6 +3,7 @@
 #include "expr/analysis.h"
 #include "plan/bind/aggregate.h"
 #include "plan/bind/expression.h"
+#include "plan/bind/same_syntax.h"
 #include "plan/bind/select_list.h"
 
 Status group_by_create(Binder *binder, GroupBy **out, Error *err) {
@@ -77,6 +78,7 @@ static Status add_key(Block *block, const char *name, Term *term, Error *err) {
 static Status group_by_item(Context context, Item *item, Error *err) {
     if (item->term.expr) return OK;
     TRY(bind_item(context, item, err));
+    item->is_key = true;
     return add_key(context.block, NULL, &item->term, err);
 }
 
@@ -104,7 +106,7 @@ static bool has_aggregate_or_window(const AstExpr *ast) {
 }
 
 static bool reads_columns(const AstExpr *ast) {
-    if (ast->kind == AST_COLUMN || ast->kind == AST_STAR || ast->kind >= AST_SUBQUERY) return true;
+    if (ast->kind == AST_COLUMN || ast->kind == AST_STAR) return true;
     for (int i = 0; i < ast->args.count; i++)
         if (reads_columns(ast->args.items[i])) return true;
     return false;
@@ -118,7 +120,8 @@ Status bind_group_by(Context context, const AstSelect *select, Error *err) {
         TRY(bind_key(context, select->group_by.items[i], err));
     for (int i = 0; select->group_by_all && i < block->items.count; i++) {
         Item *item = &block->items.items[i];
-        if (reads_columns(item->ast) && !has_aggregate_or_window(item->ast))
+        if ((reads_columns(item->ast) || has_subquery(item->ast)) &&
+            !has_aggregate_or_window(item->ast))
             TRY(group_by_item(context, item, err));
     }
     return OK;

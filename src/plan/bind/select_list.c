@@ -3,6 +3,7 @@
 #include "base/suggest.h"
 #include "expr/analysis.h"
 #include "plan/bind/expression.h"
+#include "plan/bind/same_syntax.h"
 
 #include <stdlib.h>
 
@@ -125,21 +126,18 @@ static Status find_by_position(Block *block, const AstExpr *ast, Item **out, Err
     return OK;
 }
 
-static bool same_optional_name(const char *a, const char *b) {
-    return a && b ? names_equal(a, b) : a == b;
-}
-
 static bool same_value(const Item *a, const Item *b) {
     if (a->term.expr && b->term.expr) return expr_equal(a->term.expr, b->term.expr);
-    return a->ast->kind == AST_COLUMN && b->ast->kind == AST_COLUMN &&
-           names_equal(a->ast->column.name, b->ast->column.name) &&
-           same_optional_name(a->ast->column.table, b->ast->column.table);
+    return a->field == b->field && same_syntax(a->ast, b->ast);
 }
 
 Status find_item(Block *block, const AstExpr *ast, Item **out, Error *err) {
     *out = NULL;
     if (ast->kind == AST_NUMBER || ast->kind == AST_STRING)
         return find_by_position(block, ast, out, err);
+    for (int i = 0; !*out && i < block->items.count; i++)
+        if (same_syntax(ast, block->items.items[i].ast) && has_subquery(ast))
+            *out = &block->items.items[i];
     if (ast->kind != AST_COLUMN || ast->column.table) return OK;
     for (int i = 0; i < block->items.count; i++) {
         Item *item = &block->items.items[i];

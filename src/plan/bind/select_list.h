@@ -7,5 +7,6 @@ MUST_CHECK Status list_items(const Scope *scope, const AstSelect *select, Error 
 
 MUST_CHECK Status bind_item(Context context, Item *item, Error *err);
 
-/* The item that `ast` stands for by its position or its bare name; NULL if it does neither. */
+/* The item that `ast` stands for by its position or its bare name, or that it repeats if it has a
+ * subquery; else NULL. */
 MUST_CHECK Status find_item(Block *block, const AstExpr *ast, Item **out, Error *err);
