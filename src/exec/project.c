@@ -18,6 +18,11 @@ typedef struct {
     Vector *computed, *vectors;
     VectorSpace *spaces; /* a filter's */
     uint32_t *rows;
+
+    /* Expressions that make text get the input in slices, sized by what the last one made. */
+    Batch input;
+    Vector *slice;
+    uint32_t done_rows, slice_rows;
 } MappingState;
 
 static Status project_open(Step *step, Arena *arena, int worker_id, void **out, Error *err) {
@@ -31,19 +36,49 @@ static Status project_open(Step *step, Arena *arena, int worker_id, void **out, 
     if (mapping->exprs.count)
         TRY(evaluator_create(mapping->query, arena, &mapping->input, mapping->exprs.items,
                              mapping->exprs.count, &state->evaluator, err));
+    bool makes_text = state->evaluator && evaluator_text_bytes(state->evaluator) != SIZE_MAX;
+    state->slice_rows = makes_text ? 1 : BATCH_ROWS;
     *out = state;
-    return OK;
+    return ALLOC(arena, state->slice, (size_t)mapping->input.count, err);
+}
+
+static Batch next_slice(MappingState *state, const Batch *input, StepOutput *out) {
+    if (input) {
+        state->input = *input;
+        state->done_rows = 0;
+    }
+    uint32_t first = state->done_rows, count = MIN(state->input.count - first, state->slice_rows);
+    state->done_rows += count;
+    out->more = state->done_rows < state->input.count;
+    if (first == 0) return (Batch){state->input.columns, count};
+    const Schema *schema = &state->mapping->input;
+    for (int i = 0; i < schema->count; i++)
+        state->slice[i] = vector_slice(state->input.columns[i], schema->items[i].type, first);
+    return (Batch){state->slice, count};
+}
+
+static void size_next_slice(MappingState *state, uint32_t count) {
+    size_t bytes = evaluator_text_bytes(state->evaluator);
+    if (bytes == SIZE_MAX) return;
+    if (bytes > 4 * (size_t)BATCH_BYTES)
+        state->slice_rows = (uint32_t)(2 * (size_t)BATCH_BYTES * count / bytes + 1);
+    else if (bytes <= 2 * (size_t)BATCH_BYTES && count == state->slice_rows)
+        state->slice_rows = MIN(2 * count, BATCH_ROWS);
 }
 
 static Status project_run(void *argument, const Batch *input, StepOutput *out, Error *err) {
     MappingState *state = argument;
     const Mapping *mapping = state->mapping;
-    if (state->evaluator) TRY(evaluator_run(state->evaluator, input, state->computed, err));
+    Batch slice = next_slice(state, input, out);
+    if (state->evaluator) {
+        TRY(evaluator_run(state->evaluator, &slice, state->computed, err));
+        size_next_slice(state, slice.count);
+    }
     for (int i = 0, next = 0; i < mapping->output.count; i++) {
         int origin = mapping->origins[i];
-        state->vectors[i] = origin < 0 ? state->computed[next++] : input->columns[origin];
+        state->vectors[i] = origin < 0 ? state->computed[next++] : slice.columns[origin];
     }
-    out->batch = (Batch){state->vectors, input->count};
+    out->batch = (Batch){state->vectors, slice.count};
     return OK;
 }
 
@@ -58,11 +93,13 @@ static Status filter_run(void *argument, const Batch *input, StepOutput *out, Er
     MappingState *state = argument;
     const Mapping *mapping = state->mapping;
     uint32_t count;
-    TRY(evaluator_select(state->evaluator, input, state->rows, &count, err));
+    Batch slice = next_slice(state, input, out);
+    TRY(evaluator_select(state->evaluator, &slice, state->rows, &count, err));
+    size_next_slice(state, slice.count);
     for (int i = 0; i < mapping->output.count && count; i++) {
-        Vector vector = input->columns[mapping->origins[i]];
+        Vector vector = slice.columns[mapping->origins[i]];
         state->vectors[i] =
-            count == input->count
+            count == slice.count
                 ? vector
                 : vector_gather(mapping->query->isa, vector, state->rows, count, &state->spaces[i]);
     }

@@ -25,6 +25,9 @@ MUST_CHECK Status evaluator_run(Evaluator *evaluator, const Batch *batch, Vector
 MUST_CHECK Status evaluator_select(Evaluator *evaluator, const Batch *batch, uint32_t *rows,
                                    uint32_t *count, Error *err);
 
+/* The memory that the last batch's computed texts took; SIZE_MAX if these expressions make none. */
+size_t evaluator_text_bytes(const Evaluator *evaluator);
+
 /* The value of an expression that reads no column. Its text lives in `arena`. */
 MUST_CHECK Status evaluate_constant(Query *query, Arena *arena, const Expr *expr, Value *out,
                                     Error *err);

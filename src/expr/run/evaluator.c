@@ -219,6 +219,10 @@ Status evaluator_run(Evaluator *evaluator, const Batch *batch, Vector *out, Erro
     return OK;
 }
 
+size_t evaluator_text_bytes(const Evaluator *evaluator) {
+    return evaluator->scratch ? arena_size(evaluator->scratch) : SIZE_MAX;
+}
+
 Status evaluator_select(Evaluator *evaluator, const Batch *batch, uint32_t *rows, uint32_t *count,
                         Error *err) {
     assert(evaluator->root_count == 1 && evaluator->roots[0]->expr->type.id == TYPE_BOOLEAN);
