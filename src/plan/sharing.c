@@ -40,6 +40,9 @@ Status plan_share(Plan *plan, const char *name, PlanNode **node, Error *err) {
     SharedScanPlan scan = {.name = name};
     TRY(plan_visible_columns(plan, *node, &scan.columns, err));
     TRY(plan_copy(plan, *node, &map, &scan.producer, err));
+    /* A scan of a recursion itself would read its previous round. */
+    if (scan.producer->kind == PLAN_RECURSION)
+        TRY(plan_stack(plan, PLAN_PROJECT, &scan.producer, err));
     TRY(LIST_PUSH(plan->arena, plan->shared, scan.producer, err));
     TRY(column_map_list(plan->arena, &map, &scan.columns, &scan.producer_columns, err));
     TRY(plan_add_node(plan, PLAN_SHARED_SCAN, NULL, NULL, node, err));

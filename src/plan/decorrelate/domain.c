@@ -201,15 +201,48 @@ static Status left_conditions(Plan *plan, const PlanNode *join, Exprs *out, Erro
     return OK;
 }
 
+/* Whether the node keeps every row of its first input, and gives none of `columns` itself. */
+static Status only_extends(Plan *plan, const PlanNode *node, const ColumnIds *columns, bool *out,
+                           Error *err) {
+    ColumnIds added = {0};
+    JoinKind kind = node->kind == PLAN_JOIN ? node->join.kind : JOIN_INNER;
+    *out =
+        node->kind == PLAN_PROJECT || kind == JOIN_MARK || kind == JOIN_LEFT || kind == JOIN_SINGLE;
+    if (kind == JOIN_MARK) *out = !columns_contain(columns, node->join.mark);
+    if (kind == JOIN_LEFT || kind == JOIN_SINGLE)
+        TRY(plan_visible_columns(plan, node->inputs.items[SIDE_RIGHT], &added, err));
+    for (int i = 0; i < added.count; i++) *out &= !columns_contain(columns, added.items[i]);
+    for (int i = 0; node->kind == PLAN_PROJECT && i < node->project.columns.count; i++)
+        *out &= !columns_contain(columns, node->project.columns.items[i].id);
+    return OK;
+}
+
+/* Moves `*slot` down to the lowest node with the same domain. So the subqueries of one select list
+ * share the rows of its FROM clause, and not each those of the subquery before. */
+static Status find_outer_rows(const Domain *domain, const Exprs *conditions, PlanNode ***slot,
+                              Error *err) {
+    Plan *plan = domain->plan;
+    ColumnIds needed = {0};
+    TRY(append_all(plan, &needed, domain->outer, err));
+    for (int i = 0; i < conditions->count; i++)
+        TRY(expr_collect_columns(plan->arena, conditions->items[i], &needed, err));
+    for (;; *slot = &(**slot)->inputs.items[0]) {
+        bool extends;
+        TRY(only_extends(plan, **slot, &needed, &extends, err));
+        if (!extends) return OK;
+    }
+}
+
 static Status make_domain(Domain *domain, PlanNode *join, Error *err) {
     Plan *plan = domain->plan;
     PlanNode **left = &join->inputs.items[SIDE_LEFT];
+    Exprs conditions = {0};
     bool constant;
+    TRY(left_conditions(plan, join, &conditions, err));
+    TRY(find_outer_rows(domain, &conditions, &left, err));
     TRY(plan_can_share(plan, *left, &constant, err));
     if (constant) TRY(plan_share(plan, "outer rows", left, err));
 
-    Exprs conditions = {0};
-    TRY(left_conditions(plan, join, &conditions, err));
     domain->tree = *left;
     domain->values = *domain->outer;
     TRY(plan_stack_filter(plan, &conditions, &domain->tree, err));

@@ -13,6 +13,9 @@ Status rewrite_trees(Optimizer *optimizer, Rewrite *rewrite, Error *err) {
     for (int i = 0; i < plan->shared.count; i++) {
         const PlanNode *old_root = plan->shared.items[i];
         TRY(rewrite(optimizer, &plan->shared.items[i], err));
+        /* A scan of a recursion itself would read its previous round. */
+        if (plan->shared.items[i]->kind == PLAN_RECURSION)
+            TRY(insert_node(optimizer, &plan->shared.items[i], PLAN_PROJECT, err));
         PlanNode *new_root = plan->shared.items[i];
         if (new_root == old_root) continue;
         for (int reader = i + 1; reader < plan->shared.count; reader++)
