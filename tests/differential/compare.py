@@ -22,6 +22,8 @@ EXACT = decimal.Context(prec=100, traps=[])
 
 # Whether a query meets one of these depends on the order of evaluation, which SQL leaves open.
 DATA_ERROR = re.compile("out of range|overflow|more than one row")
+# The one construct that is generated, now and then, although tenon refuses it.
+KNOWN_REFUSAL = "a subquery in the condition of a FULL join of correlated queries"
 
 
 def canonical(cell: str | None, type_oid: int) -> str | None:
@@ -42,7 +44,8 @@ def read_rows(output: str) -> list[Row]:
 def find_difference(query: Sql, answer: Answer, outcome: Outcome) -> tuple[str, str] | None:
     """The kind of disagreement, which a reduction must keep, and its details."""
     if outcome.error is not None:
-        if not outcome.crashed and DATA_ERROR.search(outcome.error):
+        excused = DATA_ERROR.search(outcome.error) or KNOWN_REFUSAL in outcome.error
+        if excused and not outcome.crashed:
             return None
         return re.sub(r'"[^"]*"|\d+', "_", outcome.error.partition("\n")[0]), outcome.error
     want, got = (
