@@ -93,8 +93,9 @@ typedef struct {
     _Alignas(CACHE_LINE_BYTES) SequenceArray heads, offsets;
     SequenceArray literals;              /* in the input; UNUSUAL if two plain moves will not do */
     SequenceArray targets, copy_targets; /* in the output */
-    SequenceArray literal_bits;          /* UNUSUAL unless the sequence makes one whole word */
+    SequenceArray literal_bits; /* UNUSUAL unless the sequence makes whole words, all alike */
     size_t count, word_count;
+    bool repeats; /* some word is made more than once */
 } Sequences;
 
 static ALWAYS_INLINE __m512i bytes_of(int value) { return _mm512_set1_epi8((char)value); }
@@ -223,11 +224,25 @@ static ALWAYS_INLINE __mmask32 need_care(const Lengths *lengths) {
         _mm512_cmpgt_epu16_mask(lengths->copy_lengths, plain_copy_bytes));
 }
 
+/* The sequences that make one word, or up to eight that are alike, from a literal and an earlier
+ * word that lies within the bytes `behind`. */
+static ALWAYS_INLINE __mmask32 make_words(const Lengths *lengths, __m512i totals, __m512i behind) {
+    __m512i word = lanes_of(WORD_BYTES), beyond_one = _mm512_sub_epi16(totals, word);
+    __m512i spare_bits =
+        _mm512_mask_mov_epi16(lanes_of(-1), _mm512_cmpeq_epi16_mask(lengths->offsets, word),
+                              lanes_of(~(MAX_COPY_BYTES - WORD_BYTES)));
+    __mmask32 words = _mm512_testn_epi16_mask(beyond_one, spare_bits);
+    words = _mm512_mask_cmplt_epu16_mask(words, lengths->literal_lengths, word);
+    words = _mm512_mask_cmpge_epu16_mask(words, lengths->offsets, word);
+    return _mm512_mask_cmple_epu16_mask(words, lengths->offsets, behind);
+}
+
 /* Works out where each sequence goes. False if one reaches outside the output. */
 static ALWAYS_INLINE bool measure_sequences(const Stream *stream, Sequences *batch) {
     __m512i written = _mm512_setzero_si512(), one = lanes_of(1);
     __m512i behind = lanes_of((int)MIN(stream->out - stream->out_start, UINT16_MAX));
     size_t word_count = 0;
+    __mmask32 repeats = 0;
     for (size_t first = 0; first <= batch->count; first += LANES) {
         Lengths lengths = read_lengths(batch, first);
         __m512i totals = _mm512_add_epi16(lengths.literal_lengths, lengths.copy_lengths);
@@ -238,10 +253,8 @@ static ALWAYS_INLINE bool measure_sequences(const Stream *stream, Sequences *bat
         if (_mm512_mask_cmpge_epu16_mask(lengths.copies, _mm512_sub_epi16(lengths.offsets, one),
                                          _mm512_adds_epu16(behind, copy_targets)))
             return false;
-        __mmask32 words = _mm512_cmpeq_epi16_mask(totals, lanes_of(WORD_BYTES));
-        words = _mm512_mask_cmpge_epu16_mask(words, lengths.offsets, totals);
-        words = _mm512_mask_cmple_epu16_mask(words, lengths.offsets,
-                                             _mm512_adds_epu16(behind, targets));
+        __mmask32 words = make_words(&lengths, totals, _mm512_adds_epu16(behind, targets));
+        repeats |= _mm512_mask_cmpgt_epu16_mask(words, totals, lanes_of(WORD_BYTES));
         word_count += (size_t)__builtin_popcount(words);
 
         _mm512_store_si512(batch->targets + first, targets);
@@ -256,6 +269,7 @@ static ALWAYS_INLINE bool measure_sequences(const Stream *stream, Sequences *bat
             _mm512_mask_add_epi16(literals, need_care(&lengths), literals, lanes_of(UNUSUAL)));
     }
     batch->word_count = word_count;
+    batch->repeats = repeats != 0;
     return batch->targets[batch->count] <= stream->out_end - stream->out;
 }
 
@@ -285,7 +299,8 @@ static ALWAYS_INLINE void move_sequences(const Sequences *batch, const uint8_t *
 /* A column of 8-byte numbers compresses to a few new bytes and the rest of an earlier number, often
  * a very recent one. Stored and loaded as whole words, it comes straight from the store queue; a
  * load that spans several stores would have to wait for them to reach the cache. */
-static ALWAYS_INLINE void move_words(const Sequences *batch, const uint8_t *in, uint8_t *out) {
+static ALWAYS_INLINE void move_words(const Sequences *batch, bool repeats, const uint8_t *in,
+                                     uint8_t *out) {
     size_t count = batch->count;
     uint8_t *to = out;
 #pragma GCC unroll 4
@@ -297,10 +312,14 @@ static ALWAYS_INLINE void move_words(const Sequences *batch, const uint8_t *in, 
             continue;
         }
         uint64_t copied = UINT64_MAX << bits;
-        store_unsigned(to, WORD_BYTES,
-                       (load_word(to - batch->offsets[i]) & copied) |
-                           (load_word(in + batch->literals[i]) & ~copied));
-        to += WORD_BYTES;
+        size_t literal = repeats ? batch->literals[i] % UNUSUAL : batch->literals[i];
+        uint64_t word =
+            (load_word(to - batch->offsets[i]) & copied) | (load_word(in + literal) & ~copied);
+        if (repeats)
+            _mm512_storeu_si512(to, _mm512_set1_epi64((int64_t)word));
+        else
+            store_unsigned(to, WORD_BYTES, word);
+        to = repeats ? out + batch->targets[i + 1] : to + WORD_BYTES;
     }
 }
 
@@ -309,10 +328,12 @@ static ALWAYS_INLINE bool decode_batch(Stream *stream) {
     Sequences batch;
     size_t stored_bytes = find_sequences(stream, &batch);
     if (!measure_sequences(stream, &batch)) return false;
-    if (batch.word_count > batch.count - batch.count / 8)
-        move_words(&batch, stream->in, stream->out);
-    else
+    if (batch.word_count <= batch.count - batch.count / 8)
         move_sequences(&batch, stream->in, stream->out);
+    else if (batch.repeats)
+        move_words(&batch, true, stream->in, stream->out);
+    else
+        move_words(&batch, false, stream->in, stream->out);
     stream->in += stored_bytes;
     stream->out += batch.targets[batch.count];
     return true;

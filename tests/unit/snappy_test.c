@@ -53,6 +53,21 @@ static size_t make_stream(uint64_t *random, size_t plain_bytes, uint8_t *stored)
     return (size_t)(at - stored);
 }
 
+/* 8-byte numbers, close to one another and often repeated, as the library compresses them. */
+static size_t make_number_stream(uint64_t *random, size_t plain_bytes, uint8_t *stored) {
+    static uint8_t plain[MAX_STORED_BYTES];
+    size_t spread = (size_t)1 << draw(random, 30), run = 1 + draw(random, 2) * draw(random, 12);
+    uint64_t number = 0, rise = draw(random, 2);
+    for (size_t at = draw(random, 8); at < plain_bytes; at += 8) {
+        if (draw(random, run) == 0) number = number * rise + draw(random, spread);
+        store_unsigned(plain + at, 8, number);
+    }
+    size_t stored_bytes = MAX_STORED_BYTES;
+    assert_int_equal(snappy_compress((char *)plain, plain_bytes, (char *)stored, &stored_bytes),
+                     SNAPPY_OK);
+    return stored_bytes;
+}
+
 /* The buffers are exact, so that a sanitizer sees any access past the slack. */
 static bool compare_decoders(const uint8_t *stream, size_t stored_bytes, size_t plain_bytes) {
     uint8_t *stored = calloc(stored_bytes + SLACK_BYTES, 1);
@@ -80,8 +95,9 @@ static void decoders_agree(void **state) {
     static uint8_t stream[MAX_STORED_BYTES];
     uint64_t random = 0;
     for (int round = 0; round < ROUNDS; round++) {
-        size_t plain_bytes = draw(&random, round % 20 ? 3000 : 150000);
-        size_t stored_bytes = make_stream(&random, plain_bytes, stream);
+        size_t plain_bytes = draw(&random, round % 20 ? 6000 : 150000);
+        size_t stored_bytes =
+            (round % 3 ? make_stream : make_number_stream)(&random, plain_bytes, stream);
         assert_true(compare_decoders(stream, stored_bytes, plain_bytes));
         assert_false(compare_decoders(stream, draw(&random, stored_bytes), plain_bytes));
         for (int damage = 0; damage < 4; damage++) {

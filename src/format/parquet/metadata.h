@@ -100,7 +100,7 @@ typedef struct {
     Codec codec;
     PageEncoding encoding;                  /* only for writing: that of all data pages */
     bool unreachable;                       /* encrypted, or in another file */
-    bool has_plain_pages;                   /* some data page is known not to use the dictionary */
+    int64_t value_count;                    /* NULLs included */
     int64_t dictionary_offset, data_offset; /* the former is 0 when not stated */
     int64_t stored_bytes, plain_bytes;      /* with and without compression, headers included */
     int64_t text_bytes;                     /* of all strings, or NOT_STATED */

@@ -158,21 +158,6 @@ static void parse_statistics(ThriftReader *in, ChunkStatistics *out) {
     if (out->signed_order) out->min = signed_min, out->max = signed_max;
 }
 
-/* Reads a PageEncodingStats. */
-static bool counts_plain_pages(ThriftReader *in) {
-    PageType type = PAGE_DATA;
-    PageEncoding encoding = ENCODING_PLAIN;
-    for (ThriftField field = {0}; thrift_next_field(in, &field);) {
-        if (field.id == 1)
-            type = thrift_i32(in, field);
-        else if (field.id == 2)
-            encoding = thrift_i32(in, field);
-        else
-            thrift_skip(in, field);
-    }
-    return type != PAGE_DICTIONARY && !encoding_uses_dictionary(encoding);
-}
-
 static void parse_size_statistics(ThriftReader *in, Chunk *out) {
     for (ThriftField field = {0}; thrift_next_field(in, &field);) {
         if (field.id == 1)
@@ -186,16 +171,13 @@ static void parse_chunk_metadata(ThriftReader *in, Chunk *out) {
     for (ThriftField field = {0}; thrift_next_field(in, &field);) {
         switch (field.id) {
         case 4: out->codec = thrift_i32(in, field); break;
+        case 5: out->value_count = thrift_i64(in, field); break;
         case 6: out->plain_bytes = thrift_i64(in, field); break;
         case 7: out->stored_bytes = thrift_i64(in, field); break;
         case 9: out->data_offset = thrift_i64(in, field); break;
         case 11: out->dictionary_offset = thrift_i64(in, field); break;
         case 12:
             if (thrift_struct(in, field)) parse_statistics(in, &out->statistics);
-            break;
-        case 13:
-            for (size_t left = thrift_struct_list(in, field); left; left--)
-                out->has_plain_pages |= counts_plain_pages(in);
             break;
         case 16:
             if (thrift_struct(in, field)) parse_size_statistics(in, out);
@@ -244,6 +226,12 @@ static Status parse_group(Arena *arena, ThriftReader *in, size_t leaf_count, Foo
     if (!group.chunks || group.row_count < 0 ||
         __builtin_add_overflow(out->row_count, group.row_count, &out->row_count))
         return FAIL_DAMAGED(err, "the footer's description of a row group cannot be read");
+    for (int i = 0; i < out->field_count; i++) {
+        if (out->fields[i].nested) continue;
+        const Chunk *chunk = &group.chunks[out->fields[i].leaf];
+        if (chunk->value_count != group.row_count && !chunk->unreachable)
+            return FAIL_DAMAGED(err, "a row group and one of its columns differ in length");
+    }
     return group.row_count ? LIST_PUSH(arena, out->groups, group, err) : OK;
 }
 

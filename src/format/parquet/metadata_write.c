@@ -62,7 +62,7 @@ static void put_statistics(ThriftWriter *out, int id, const ChunkStatistics *sta
     thrift_end_struct(out);
 }
 
-static void put_chunk(ThriftWriter *out, const Field *field, const Chunk *chunk, int64_t rows) {
+static void put_chunk(ThriftWriter *out, const Field *field, const Chunk *chunk) {
     thrift_begin_struct(out, THRIFT_ITEM);
     thrift_put_i64(out, 2, 0);
     thrift_begin_struct(out, 3);
@@ -74,7 +74,7 @@ static void put_chunk(ThriftWriter *out, const Field *field, const Chunk *chunk,
     thrift_put_list(out, 3, THRIFT_BINARY, 1);
     thrift_put_binary(out, THRIFT_ITEM, field->name.data, field->name.length);
     thrift_put_i32(out, 4, (int32_t)chunk->codec);
-    thrift_put_i64(out, 5, rows);
+    thrift_put_i64(out, 5, chunk->value_count);
     thrift_put_i64(out, 6, chunk->plain_bytes);
     thrift_put_i64(out, 7, chunk->stored_bytes);
     thrift_put_i64(out, 9, chunk->data_offset);
@@ -94,7 +94,7 @@ static void put_group(ThriftWriter *out, const Footer *footer, const RowGroup *g
     thrift_begin_struct(out, THRIFT_ITEM);
     thrift_put_list(out, 1, THRIFT_STRUCT, (size_t)footer->field_count);
     for (int i = 0; i < footer->field_count; i++) {
-        put_chunk(out, &footer->fields[i], &group->chunks[i], group->row_count);
+        put_chunk(out, &footer->fields[i], &group->chunks[i]);
         plain_bytes += group->chunks[i].plain_bytes;
         stored_bytes += group->chunks[i].stored_bytes;
     }

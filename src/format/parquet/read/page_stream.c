@@ -31,9 +31,10 @@ void page_stream_start(PageStream *stream, const Chunk *chunk) {
     stream->small_pages = chunk->stored_bytes <= SMALL_PAGE_BYTES;
 }
 
-/* Empties a buffer and makes room in it. */
+/* Empties a buffer and makes room in it. Pages are much alike, so doubling would only waste. */
 static Status make_room(Buffer *buffer, size_t bytes, Error *err) {
     buffer->length = 0;
+    if (bytes > buffer->capacity) buffer_release(buffer);
     return buffer_reserve(buffer, bytes, err);
 }
 

@@ -4,6 +4,7 @@
 
 /* With this many rows per entry, a dictionary has probably met all the values there are. */
 enum { SATURATED_ROWS_PER_ENTRY = 4 };
+enum { HEADER_ALLOWANCE_BYTES = 512 };
 
 static bool created_by(const ParquetFile *file, const char *prefix) {
     Bytes name = file->footer.created_by;
@@ -85,13 +86,17 @@ static ColumnFacts promises_of(const ParquetFile *file, int field) {
 /* The header of a dictionary that serves the whole chunk, or one with no values. Damage is left
  * for a scan to report. */
 static PageHeader whole_dictionary(const Chunk *chunk, PageStream *stream) {
-    if (!stream || !chunk->dictionary_offset || chunk->has_plain_pages || chunk->unreachable)
-        return (PageHeader){0};
+    if (!stream || !chunk->dictionary_offset || chunk->unreachable) return (PageHeader){0};
     page_stream_start(stream, chunk);
     Page page;
     Error unused;
-    bool found = page_stream_next(stream, &page, &unused) == OK;
-    return found && page.header.type == PAGE_DICTIONARY ? page.header : (PageHeader){0};
+    if (page_stream_next(stream, &page, &unused) != OK || page.header.type != PAGE_DICTIONARY)
+        return (PageHeader){0};
+    /* Pages far larger than their codes, levels and headers show a fall-back to plain values. */
+    double bits_per_row = bit_width((uint64_t)page.header.value_count) + 2;
+    double coded_bytes = (double)chunk->value_count * bits_per_row / 8 + HEADER_ALLOWANCE_BYTES;
+    return (double)chunk->plain_bytes - page.header.plain_bytes <= coded_bytes ? page.header
+                                                                               : (PageHeader){0};
 }
 
 /* From the first row group's count to the file's, or 0 if there is no telling. */

@@ -12,7 +12,7 @@ enum {
     PAGE_ROWS = 16 << 10,
     PAGE_BYTES = 256 << 10, /* of plain strings; a reader's page should fit its cache */
     MAX_DICTIONARY_BYTES = 1 << 20,
-    /* Codes are quicker to read than deltas, so this many values per entry always get them. */
+    /* With this many values per entry a dictionary always wins: its codes may well run. */
     AMPLE_VALUES_PER_ENTRY = 64,
     DELTA_SAMPLE_BLOCKS = 8,
 };
@@ -145,7 +145,11 @@ static Status choose_encoding(ChunkWriter *writer, Draft *draft, Error *err) {
     TRY(estimate_delta_bytes(writer, &draft->values, &delta_bytes, err));
     /* Plain values cost nothing to read, so others must save a quarter. */
     size_t rival_bytes = draft->plain_bytes - draft->plain_bytes / 4;
-    if (delta_bytes < rival_bytes) draft->encoding = ENCODING_DELTA, rival_bytes = delta_bytes;
+    if (delta_bytes < rival_bytes) {
+        draft->encoding = ENCODING_DELTA;
+        /* Codes are quicker to read than deltas, so they may be a little larger. */
+        rival_bytes = MIN(rival_bytes, delta_bytes + delta_bytes / 8);
+    }
     size_t max_entries = affordable_entries(draft, rival_bytes);
     if (max_entries == 0) return OK;
     TRY(dictionary_build(&writer->dictionaries, &draft->values, max_entries, &draft->dictionary,
@@ -240,6 +244,7 @@ static Status describe_chunk(const ChunkWriter *writer, const Draft *draft, Chun
                              Error *err) {
     const ChunkValues *values = &draft->values, *entries = &draft->dictionary.entries;
     *out = (Chunk){.encoding = draft->encoding,
+                   .value_count = (int64_t)draft->row_count,
                    .text_bytes = NOT_STATED,
                    .statistics = {.null_count = (int64_t)(draft->row_count - values->count),
                                   .distinct_count = NOT_STATED,
