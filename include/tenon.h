@@ -6,7 +6,8 @@
  * pointer may be NULL unless its function says so. Text is UTF-8, and is copied when passed in.
  *
  * Errors. A function that can fail returns a tenon_status and, on failure, fills in its last
- * argument, which may be NULL. A failed statement changes nothing, and the connection stays usable.
+ * argument, which may be NULL. A failed statement changes nothing, and the connection stays usable;
+ * but inside a transaction it fails the transaction, as in PostgreSQL.
  *
  * Threads. Any number of threads may share a database. A connection, with its statements and
  * results, is used by one thread at a time; tenon_cancel and tenon_progress are the exceptions.
@@ -44,11 +45,28 @@ const char *tenon_version(void);
 /* An empty database, which owns the memory budget, the worker threads, and the tables and views
  * that its connections share. Opening one starts no thread and makes no file. */
 tenon_status tenon_open(tenon_database **out, tenon_error *error);
+/* The same, with its tables, views, indexes and sequences kept in a file, which is made if there is
+ * none. A commit returns once it is on disk. A file that is open already, in any process, is an
+ * error with SQLSTATE 55006. */
+tenon_status tenon_open_file(const char *path, tenon_database **out, tenon_error *error);
 void tenon_close(tenon_database *database);
 
 /* A connection has its own settings and temporary tables, and remembers the files it has read. */
 tenon_status tenon_connect(tenon_database *database, tenon_connection **out, tenon_error *error);
+/* Rolls back its open transaction, if it has one. */
 void tenon_disconnect(tenon_connection *connection);
+
+/* The connection's `sid` in v$session and v$lock: from 1, and never used twice by a database. */
+int64_t tenon_session_id(const tenon_connection *connection);
+/* Says who is connected, for v$session. Either may be NULL; long text is cut. The view's `program`
+ * is the setting application_name. */
+void tenon_identify(tenon_connection *connection, const char *user, const char *client);
+
+/* `severity` is "NOTICE" or "WARNING". It is called on the thread that executes the statement, and
+ * must not use the connection. */
+typedef void tenon_notice_handler(void *context, const char *severity, const tenon_error *notice);
+/* Notices, such as that COMMIT found no transaction, are dropped while the handler is NULL. */
+void tenon_on_notice(tenon_connection *connection, tenon_notice_handler *handler, void *context);
 
 /* The same as SET name = 'value'. A NULL `value` restores the default. */
 tenon_status tenon_set(tenon_connection *connection, const char *name, const char *value,
@@ -72,6 +90,28 @@ tenon_status tenon_list_names(tenon_connection *connection,
                               void (*visit)(void *context, tenon_name_kind kind, const char *name),
                               void *context, tenon_error *error);
 
+/* ---- Transactions ----
+ *
+ * Each statement is a transaction of its own, unless it comes after BEGIN or within an implicit
+ * transaction. A statement that waits for a lock or a commit does so on the calling thread. */
+
+typedef enum {
+    TENON_IDLE,               /* also within an implicit transaction */
+    TENON_IN_TRANSACTION,     /* after BEGIN */
+    TENON_FAILED_TRANSACTION, /* all but COMMIT and ROLLBACK fail with SQLSTATE 25P02 */
+} tenon_transaction_status;
+
+tenon_transaction_status tenon_transaction(const tenon_connection *connection);
+
+/* Makes the statements up to tenon_end_implicit one transaction, as PostgreSQL does with those of
+ * one Query message or before one Sync. A failure among them rolls back those before it. COMMIT or
+ * ROLLBACK among them starts another, and BEGIN makes it an ordinary one, which the end leaves
+ * open. Both functions cost nothing if there is nothing to do, and may be called again. */
+void tenon_begin_implicit(tenon_connection *connection);
+tenon_status tenon_end_implicit(tenon_connection *connection, tenon_error *error);
+/* Does to the transaction what a failed statement would: for an error that the caller has found. */
+void tenon_fail_transaction(tenon_connection *connection);
+
 /* ---- Statements ---- */
 
 /* Parses the first statement of `sql`. `*out` is NULL if only spaces, comments and semicolons are
@@ -85,7 +125,7 @@ void tenon_close_statement(tenon_statement *statement);
 bool tenon_is_complete(const char *sql, size_t length);
 
 typedef enum {
-    TENON_STATEMENT_QUERY,   /* gives rows: a query, DESCRIBE or SHOW */
+    TENON_STATEMENT_QUERY,   /* gives rows: a query, DESCRIBE, SHOW, FETCH or RETURNING */
     TENON_STATEMENT_EXPLAIN, /* gives the lines of a plan, as rows of one text column */
     TENON_STATEMENT_COMMAND, /* gives no rows and no columns */
 } tenon_statement_kind;
@@ -98,6 +138,11 @@ int tenon_position(const tenon_statement *statement);
 int tenon_parameter_count(const tenon_statement *statement);
 /* The number of `:name`, given without the colon and in any case; 0 if there is none. */
 int tenon_parameter_number(const tenon_statement *statement, const char *name);
+
+/* Gives a parameter a type, spelled as in SQL: "bigint", "timestamptz". Whatever is bound is cast
+ * to it. Without one, text and NULL take the type that their use asks for. */
+tenon_status tenon_declare_parameter(tenon_statement *statement, int number, const char *type_name,
+                                     tenon_error *error);
 
 /* A value stays bound until it is replaced. Results already open are not affected. */
 tenon_status tenon_bind_null(tenon_statement *statement, int number, tenon_error *error);
@@ -131,7 +176,7 @@ typedef struct {
 
 /* Executes the statement and writes its rows, on all threads: the fastest way to take them. A
  * command writes nothing, and `output` may be NULL for it. `row_count`, which may be NULL, gets the
- * number of rows written, inserted or copied. */
+ * number of rows written, changed or copied. */
 tenon_status tenon_run(tenon_statement *statement, const tenon_output *output, uint64_t *row_count,
                        tenon_error *error);
 
@@ -143,10 +188,15 @@ typedef enum {
     TENON_AS_WRITTEN,
 } tenon_result_form;
 
-/* Plans a query, which then runs as its batches are asked for; does a command at once. A connection
- * may have several results open. Each sees the tables as they were when it was executed. */
+/* Plans a query, which then runs as its batches are asked for; does a command at once, also one
+ * with RETURNING. A connection may have several results open. Each sees the tables as they were
+ * when it was executed. Within a transaction, a query with FOR UPDATE locks rows as they are
+ * fetched, and fails if the transaction has ended by then. */
 tenon_status tenon_execute(tenon_statement *statement, tenon_result_form form, tenon_result **out,
                            tenon_error *error);
+/* Gives a result with the statement's columns and no rows, without running it. No value need be
+ * bound. The precision and scale of a numeric may differ from those of an execution. */
+tenon_status tenon_describe(tenon_statement *statement, tenon_result **out, tenon_error *error);
 /* A result may be closed before its last batch. */
 void tenon_close_result(tenon_result *result);
 
@@ -184,10 +234,24 @@ typedef struct {
 /* Columns are numbered from 0. A description lives as long as the result; NULL if out of range. */
 int tenon_column_count(const tenon_result *result);
 const tenon_column *tenon_column_at(const tenon_result *result, int column);
+/* For a result of tenon_describe: the type that the parameter was declared with, else the one that
+ * its first use asks for, else text. NULL if out of range, and for other results. */
+const tenon_column *tenon_parameter_at(const tenon_result *result, int number);
+
+/* The rows that an INSERT, UPDATE, DELETE, COPY, MOVE or CREATE TABLE AS has affected; for other
+ * statements, the rows fetched so far. */
+uint64_t tenon_row_count(const tenon_result *result);
+/* PostgreSQL's command tag, with that count: "SELECT 3", "INSERT 0 1", "BEGIN". It lives until the
+ * next call on the result. */
+const char *tenon_tag(tenon_result *result);
 
 /* Moves to the next batch and gives its number of rows: at most 1,024, and 0 after the last. What
  * the functions below give lives until the next batch. After a failure, every call fails alike. */
 tenon_status tenon_next(tenon_result *result, size_t *row_count, tenon_error *error);
+/* The same with at most `max_rows`, which is not 0. Only 0 rows mean the end: a batch may be short.
+ * FOR UPDATE locks no row beyond those given. */
+tenon_status tenon_fetch(tenon_result *result, size_t max_rows, size_t *row_count,
+                         tenon_error *error);
 
 /* In these, `column` and `row` must lie in the current batch. */
 

@@ -7,7 +7,14 @@
 #include "column/spelling.h"
 #include "store/table_source.h"
 
+typedef struct {
+    const SystemView *view;
+    void *context;
+} AddedView;
+
 struct Catalog {
+    Arena *arena;
+    LIST(AddedView) views;
     Store *store;
     OwnerId owner;
     FileCache *files;
@@ -20,8 +27,19 @@ struct Catalog {
 
 Status catalog_create(Arena *arena, Store *store, OwnerId owner, Catalog **out, Error *err) {
     TRY(ALLOC(arena, *out, 1, err));
-    **out = (Catalog){.store = store, .owner = owner};
+    **out = (Catalog){.arena = arena, .store = store, .owner = owner};
     return file_cache_create(arena, &(*out)->files, err);
+}
+
+Status catalog_add_view(Catalog *catalog, const SystemView *view, void *context, Error *err) {
+    return LIST_PUSH(catalog->arena, catalog->views, ((AddedView){view, context}), err);
+}
+
+static const AddedView *find_added_view(const Catalog *catalog, const char *name) {
+    for (int i = 0; i < catalog->views.count; i++)
+        if (strcasecmp(catalog->views.items[i].view->name, name) == 0)
+            return &catalog->views.items[i];
+    return NULL;
 }
 
 void catalog_begin_statement(Catalog *catalog, Arena *holder) {
@@ -54,6 +72,9 @@ Status catalog_find(Catalog *catalog, Query *query, const char *name, Relation *
     const Snapshot *snapshot;
     const Object *object;
     TRY(catalog_snapshot(catalog, &snapshot, err));
+    const AddedView *added = find_added_view(catalog, name);
+    if (added && !directory_find(snapshot->directory, catalog->owner, name))
+        return system_view_open(added->view, added->context, query, &out->source, err);
     if (directory_require(snapshot->directory, catalog->owner, name, OBJECT_TABLE, &object, err) !=
         OK) {
         if (err->hint[0]) return FAILED;

@@ -4,6 +4,7 @@
  * live at least as long as the query's arena. */
 #pragma once
 #include "catalog/file_cache.h"
+#include "catalog/system_view.h"
 #include "store/store.h"
 
 typedef struct Catalog Catalog;
@@ -11,6 +12,11 @@ typedef struct Catalog Catalog;
 /* The catalog lives in `arena`. It sees the shared objects of `store`, and those of `owner`. */
 MUST_CHECK Status catalog_create(Arena *arena, Store *store, OwnerId owner, Catalog **out,
                                  Error *err);
+
+/* Makes a view known to this catalog, unless a table has its name. Both `view` and `context`, which
+ * its `fill` is given, must outlive the catalog. */
+MUST_CHECK Status catalog_add_view(Catalog *catalog, const SystemView *view, void *context,
+                                   Error *err);
 
 /* Starts a statement. Until the next one starts, all look-ups see one snapshot of the tables and
  * one version of each file, which `holder` keeps alive. It must outlive the query's arena. */
