@@ -186,6 +186,19 @@ static void estimate_opaque(Optimizer *optimizer, const PlanNode *node, ColumnId
         (ColumnEstimate){.origin = node, .table_rows = rows, .domain = domain, .distinct = domain};
 }
 
+static void estimate_aggregate(Optimizer *optimizer, const PlanNode *node,
+                               const Aggregate *aggregate) {
+    estimate_opaque(optimizer, node, aggregate->id);
+    ColumnEstimate *column = column_estimate(optimizer, aggregate->id);
+    if (aggregate->kind == AGGREGATE_COUNT || aggregate->kind == AGGREGATE_COUNT_ROWS) {
+        /* Groups of n different sizes have at least n * n / 2 rows. */
+        column->domain = fmin(column->domain, sqrt(2 * node->inputs.items[0]->estimated_rows));
+        column->distinct = column->domain;
+    } else if (aggregate->kind != AGGREGATE_STRING_AGG) {
+        column->text_bytes = column_estimate(optimizer, aggregate->args.items[0])->text_bytes;
+    }
+}
+
 /* A column that `node` makes of the values that `from` has among the rows of `input`. */
 static void estimate_copy(Optimizer *optimizer, const PlanNode *node, ColumnId id,
                           const PlanNode *input, ColumnId from) {
@@ -274,7 +287,7 @@ static Status estimate_made_columns(Optimizer *optimizer, const PlanNode *node, 
         break;
     case PLAN_AGGREGATE:
         for (int i = 0; i < node->aggregate.aggregates.count; i++)
-            estimate_opaque(optimizer, node, node->aggregate.aggregates.items[i].id);
+            estimate_aggregate(optimizer, node, &node->aggregate.aggregates.items[i]);
         break;
     case PLAN_WINDOW:
         for (int i = 0; i < node->window.functions.count; i++)

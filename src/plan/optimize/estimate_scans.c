@@ -6,13 +6,17 @@
 
 /* What a query spends per value that it reads, all operators included. */
 static const double QUERY_VALUE_NS = 4;
-/* Samples may take this share of the query's work, and the longest of them this share of its time.
- */
-static const double SAMPLE_WORK_SHARE = 0.02, SAMPLE_TIME_SHARE = 0.03;
+/* Samples that replace a guess may take this share of the query's work; those that only refine an
+ * estimate are added while all together take less than the second share. */
+static const double NEEDED_SAMPLE_SHARE = 0.02, OPTIONAL_SAMPLE_SHARE = 0.004;
+/* The query waits for the longest sample: this share of its time, or an instant that nobody sees. */
+static const double SAMPLE_TIME_SHARE = 0.02, UNNOTICED_NS = 7e5;
 /* A run decodes a page and a dictionary of each column, however few rows it wants. */
 static const double PAGE_ROWS = 131072, PAGE_VALUE_NS = 3, SAMPLE_VALUE_NS = 8,
                     SAMPLE_START_NS = 3e4;
 enum { MAX_SAMPLE_RUNS = 8 };
+/* More keys than this are estimated to tell all rows apart, whatever a sample of each would say. */
+enum { MAX_SAMPLED_GROUP_KEYS = 3 };
 
 /* A scan and what is in doubt about it. */
 typedef struct {
@@ -73,8 +77,9 @@ static Status add_subject(Survey *survey, PlanNode *node, bool joined, Error *er
 static Status survey_tree(Survey *survey, PlanNode *node, bool joined, Error *err) {
     Arena *scratch = survey->optimizer->scratch;
     if (node->kind == PLAN_SCAN) return add_subject(survey, node, joined, err);
-    for (int i = 0; node->kind == PLAN_AGGREGATE && i < node->aggregate.keys.count; i++)
-        TRY(LIST_PUSH(scratch, survey->key_columns, node->aggregate.keys.items[i], err));
+    if (node->kind == PLAN_AGGREGATE && node->aggregate.keys.count <= MAX_SAMPLED_GROUP_KEYS)
+        for (int i = 0; i < node->aggregate.keys.count; i++)
+            TRY(LIST_PUSH(scratch, survey->key_columns, node->aggregate.keys.items[i], err));
     if (node->kind == PLAN_JOIN) {
         JoinComparisons keys;
         TRY(join_equalities(survey->optimizer, node, &keys, err));
@@ -116,7 +121,7 @@ static void enlarge_sample(Budget *budget, Subject *subject, ScanSample larger) 
         subject->sample = before;
 }
 
-/* What a sample can be asked, the most useful first. */
+/* What a sample can be asked, the most useful first. The first two replace guesses. */
 typedef enum { ASK_GUESSED_FILTERS, ASK_UNKNOWN_KEYS, ASK_FILTERS, ASK_KEYS, ASK_MORE_RUNS } Ask;
 
 static bool samples_key(const ScanSample *sample, ColumnId id) {
@@ -161,14 +166,17 @@ static int compare_sizes(const void *a, const void *b) {
 
 static Status sample_subjects(Survey *survey, Error *err) {
     Optimizer *optimizer = survey->optimizer;
-    Budget budget = {survey->work_ns * SAMPLE_WORK_SHARE,
-                     survey->work_ns * SAMPLE_TIME_SHARE / optimizer->query->worker_count};
-    if (!optimizer->settings->rewrites || budget.longest_ns < SAMPLE_START_NS) return OK;
+    double time_ns = survey->work_ns / optimizer->query->worker_count;
+    Budget budget = {survey->work_ns * NEEDED_SAMPLE_SHARE, fmax(time_ns * SAMPLE_TIME_SHARE, UNNOTICED_NS)};
+    if (!optimizer->settings->rewrites || budget.left_ns < SAMPLE_START_NS) return OK;
     Subject *subjects = survey->subjects.items;
     qsort(subjects, (size_t)survey->subjects.count, sizeof *subjects, compare_sizes);
-    for (Ask what = 0; what <= ASK_MORE_RUNS; what++)
+    for (Ask what = 0; what <= ASK_MORE_RUNS; what++) {
+        if (what == ASK_FILTERS)
+            budget.left_ns -= survey->work_ns * (NEEDED_SAMPLE_SHARE - OPTIONAL_SAMPLE_SHARE);
         for (int i = 0; i < survey->subjects.count; i++)
             if (subjects[i].joined) TRY(ask(survey, &budget, &subjects[i], what, err));
+    }
 
     /* The largest start first, so that the workers end together. */
     LIST(ScanSample) samples = {0};
