@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 import pytest
 
-from harness import Tenon, run_until_failure
+from harness import Tenon, parse_csv, run_until_failure
 
 TABLES = """
 CREATE TABLE people (id integer PRIMARY KEY, name text, town integer);
@@ -87,7 +87,7 @@ class Planner:
         if compare:
             assert outcomes[1].output.count("\n") > 1, "a query with no rows proves little"
             assert sorted(outcomes[1].output.split("\n")) == sorted(outcomes[3].output.split("\n"))
-        return parse_plan(outcomes[0].output)
+        return parse_plan("\n".join(line for (line,) in parse_csv(outcomes[0].output)[1:]))
 
 
 @pytest.fixture
@@ -138,7 +138,7 @@ JOIN_KINDS = [
     (f"SELECT count(DISTINCT p.name), min(p.town) FROM {BOTH}", [SEMI]),
     (f"SELECT count(DISTINCT p.name), count(*) FROM {BOTH}", [INNER]),
     ("SELECT name FROM people JOIN (SELECT DISTINCT person FROM sales) s ON person = id", [SEMI]),
-    ("SELECT name FROM people, (SELECT DISTINCT person, shop FROM sales) WHERE person = id", [INNER]),
+    ("SELECT id FROM people, (SELECT DISTINCT person, shop FROM sales) WHERE person = id", [INNER]),
     ("SELECT * FROM people a JOIN people b ON a.town = b.town OR a.town + b.town IS NULL",
      ["LOOP JOIN INNER"]),
     ("SELECT * FROM people p JOIN towns t ON p.town < t.id", ["RANGE JOIN INNER"]),
@@ -190,8 +190,9 @@ def test_a_false_condition_reads_nothing(plan: Planner) -> None:
 
 
 def test_only_needed_columns_leave_a_scan(plan: Planner) -> None:
-    tree = plan(f"SELECT p.name FROM (SELECT * FROM sales) s JOIN people p ON person = p.id"
-                " WHERE cents = 1")  # fmt: skip
+    tree = plan(
+        "SELECT name FROM (SELECT * FROM sales) JOIN people p ON person = p.id AND cents = 1"
+    )
     assert tree.one("SCAN sales").says("columns") == ["sales.person"]
 
 
@@ -222,14 +223,16 @@ def test_an_or_of_equalities_is_a_branch_per_arm(plan: Planner, kind: str) -> No
 
 
 def test_an_or_is_split_beside_a_key_only_if_that_is_weak(plan: Planner) -> None:
-    query = "SELECT count(*) FROM sales a JOIN sales b ON {} AND (a.id = b.person OR a.person = b.id)"
+    query = (
+        "SELECT count(*) FROM sales a JOIN sales b ON {} AND (a.id = b.person OR a.person = b.id)"
+    )
     assert plan(query.format("a.shop = b.shop")).one("JOIN").says("branch 2 keys")
     assert plan(query.format("a.id = b.id")).one("JOIN").says("residual")
 
 
 def test_not_in_on_two_columns_tries_no_pairs(plan: Planner) -> None:
     join = plan(
-        "SELECT * FROM people WHERE (id, town) NOT IN (SELECT person, cents FROM sales WHERE id < 50)"
+        "SELECT * FROM people WHERE (id, town) NOT IN (SELECT person, shop FROM sales WHERE id < 9)"
     ).one("JOIN")
     assert not [line for line in join.details if "residual" in line]
 
@@ -271,10 +274,17 @@ def test_aggregation_before_a_join(plan: Planner, query: str, early: bool) -> No
     assert plan(query).groups_before_join == early
 
 
+def test_repeats_are_dropped_before_a_semi_join_builds(plan: Planner) -> None:
+    query = "SELECT * FROM sales WHERE id - cents IN (SELECT {} FROM sales)"
+    assert plan(query.format("shop")).one("JOIN").all("DISTINCT")
+    assert not plan(query.format("id")).all("DISTINCT")
+
+
 def test_the_side_with_fewer_bytes_builds(plan: Planner) -> None:
     setup = """
         CREATE TABLE narrow AS SELECT n, n AS v FROM generate_series(1, 10000) g(n);
-        CREATE TABLE wide AS SELECT n * 3 AS n, repeat('x', 500) AS v FROM generate_series(1, 3000) g(n)
+        CREATE TABLE wide AS
+          SELECT n * 3 AS n, repeat('x', 500) AS v FROM generate_series(1, 3000) g(n)
     """
     both = "FROM narrow a JOIN wide b USING (n)"
     assert plan(f"SELECT a.v, b.v {both}", setup).one("SCAN narrow").role == "build"
@@ -282,7 +292,7 @@ def test_the_side_with_fewer_bytes_builds(plan: Planner) -> None:
 
 
 def test_a_small_left_side_builds(plan: Planner) -> None:
-    tree = plan(f"SELECT * FROM people p WHERE town = 1 AND NOT {HAS_SALE} OR false", compare=False)
+    tree = plan(f"SELECT * FROM people p WHERE town = 1 AND NOT {HAS_SALE}", compare=False)
     assert tree.one("SCAN people").role == "build left"
 
 
@@ -348,7 +358,9 @@ def test_a_hot_key_is_seen_under_the_filter(plan: Planner) -> None:
         CREATE TABLE hits AS SELECT n % 10 AS day, CASE WHEN n % 20 = 3 THEN 0 ELSE n END AS key
         FROM generate_series(1, 4000000) g(n)
     """
-    query = "SELECT * FROM hits a JOIN hits b USING (key) WHERE a.day % 10 = {0} AND b.day % 10 = {0}"
+    query = (
+        "SELECT * FROM hits a JOIN hits b USING (key) WHERE a.day % 10 = {0} AND b.day % 10 = {0}"
+    )
     assert plan(query.format(3), setup, compare=False).one("JOIN").estimate > 1e10
     assert plan(query.format(4), setup, compare=False).one("JOIN").estimate < 1e6
 

@@ -98,6 +98,11 @@ static Status keep_column(const ColumnTable *table, Writer *writer, int column, 
 
     ColumnFacts *facts = &writer->facts[column];
     if (out->nulls) facts->never_null = false;
+    if (storage == STORAGE_TEXT && !vector_is_null(out, count / 2)) {
+        /* A moving average over one row a batch is near enough for choosing a build side. */
+        double bytes = vector_text(out, count / 2)->length;
+        facts->text_bytes += (bytes - facts->text_bytes) / (facts->text_bytes > 0 ? 16 : 1);
+    }
     if (storage == STORAGE_INT32 || storage == STORAGE_INT64)
         vector_kernels(table->isa)
             ->widen_range(out->data, storage_width(storage), out->nulls, count, &facts->min,
@@ -210,6 +215,7 @@ static void collect_facts(ColumnTable *table, int column) {
         if (table->writers[i].facts) seen = facts_union(seen, table->writers[i].facts[column]);
     ColumnFacts *facts = &table->source.columns[column].facts;
     facts->never_null = seen.never_null;
+    if (facts->text_bytes == 0) facts->text_bytes = seen.text_bytes;
     facts->has_range = seen.min <= seen.max;
     facts->min = facts->has_range ? seen.min : 0;
     facts->max = facts->has_range ? seen.max : 0;

@@ -61,6 +61,7 @@ struct Source {
     int column_count;
     double row_count;
     bool row_count_exact;
+    double page_rows; /* about how many values are decoded to get at any one; 0 if only that one */
 };
 
 /* Gives the source the schema's columns, with copies of their names. */

@@ -5,6 +5,7 @@ static const double SCAN_VALUE_NS = 1.5, FILTER_TEST_NS = 0.6, LOOP_PAIR_NS = 1;
 static const double BUILD_ROW_NS = 4, BUILD_BYTE_NS = 0.2, PROBE_ROW_NS = 1;
 static const double EMIT_ROW_NS = 0.5, EMIT_BYTE_NS = 0.05;
 static const double GROUP_ROW_NS = 1.5, GROUP_TEXT_NS = 1.5, GROUP_STATE_NS = 0.5, NEW_GROUP_NS = 8;
+static const double MIN_ROWS_PER_GROUP = 1.5;
 /* A join filter that lets more than this through switches itself off. */
 static const double MAX_FILTER_SHARE = 0.7;
 /* Of the rows that it should stop, a Bloom filter lets about this many through. */
@@ -62,6 +63,18 @@ double grouping_cost(const Optimizer *optimizer, const ColumnIds *keys, int aggr
     double penalty = cache_penalty(groups * (key_bytes + aggregate_count * sizeof(uint64_t)));
     return rows * (row_ns * penalty + state_ns) +
            groups * (NEW_GROUP_NS + key_bytes * BUILD_BYTE_NS);
+}
+
+double early_groups(const Optimizer *optimizer, const PlanNode *node, const ColumnIds *keys) {
+    for (int i = 0; i < keys->count; i++) {
+        /* Equal doubles and intervals can differ in ways that an expression may show. */
+        Storage storage = type_storage(column_type(optimizer, keys->items[i]));
+        if (storage == STORAGE_DOUBLE || storage == STORAGE_INTERVAL ||
+            !column_estimate(optimizer, keys->items[i])->measured)
+            return 0;
+    }
+    double groups = estimate_groups(optimizer, node, keys);
+    return keys->count > 0 && groups * MIN_ROWS_PER_GROUP <= node->estimated_rows ? groups : 0;
 }
 
 /* The work that grows with the rows flowing through `node`. What lies under a join's build side is

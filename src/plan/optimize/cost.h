@@ -27,6 +27,15 @@ Stream join_cost(const Stream *const inputs[2], const JoinShape *shape);
 double grouping_cost(const Optimizer *optimizer, const ColumnIds *keys, int aggregate_count,
                      double rows, double groups);
 
+/* The groups that `keys` make of the rows of `node`; or 0 if grouping by them before a join is out
+ * of the question, because it would be unsafe, reduce little, or rest on a guess. */
+double early_groups(const Optimizer *optimizer, const PlanNode *node, const ColumnIds *keys);
+/* Whether a plan with such a grouping is enough cheaper. Estimates are rough, so the plan as
+ * written is kept unless the gain is clear. */
+static inline bool early_grouping_pays(double grouped_ns, double plain_ns) {
+    return grouped_ns < 0.85 * plain_ns;
+}
+
 /* The stream of an estimated node whose `output` is set. */
 Stream node_stream(const Optimizer *optimizer, const PlanNode *node);
 /* Whether a join filter on `key` can be applied in a scan under `node`. */

@@ -10,8 +10,6 @@
 #include <math.h>
 
 enum { MAX_PATH_JOINS = 4 };
-/* Estimates are rough, so the plan as written is kept unless the gain is clear. */
-static const double MIN_ROWS_PER_GROUP = 1.5, MAX_COST_SHARE = 0.85;
 
 /* The way down from an aggregation to an input of a join. */
 typedef struct {
@@ -84,23 +82,12 @@ static Status columns_looked_at(const Finder *finder, const Candidate *candidate
     return OK;
 }
 
-/* Leaves no keys if the input cannot be grouped, or if it is not known how many groups there are.
- */
 static Status choose_keys(const Finder *finder, Candidate *candidate, Error *err) {
-    Optimizer *optimizer = finder->optimizer;
-    ColumnIds read = {0}, keys = {0};
+    ColumnIds read = {0};
     TRY(columns_looked_at(finder, candidate, &read, err));
-    for (int i = 0; i < read.count; i++) {
-        ColumnId id = read.items[i];
-        if (!column_set_has(&candidate->columns, id)) continue;
-        /* Equal doubles and intervals can differ in ways that an expression may show. */
-        Storage storage = type_storage(column_type(optimizer, id));
-        if (storage == STORAGE_DOUBLE || storage == STORAGE_INTERVAL ||
-            !column_estimate(optimizer, id)->measured)
-            return OK;
-        TRY(LIST_PUSH(optimizer->plan->arena, keys, id, err));
-    }
-    candidate->keys = keys;
+    for (int i = 0; i < read.count; i++)
+        if (column_set_has(&candidate->columns, read.items[i]))
+            TRY(LIST_PUSH(finder->optimizer->plan->arena, candidate->keys, read.items[i], err));
     return OK;
 }
 
@@ -151,21 +138,19 @@ static Status consider(Finder *finder, const Path *path, Error *err) {
     TRY(sort_projections(finder, &candidate, err));
     TRY(choose_keys(finder, &candidate, err));
     PlanNode *plain = path_input(path), *grouped = plain;
-    if (candidate.keys.count == 0 ||
-        estimate_groups(optimizer, plain, &candidate.keys) * MIN_ROWS_PER_GROUP >
-            plain->estimated_rows)
-        return OK;
+    double groups = early_groups(optimizer, plain, &candidate.keys);
+    if (groups == 0) return OK;
 
     /* The whole aggregation's functions stand in for the partial ones, in number and width. */
     TRY(insert_node(optimizer, &grouped, PLAN_AGGREGATE, err));
     grouped->aggregate = finder->aggregation->aggregate;
     grouped->aggregate.keys = candidate.keys;
-    grouped->estimated_rows = estimate_groups(optimizer, plain, &candidate.keys);
+    grouped->estimated_rows = groups;
     double plain_ns, grouped_ns;
     TRY(copy_path(finder, path, &plain, &plain_ns, err));
     TRY(copy_path(finder, path, &grouped, &grouped_ns, err));
     candidate.gain_ns = plain_ns - grouped_ns;
-    if (grouped_ns < plain_ns * MAX_COST_SHARE && candidate.gain_ns > finder->best.gain_ns)
+    if (early_grouping_pays(grouped_ns, plain_ns) && candidate.gain_ns > finder->best.gain_ns)
         finder->best = candidate;
     return OK;
 }

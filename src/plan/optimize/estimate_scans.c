@@ -9,11 +9,10 @@ static const double QUERY_VALUE_NS = 4;
 /* Samples that replace a guess may take this share of the query's work; those that only refine an
  * estimate are added while all together take less than the second share. */
 static const double NEEDED_SAMPLE_SHARE = 0.02, OPTIONAL_SAMPLE_SHARE = 0.004;
-/* The query waits for the longest sample: this share of its time, or an instant that nobody sees. */
+/* The query waits for the longest sample: this share of its time, or an instant that nobody sees.
+ */
 static const double SAMPLE_TIME_SHARE = 0.02, UNNOTICED_NS = 7e5;
-/* A run decodes a page and a dictionary of each column, however few rows it wants. */
-static const double PAGE_ROWS = 131072, PAGE_VALUE_NS = 3, SAMPLE_VALUE_NS = 8,
-                    SAMPLE_START_NS = 3e4;
+static const double PAGE_VALUE_NS = 3, SAMPLE_VALUE_NS = 8, SAMPLE_START_NS = 3e4;
 enum { MAX_SAMPLE_RUNS = 8 };
 /* More keys than this are estimated to tell all rows apart, whatever a sample of each would say. */
 enum { MAX_SAMPLED_GROUP_KEYS = 3 };
@@ -99,9 +98,11 @@ static double sample_cost(const Subject *subject) {
     const ScanSample *sample = &subject->sample;
     int columns = sample->keys.count + sample->with_filters * subject->filter_column_count;
     if (columns == 0) return 0;
-    double rows = subject->node->scan.source->row_count;
-    return SAMPLE_START_NS + columns * (fmin(rows, PAGE_ROWS * sample->run_count) * PAGE_VALUE_NS +
-                                        fmin(rows, SAMPLE_ROWS) * SAMPLE_VALUE_NS);
+    const Source *source = subject->node->scan.source;
+    double rows = source->row_count;
+    return SAMPLE_START_NS +
+           columns * (fmin(rows, source->page_rows * sample->run_count) * PAGE_VALUE_NS +
+                      fmin(rows, SAMPLE_ROWS) * SAMPLE_VALUE_NS);
 }
 
 typedef struct {
@@ -167,7 +168,8 @@ static int compare_sizes(const void *a, const void *b) {
 static Status sample_subjects(Survey *survey, Error *err) {
     Optimizer *optimizer = survey->optimizer;
     double time_ns = survey->work_ns / optimizer->query->worker_count;
-    Budget budget = {survey->work_ns * NEEDED_SAMPLE_SHARE, fmax(time_ns * SAMPLE_TIME_SHARE, UNNOTICED_NS)};
+    Budget budget = {survey->work_ns * NEEDED_SAMPLE_SHARE,
+                     fmax(time_ns * SAMPLE_TIME_SHARE, UNNOTICED_NS)};
     if (!optimizer->settings->rewrites || budget.left_ns < SAMPLE_START_NS) return OK;
     Subject *subjects = survey->subjects.items;
     qsort(subjects, (size_t)survey->subjects.count, sizeof *subjects, compare_sizes);
@@ -189,18 +191,23 @@ static Status sample_subjects(Survey *survey, Error *err) {
     return OK;
 }
 
-static double sampled_selectivity(const Subject *subject) {
+static double sampled_selectivity(const Optimizer *optimizer, const Subject *subject) {
     const ScanSample *sample = &subject->sample;
     if (!sample->taken || !sample->with_filters) return subject->selectivity;
-    double rows = fmax(subject->node->scan.source->row_count, 1);
-    double candidates = sample->candidate_rows / rows;
-    double seen = candidates * fmax(sample->rows_passed, 0.5) / fmax(sample->rows_read, 1);
-    if (sample->complete) return sample->rows_passed / rows;
-    if (sample->mixed) return seen;
+    if (sample->complete)
+        return sample->rows_passed / fmax(subject->node->scan.source->row_count, 1);
+    if (sample->rows_located == 0) return fmin(subject->selectivity, sample->most_share);
+
+    /* The runs were taken where the locating filters hold, so they speak only for the others. */
+    double by_formula =
+        conditions_selectivity(optimizer, sample->locating.items, sample->locating.count, NULL);
+    double located = fmin(fmax(by_formula, sample->least_share), sample->most_share);
+    double seen = fmax(sample->rows_passed, 0.5) / sample->rows_located;
+    if (sample->mixed) return located * seen;
     /* Either the rows that pass are very rare or very common, or they lie together and the runs say
      * nothing of their number. A formula that rests on facts is then the better bet. */
-    if (!subject->guessed || sample->rows_read == 0) return fmin(subject->selectivity, candidates);
-    return sqrt(seen * fmin(subject->selectivity, candidates));
+    double expected = by_formula > 0 ? subject->selectivity / by_formula : 1;
+    return located * (subject->guessed ? sqrt(seen * expected) : expected);
 }
 
 static void apply_key_samples(Optimizer *optimizer, const ScanSample *sample) {
@@ -249,7 +256,8 @@ static Status own_selectivity(Optimizer *optimizer, const Subject *subject, Colu
 
 static Status apply_filters(Optimizer *optimizer, const Subject *subject, Error *err) {
     PlanNode *node = subject->node;
-    node->estimated_rows = clamp_rows(node->scan.source->row_count * sampled_selectivity(subject));
+    node->estimated_rows =
+        clamp_rows(node->scan.source->row_count * sampled_selectivity(optimizer, subject));
     for (int i = 0; i < node->scan.columns.count; i++) {
         ColumnId id = node->scan.columns.items[i].id;
         ColumnEstimate *column = column_estimate(optimizer, id);

@@ -38,7 +38,8 @@ MUST_CHECK Rewrite push_down_limits;
  * joins. Needs outputs. The passes after it keep both up to date. */
 MUST_CHECK Rewrite order_joins;
 
-/* semi_joins.c: turns an inner join that only tests for a partner into a semi join. Needs outputs.
+/* semi_joins.c: turns an inner join that only tests for a partner into a semi join, and drops the
+ * repeats on the right of such joins where that pays. Needs outputs.
  */
 MUST_CHECK Rewrite find_semi_joins;
 

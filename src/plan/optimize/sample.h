@@ -27,9 +27,12 @@ typedef struct {
     bool taken;    /* the rest is set. A sample that fails is no error: the query may not. */
     bool complete; /* every row that can pass was read */
     bool mixed;    /* rows that pass and rows that do not took turns often enough to be trusted */
-    double candidate_rows; /* in the morsels that the filters cannot rule out */
-    double rows_read, rows_passed;
+    /* The filters that rule out whole morsels, so that the file is likely in their order; and the
+     * least and greatest share of the rows that the morsels left allow them to pass. */
+    Exprs locating;
+    double least_share, most_share;
+    double rows_read, rows_located, rows_passed; /* before any, after those, after all filters */
 } ScanSample;
 
-/* Takes the samples, in parallel. */
+/* Takes the samples, in parallel. Their lists live in the optimizer's scratch arena. */
 MUST_CHECK Status take_samples(Optimizer *optimizer, ScanSample *samples, int count, Error *err);

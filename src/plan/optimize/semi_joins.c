@@ -28,6 +28,24 @@ static Status try_side(Optimizer *optimizer, PlanNode *node, Side side, bool dup
     return unique || !duplicates_matter ? make_semi_join(optimizer, node, side, err) : OK;
 }
 
+/* A join that only tests for a partner needs each row of its right side once. */
+static Status drop_repeats(Optimizer *optimizer, PlanNode *node, Error *err) {
+    if (join_gives_right(node->join.kind) || !is_repeatable_node(node)) return OK;
+    PlanNode **right = &node->inputs.items[SIDE_RIGHT], *plain = *right;
+    double groups = early_groups(optimizer, plain, &plain->output), plain_ns, grouped_ns;
+    if (groups == 0) return OK;
+    Side build = node->join.build;
+    TRY(choose_build_side(optimizer, node, &plain_ns, err));
+    TRY(insert_node(optimizer, right, PLAN_AGGREGATE, err));
+    (*right)->aggregate.keys = plain->output;
+    (*right)->estimated_rows = groups;
+    TRY(choose_build_side(optimizer, node, &grouped_ns, err));
+    if (early_grouping_pays(grouped_ns, plain_ns)) return OK;
+    *right = plain;
+    node->join.build = build;
+    return OK;
+}
+
 static Status find_under(Optimizer *optimizer, PlanNode *node, bool duplicates_matter, Error *err) {
     if (node->kind == PLAN_JOIN) {
         TRY(try_side(optimizer, node, SIDE_RIGHT, duplicates_matter, err));
@@ -36,7 +54,7 @@ static Status find_under(Optimizer *optimizer, PlanNode *node, bool duplicates_m
     for (int i = 0; i < node->inputs.count; i++)
         TRY(find_under(optimizer, node->inputs.items[i],
                        input_duplicates_matter(node, i, duplicates_matter), err));
-    return OK;
+    return node->kind == PLAN_JOIN ? drop_repeats(optimizer, node, err) : OK;
 }
 
 Status find_semi_joins(Optimizer *optimizer, PlanNode **slot, Error *err) {

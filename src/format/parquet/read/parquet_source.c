@@ -6,6 +6,9 @@
 #include "format/parquet/read/morsels.h"
 #include "format/parquet/read/statistics.h"
 
+/* Writers end a page, and a dictionary, at about a megabyte. */
+enum { TYPICAL_PAGE_ROWS = 1 << 17 };
+
 enum {
     /* A border between morsels moves up to this far, to the end of the page that it would cut. */
     MAX_BORDER_SHIFT_ROWS = 32 << 10,
@@ -183,7 +186,8 @@ Status parquet_open(Query *query, Arena *arena, const char *path, Source **out, 
                             .name = source->file.path,
                             .column_count = source->file.footer.field_count,
                             .row_count = (double)source->file.footer.row_count,
-                            .row_count_exact = true};
+                            .row_count_exact = true,
+                            .page_rows = TYPICAL_PAGE_ROWS};
     *out = &source->base;
     return describe_columns(arena, query->isa, source, err);
 }
