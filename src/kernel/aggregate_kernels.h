@@ -7,8 +7,8 @@
 
 typedef struct {
     const uint32_t *groups; /* of each row; NULL puts every row in group 0 */
-    uint32_t count;
-    uint32_t group_count; /* all groups are below this */
+    uint32_t count;         /* at most 2^15 */
+    uint32_t group_count;   /* all groups are below this */
 } GroupedRows;
 
 typedef struct {
@@ -28,7 +28,10 @@ typedef struct {
 
 DECLARE_KERNELS(AggregateKernels, aggregate_kernels)
 
-/* The true sum is `*wraps * 2^64 + *sum`. */
+static ALWAYS_INLINE Int128 sum_total(int64_t sum, int64_t wraps) {
+    return wraps * ((Int128)1 << 64) + sum;
+}
+
 static ALWAYS_INLINE void sum_add(int64_t *sum, int64_t *wraps, int64_t value) {
     int64_t total;
     if (UNLIKELY(__builtin_add_overflow(*sum, value, &total))) *wraps += value < 0 ? -1 : 1;

@@ -1,9 +1,8 @@
 #include "kernel/group_kernels.h"
 
 #include "kernel/hash.h"
-
-/* A hashed index with more slots than this does not stay in the nearer caches. */
-enum { CACHED_SLOT_BITS = 16 };
+#include "kernel/unaligned.h"
+#include "kernel/vector_kernels.h"
 
 static ALWAYS_INLINE void direct_loop(GroupIndex *index, const uint64_t *words, uint32_t count,
                                       ProbeMode mode, GroupProbe *probe) {
@@ -42,21 +41,69 @@ static ALWAYS_INLINE uint32_t short_hash(uint64_t word, uint64_t seed) {
     return (uint32_t)(hash_word(word, seed) >> 32);
 }
 
-static void start_probe(const GroupIndex *index, const uint64_t *words, uint32_t count,
-                        GroupProbe *probe) {
+/* A search starts at an even slot, so that one load fetches its first two. */
+static ALWAYS_INLINE uint32_t first_place(uint32_t hash, int slot_bits) {
+    return hash >> (32 - slot_bits) & ~UINT32_C(1);
+}
+
+static void hash_rows(const GroupIndex *index, const uint64_t *words, uint32_t count,
+                      GroupProbe *probe) {
     uint32_t *restrict places = probe->places, *restrict tags = probe->tags;
-    uint32_t *restrict pending = probe->pending;
     int bits = index->slot_bits;
     uint64_t seed = index->seed;
     for (size_t row = 0; row < count; row++) {
         uint32_t hash = short_hash(words[row], seed);
-        places[row] = hash >> (32 - bits);
+        places[row] = first_place(hash, bits);
         tags[row] = hash << bits;
-        pending[row] = (uint32_t)row;
     }
-    probe->pending_count = count;
-    if (bits > CACHED_SLOT_BITS)
-        for (size_t row = 0; row < count; row++) __builtin_prefetch(&index->slots[places[row]]);
+}
+
+/* What a row saw in its first two slots, as a flag per row for each. */
+typedef struct {
+    uint8_t *candidate, *vacancy, *others;
+} Survey;
+
+/* Looks at each row's first two slots, without writing to the index: the loads are all in flight
+ * together, and the rest is vector work. A row's place moves to its vacancy, or past what it saw.
+ */
+static Survey survey_slots(const GroupIndex *index, uint32_t count, GroupProbe *probe) {
+    uint32_t *restrict places = probe->places, *restrict groups = probe->groups;
+    const uint32_t *restrict tags = probe->tags, *slots = index->slots;
+    uint64_t *restrict pairs = probe->pairs;
+    Survey saw = {probe->flags, probe->flags + count, probe->flags + 2 * (size_t)count};
+    uint32_t mask = (UINT32_C(1) << index->slot_bits) - 1, spare = index->group_count + 1;
+#pragma GCC unroll 8
+    for (size_t row = 0; row < count; row++) pairs[row] = load_word(&slots[places[row]]);
+#pragma GCC ivdep
+    for (size_t row = 0; row < count; row++) {
+        uint32_t first = (uint32_t)pairs[row], second = (uint32_t)(pairs[row] >> 32);
+        uint32_t tag = tags[row], passes = (first != 0) & ((first ^ tag) > mask);
+        uint32_t slot = first ^ (-passes & (first ^ second));
+        uint32_t empty = slot == 0, other = (slot ^ tag) > mask;
+        saw.candidate[row] = (uint8_t)((empty | other) ^ 1);
+        saw.vacancy[row] = (uint8_t)empty;
+        saw.others[row] = (uint8_t)(other & ~empty);
+        groups[row] = ((slot & mask) | (-empty & spare)) - 1;
+        places[row] = (places[row] + passes + 1 - empty) & mask;
+    }
+    return saw;
+}
+
+/* A vacancy that an earlier row of the batch has taken leaves the row pending. */
+static void fill_vacancies(GroupIndex *index, uint32_t vacancy_count, GroupProbe *probe) {
+    GroupProbe at = *probe;
+    uint32_t *slots = index->slots, known = index->group_count;
+    for (size_t i = 0; i < vacancy_count; i++) {
+        uint32_t row = at.added[i], *slot = &slots[at.places[row]];
+        if (UNLIKELY(*slot)) {
+            at.pending[at.pending_count++] = row;
+            continue;
+        }
+        at.groups[row] = known + at.added_count;
+        at.added[at.added_count++] = row;
+        *slot = at.tags[row] | (known + at.added_count);
+    }
+    *probe = at;
 }
 
 static void probe_by_row(GroupIndex *index, GroupProbe *probe) {
@@ -105,8 +152,7 @@ static ALWAYS_INLINE void probe_one_slot(GroupIndex *index, bool adds, GroupProb
     *probe = at;
 }
 
-static void probe_hashed(GroupIndex *index, ProbeMode mode, GroupProbe *probe) {
-    probe->added_count = probe->candidate_count = 0;
+static void settle_pending(GroupIndex *index, ProbeMode mode, GroupProbe *probe) {
     while (probe->pending_count) {
         switch (mode) {
         case PROBE_ADD_RARELY: probe_by_row(index, probe); break;
@@ -115,6 +161,29 @@ static void probe_hashed(GroupIndex *index, ProbeMode mode, GroupProbe *probe) {
         }
     }
     index->group_count += probe->added_count;
+}
+
+static void probe_hashed(GroupIndex *index, const uint64_t *words, uint32_t count, ProbeMode mode,
+                         GroupProbe *probe) {
+    const VectorKernels *vectors = &KERNELS_NAME(vector_kernels);
+    hash_rows(index, words, count, probe);
+    probe->added_count = probe->candidate_count = 0;
+    if (mode == PROBE_ADD_RARELY) {
+        for (uint32_t row = 0; row < count; row++) probe->pending[row] = row;
+        probe->pending_count = count;
+    } else {
+        Survey saw = survey_slots(index, count, probe);
+        probe->candidate_count = vectors->select(saw.candidate, 1, count, probe->candidates);
+        probe->pending_count = vectors->select(saw.others, 1, count, probe->pending);
+        if (mode == PROBE_ADD_OFTEN)
+            fill_vacancies(index, vectors->select(saw.vacancy, 1, count, probe->added), probe);
+    }
+    settle_pending(index, mode, probe);
+}
+
+static void probe_further(GroupIndex *index, ProbeMode mode, GroupProbe *probe) {
+    probe->added_count = probe->candidate_count = 0;
+    settle_pending(index, mode, probe);
 }
 
 static void confirm_words(const uint64_t *words, const uint64_t *group_words, GroupProbe *probe) {
@@ -132,7 +201,7 @@ static void fill_hashed(GroupIndex *index, const uint64_t *group_words) {
     uint32_t mask = (UINT32_C(1) << at.slot_bits) - 1;
     for (uint32_t group = 0; group < at.group_count; group++) {
         uint32_t hash = short_hash(group_words[group], at.seed);
-        uint32_t place = hash >> (32 - at.slot_bits);
+        uint32_t place = first_place(hash, at.slot_bits);
         while (at.slots[place]) place = (place + 1) & mask;
         at.slots[place] = hash << at.slot_bits | (group + 1);
     }
@@ -171,7 +240,7 @@ static bool look_up_cells(const uint32_t *slots, const uint32_t *cells, uint32_t
 
 const GroupKernels KERNELS_NAME(group_kernels) = {
     .probe_direct = probe_direct,
-    .start_probe = start_probe,
+    .probe_further = probe_further,
     .probe_hashed = probe_hashed,
     .confirm_words = confirm_words,
     .fill_hashed = fill_hashed,

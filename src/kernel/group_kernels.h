@@ -29,17 +29,19 @@ typedef struct {
     uint32_t *added;         /* rows that made new groups, in the groups' order */
     uint32_t *candidates;    /* rows whose group is still to be confirmed */
     uint32_t pending_count, added_count, candidate_count;
+    uint64_t *pairs; /* scratch: one a row */
+    uint8_t *flags;  /* scratch: three a row */
 } GroupProbe;
 
 typedef struct {
     /* Fills `groups` and `added`. */
     void (*probe_direct)(GroupIndex *index, const uint64_t *words, uint32_t count, ProbeMode mode,
                          GroupProbe *probe);
-    /* Fills `places` and `tags`, and makes all rows pending. */
-    void (*start_probe)(const GroupIndex *index, const uint64_t *words, uint32_t count,
-                        GroupProbe *probe);
-    /* Takes each pending row to its next candidate or to an empty slot. The index needs room. */
-    void (*probe_hashed)(GroupIndex *index, ProbeMode mode, GroupProbe *probe);
+    /* Takes each row to its first candidate or to an empty slot. The index needs room for all. */
+    void (*probe_hashed)(GroupIndex *index, const uint64_t *words, uint32_t count, ProbeMode mode,
+                         GroupProbe *probe);
+    /* Takes each pending row on to the next. */
+    void (*probe_further)(GroupIndex *index, ProbeMode mode, GroupProbe *probe);
     /* Makes pending the candidates whose word is not their group's. */
     void (*confirm_words)(const uint64_t *words, const uint64_t *group_words, GroupProbe *probe);
     /* Enters the index's groups into its slots, which are empty. */

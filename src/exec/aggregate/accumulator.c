@@ -34,6 +34,16 @@ static Status add_argument(Arena *arena, Accumulators *set, const Column *column
     return LIST_PUSH(arena, set->arguments, *column, err);
 }
 
+/* Small values seldom wrap, so that a row has to spare them only a byte or two. */
+static void bound_wraps(const Column *value, ColumnFacts *wraps) {
+    enum { MAX_ROW_BITS = 46 };
+    int64_t min = value->facts.min, max = value->facts.max;
+    int value_bits = bit_width((uint64_t)((min ^ min >> 63) | (max ^ max >> 63)));
+    wraps->has_range = value->facts.has_range;
+    wraps->max = INT64_C(2) << MAX(value_bits + MAX_ROW_BITS - 64, 0);
+    wraps->min = -wraps->max;
+}
+
 Status accumulators_add(Arena *arena, Accumulators *set, AccumulatorKind kind, const Column *value,
                         const Column *filter, int *lane, Error *err) {
     Accumulator added = {.kind = kind, .lane = set->lanes.count};
@@ -52,6 +62,7 @@ Status accumulators_add(Arena *arena, Accumulators *set, AccumulatorKind kind, c
         column.type = id == TYPE_NUMERIC            ? type_numeric(NUMERIC_MAX_DIGITS, 0)
                       : id == TYPE_UNKNOWN && value ? value->type
                                                     : type_of(id);
+        if (kind == ACCUMULATE_SUM_INTEGER && value && i == 1) bound_wraps(value, &column.facts);
         TRY(LIST_PUSH(arena, set->lanes, column, err));
     }
     *lane = added.lane;
@@ -218,9 +229,14 @@ static void add_moments(GroupedRows rows, const double *values, void *const *lan
 static ALWAYS_INLINE bool value_wins(AccumulatorKind kind, Storage storage, const void *value,
                                      const void *held) {
     if (kind == ACCUMULATE_ANY_VALUE) return false;
-    int order =
-        storage == STORAGE_TEXT ? text_compare(value, held) : storage_compare(storage, value, held);
-    return kind == ACCUMULATE_MIN_VALUE ? order < 0 : order > 0;
+    if (kind == ACCUMULATE_MAX_VALUE) {
+        const void *greater = value;
+        value = held;
+        held = greater;
+    }
+    return storage == STORAGE_TEXT     ? text_compare(value, held) < 0
+           : storage == STORAGE_INT128 ? *(const Int128 *)value < *(const Int128 *)held
+                                       : storage_compare(storage, value, held) < 0;
 }
 
 /* Any 16-byte value is moved as a Text. */

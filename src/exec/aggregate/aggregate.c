@@ -76,11 +76,10 @@ typedef struct {
 static Status open_distinct_reader(const Feed *feed, DistinctReader *reader, Error *err) {
     Arena *arena;
     TRY(arena_create_child(feed->distinct->scheme.arena, &arena, err));
-    TRY(ALLOC(arena, reader->spaces, feed->columns.count, err));
+    TRY(vector_spaces_create(arena, &feed->columns, &reader->spaces, err));
     TRY(ALLOC(arena, reader->columns, feed->columns.count, err));
     TRY(ALLOC_BATCH(arena, reader->groups, err));
-    for (int i = 0; i < feed->columns.count; i++)
-        TRY(vector_space_create(arena, feed->columns.items[i].type, &reader->spaces[i], err));
+
     return group_partition_create(feed->distinct, arena, &reader->partition, err);
 }
 
@@ -185,16 +184,11 @@ static Status add_feed(Aggregation *aggregation, const Schema *columns, Feed **o
     return LIST_PUSH(spec->arena, aggregation->feeds, feed, err);
 }
 
-static bool minds_duplicates(AggregateKind kind) {
-    return kind != AGGREGATE_MIN && kind != AGGREGATE_MAX && kind != AGGREGATE_ANY_VALUE &&
-           kind != AGGREGATE_BOOL_AND && kind != AGGREGATE_BOOL_OR;
-}
-
 /* A filter is one more column to be distinct in: each value then passes it at most once. */
 static Status find_feed(Aggregation *aggregation, const Aggregate *call, Feed **out, Error *err) {
     const BreakerSpec *spec = &aggregation->spec;
     *out = aggregation->feeds.items[0];
-    if (!call->distinct || !minds_duplicates(call->kind)) return OK;
+    if (!call->distinct) return OK;
     Schema columns = {0};
     for (int i = 0; i < aggregation->keys.count; i++)
         TRY(LIST_PUSH(spec->arena, columns, aggregation->keys.items[i], err));

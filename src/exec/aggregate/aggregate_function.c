@@ -89,20 +89,34 @@ static Status fail_range(const AggregateFunction *function, Error *err) {
                 type_name(function->type).text);
 }
 
+/* No sum of 64-bit values reaches 38 digits. */
+static void finish_widened_sums(Results results) {
+    const int64_t *sums = results.lanes[0], *wraps = results.lanes[1];
+    for (uint32_t i = 0; i < results.count; i++) {
+        uint32_t group = results.groups[i];
+        ((Int128 *)results.data)[i] = sum_total(sums[group], wraps[group]);
+    }
+}
+
 static Status finish_exact(Results results, Error *err) {
     const AggregateFunction *function = results.function;
     const int64_t *wraps = results.lanes[1];
     bool wide_state = function->accumulator == ACCUMULATE_SUM_WIDE;
     bool wide_result = type_storage(function->type) == STORAGE_INT128;
+    if (!wide_state && function->kind == AGGREGATE_SUM &&
+        function->type.precision == NUMERIC_MAX_DIGITS) {
+        finish_widened_sums(results);
+        return OK;
+    }
     int shift = function->type.scale - function->argument.type.scale;
     Int128 most =
         function->type.id == TYPE_NUMERIC ? numeric_power(function->type.precision) - 1 : INT64_MAX;
     Int128 least = function->type.id == TYPE_NUMERIC ? -most : INT64_MIN;
     for (uint32_t i = 0; i < results.count; i++) {
         uint32_t group = results.groups[i];
-        Int128 value = wide_state ? ((const Int128 *)results.lanes[0])[group]
-                                  : wraps[group] * ((Int128)1 << 64) +
-                                        ((const int64_t *)results.lanes[0])[group];
+        Int128 value = wide_state
+                           ? ((const Int128 *)results.lanes[0])[group]
+                           : sum_total(((const int64_t *)results.lanes[0])[group], wraps[group]);
         bool fits = !wide_state || wraps[group] == 0;
         if (function->kind == AGGREGATE_AVG && results.counts[group])
             fits = fits && numeric_divide(value, shift, results.counts[group], &value);
@@ -215,10 +229,20 @@ Status aggregate_function_result(const AggregateFunction *function, const States
     }
 }
 
+static ColumnFacts facts_of_sum(ColumnFacts values, uint64_t row_count) {
+    ColumnFacts sums = {0};
+    sums.has_range = values.has_range &&
+                     !__builtin_mul_overflow(MIN(values.min, 0), row_count, &sums.min) &&
+                     !__builtin_mul_overflow(MAX(values.max, 0), row_count, &sums.max);
+    return sums;
+}
+
 ColumnFacts aggregate_function_facts(const AggregateFunction *function, uint64_t row_count) {
     ColumnFacts facts = {0};
     if (function->accumulator == ACCUMULATE_COUNT)
         facts = (ColumnFacts){.has_range = true, .max = (int64_t)row_count};
+    else if (function->kind == AGGREGATE_SUM)
+        facts = facts_of_sum(function->argument.facts, row_count);
     else if (function->accumulator == choice_of(function->kind, function->argument.type))
         facts = function->argument.facts;
     facts.never_null = function->never_null;

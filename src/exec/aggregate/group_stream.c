@@ -9,12 +9,12 @@
 enum {
     SMALL_TABLE_GROUPS = 24 << 10, /* stays in a core's own cache */
     LARGE_TABLE_GROUPS = 250 << 10,
-    MAX_TABLE_TEXT_BYTES = 16 << 20,
-    BYPASS_ROWS = 2 << 20, /* until the table is tried again */
+    ROWS_PER_TABLE_GROUP = 8,   /* a worker that has seen this many may have a still larger table */
+    TEXT_BYTES_PER_GROUP = 512, /* on average, before the table counts as full */
+    BYPASS_ROWS = 2 << 20,      /* until the table is tried again */
     PARTITION_ROWS = 24 << 10,
     MIN_PARTITION_BITS = 7,
-    /* Runs are only counted in every so many batches. */
-    RUN_SAMPLE_STEP = 4,
+    SAMPLED_ROWS = 1 << 20, /* among which runs are counted */
 };
 
 typedef enum { BY_TABLE, BY_RUNS, BY_RAW_ROWS } Method;
@@ -33,7 +33,7 @@ struct StreamWorker {
     Method method;
     uint32_t group_limit;
     /* Since the table was last empty. A repeat is a row with the key of the one before it. */
-    uint64_t rows, batches, sampled_rows, sampled_repeats;
+    uint64_t rows, sampled_rows, sampled_repeats;
 
     /* For one batch. `fields` are those of a partitioned row. */
     Vector *keys, *arguments, *chosen_keys, *fields;
@@ -164,6 +164,7 @@ static Status flush_table(StreamWorker *worker, Error *err) {
     const GroupStream *stream = worker->stream;
     uint32_t group_count = group_table_count(worker->table);
     for (uint32_t first = 0; first < group_count; first += BATCH_ROWS) {
+        TRY(query_check_running(stream->scheme->query, err));
         for (int i = 1; i < stream->key_field_count; i++)
             worker->fields[i] = vector_slice(group_table_keys(worker->table, i - 1),
                                              stream->scheme->keys.items[i - 1].type, first);
@@ -173,7 +174,7 @@ static Status flush_table(StreamWorker *worker, Error *err) {
     group_table_clear(worker->table);
     clear_states(worker);
     if (worker->cache) code_cache_forget(worker->cache);
-    worker->rows = worker->batches = worker->sampled_rows = worker->sampled_repeats = 0;
+    worker->rows = worker->sampled_rows = worker->sampled_repeats = 0;
     return OK;
 }
 
@@ -209,8 +210,8 @@ static Status find_groups(StreamWorker *worker, uint32_t count, Error *err) {
         TRY(code_cache_look_up(worker->cache, worker->keys, count, worker->groups, &misses, err));
     if (!misses.applies) {
         TRY(encode_keys(worker, worker->keys, count, err));
-        if (worker->batches++ % RUN_SAMPLE_STEP == 0 && worker->rows < 4 * LARGE_TABLE_GROUPS) {
-            worker->sampled_rows += count;
+        if (worker->rows < SAMPLED_ROWS) {
+            worker->sampled_rows += count - 1;
             worker->sampled_repeats +=
                 worker->kernels->flag_repeats(worker->words, count, worker->flags);
         }
@@ -226,16 +227,25 @@ static Status find_groups(StreamWorker *worker, uint32_t count, Error *err) {
     return OK;
 }
 
+/* A table outside the cache is still cheaper than partitions if keys recur often enough, and it
+ * keeps memory in step with the groups rather than the rows. */
+static double affordable_groups(const StreamWorker *worker) {
+    const GroupScheme *scheme = worker->stream->scheme;
+    double seen = (double)worker->totals.rows;
+    double expected = MAX(scheme->input_rows / scheme->query->worker_count, seen);
+    double groups = MAX(MIN(expected / 2, LARGE_TABLE_GROUPS), seen / ROWS_PER_TABLE_GROUP);
+    return MIN(groups, GROUP_TABLE_MAX_GROUPS / 2.0);
+}
+
 /* Chooses how to go on from a full table. */
 static Status review_table(StreamWorker *worker, Error *err) {
-    const GroupScheme *scheme = worker->stream->scheme;
     double rows = (double)worker->rows, groups = group_table_count(worker->table);
     double runs = rows * (1 - (double)worker->sampled_repeats / (double)(worker->sampled_rows + 1));
-    /* Keys drawn at random from about as many as a large table holds give this many hits. */
-    bool recurs = runs > groups * (1 + 0.45 * SMALL_TABLE_GROUPS / LARGE_TABLE_GROUPS);
-    bool lasts = scheme->input_rows / scheme->query->worker_count > 2 * LARGE_TABLE_GROUPS;
-    if (recurs && lasts && groups < LARGE_TABLE_GROUPS && groups >= worker->group_limit) {
-        worker->group_limit = LARGE_TABLE_GROUPS;
+    /* Of n keys drawn at random from d, about n^2 / 2d are found again. */
+    double distinct = groups * groups / (2 * MAX(runs - groups, 1));
+    double affordable = affordable_groups(worker);
+    if (groups >= worker->group_limit && distinct < affordable && groups * 1.25 < affordable) {
+        worker->group_limit = (uint32_t)affordable;
         return OK;
     }
     if (runs < 2 * groups) {
@@ -251,7 +261,8 @@ static Status write_by_table(StreamWorker *worker, uint32_t count, Error *err) {
     TRY(states_extend(&worker->states, group_count, err));
     TRY(states_update(&worker->states, worker->groups, worker->arguments, count, err));
     worker->rows += count;
-    if (group_count < worker->group_limit && arena_size(worker->text_arena) < MAX_TABLE_TEXT_BYTES)
+    if (group_count < worker->group_limit &&
+        arena_size(worker->text_arena) < (size_t)worker->group_limit * TEXT_BYTES_PER_GROUP)
         return OK;
     return review_table(worker, err);
 }

@@ -2,9 +2,9 @@
  *
  * Each worker aggregates into a table of its own. When that outgrows the cache, its groups go to
  * the worker's partitioned row buffer as keys and states, and the worker judges by what it has seen
- * how to go on: with the table, if it reduces the rows; by runs, if equal keys came only side by
- * side; or else by partitioning the raw rows. From time to time it tries the table again.
- * With no keys there is one state per worker, and no table or partitions.
+ * how to go on: with the table, perhaps a larger one, if it reduces the rows; by runs, if equal
+ * keys came only side by side; or else by partitioning the raw rows. From time to time it tries the
+ * table again. With no keys there is one state per worker, and no table or partitions.
  *
  * grouping.h makes the streams, and merges their partitions. */
 #pragma once

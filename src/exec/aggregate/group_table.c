@@ -5,7 +5,7 @@
 
 enum {
     MIN_SLOT_BITS = 6,
-    MAX_GROUPS = 1 << 30,
+
     /* A direct index may have this many times the slots of the hashed one that it replaces. */
     DIRECT_SLOT_FACTOR = 4,
     /* Collisions cost passes, so an index that stays in cache anyway is kept sparser. */
@@ -25,7 +25,7 @@ struct GroupTable {
     GroupIndex index;
     bool direct;
     uint32_t room; /* the groups that the index can take */
-    ProbeMode mode;
+    bool adds_rarely;
     Buffer *slots, *words;
     KeyColumn *columns;
     int column_count;
@@ -67,6 +67,9 @@ Status group_table_create(Arena *arena, GroupTableOptions options, GroupTable **
     TRY(ALLOC_BATCH(arena, table->probe.candidates, err));
     Type widest = type_of(options.coder->exact ? TYPE_BIGINT : TYPE_TEXT);
     TRY(vector_space_create(arena, widest, &table->held, err));
+    table->probe.pairs = table->held.data;
+    table->probe.flags = batch_array(arena, 3);
+    TRY(ARENA_CHECK(arena, table->probe.flags, err));
     if (!options.coder->exact) TRY(create_columns(arena, table, err));
     *out = table;
     return OK;
@@ -105,8 +108,9 @@ Vector group_table_read(GroupTable *table, int part, const uint32_t *groups, uin
 }
 
 static Status rebuild_index(GroupTable *table, size_t group_count, Error *err) {
-    if (group_count >= MAX_GROUPS)
-        return FAIL(err, STATE_LIMIT, "too many groups: more than %d in one partition", MAX_GROUPS);
+    if (group_count >= GROUP_TABLE_MAX_GROUPS)
+        return FAIL(err, STATE_LIMIT, "too many groups: more than %d in one partition",
+                    GROUP_TABLE_MAX_GROUPS);
     GroupIndex *index = &table->index;
     int spread_bits = group_count < SPARSE_GROUPS ? 2 : 1;
     index->slot_bits = MAX(bit_width(group_count) + spread_bits, MIN_SLOT_BITS);
@@ -114,7 +118,7 @@ static Status rebuild_index(GroupTable *table, size_t group_count, Error *err) {
     table->room = (uint32_t)(slot_count >> spread_bits) - 1;
 
     uint64_t last_word = table->options.coder->max_word >> index->shift;
-    table->direct = last_word < MIN(DIRECT_SLOT_FACTOR * slot_count, MAX_GROUPS);
+    table->direct = last_word < MIN(DIRECT_SLOT_FACTOR * slot_count, GROUP_TABLE_MAX_GROUPS);
     if (table->direct) {
         slot_count = last_word + 1;
         table->room = UINT32_MAX;
@@ -192,12 +196,12 @@ static Status append_groups(GroupTable *table, const uint64_t *words, const Vect
     return OK;
 }
 
-/* Makes pending the candidates whose key is not their group's. `whole` says that the candidates
- * are all the rows, in order. */
-static void confirm_keys(GroupTable *table, const Vector *keys, bool whole) {
+/* Makes pending the candidates whose key is not their group's. */
+static void confirm_keys(GroupTable *table, const Vector *keys, uint32_t row_count) {
     Isa isa = table->options.coder->isa;
     GroupProbe *probe = &table->probe;
     uint32_t count = probe->candidate_count;
+    bool whole = count == row_count;
     const uint32_t *groups = whole ? probe->groups : table->candidate_groups;
     if (!whole)
         table->vectors->gather(probe->groups, sizeof *groups, probe->candidates, count,
@@ -212,7 +216,7 @@ static void confirm_keys(GroupTable *table, const Vector *keys, bool whole) {
         key_column_compare(isa, storage, sought, held, count, table->equal);
     }
     probe->pending_count = table->vectors->select(table->equal, 0, count, probe->pending);
-    for (uint32_t i = 0; i < probe->pending_count; i++)
+    for (uint32_t i = 0; !whole && i < probe->pending_count; i++)
         probe->pending[i] = probe->candidates[probe->pending[i]];
 }
 
@@ -226,26 +230,28 @@ static Status look_up(GroupTable *table, const uint64_t *words, const Vector *ke
         table->kernels->probe_direct(&table->index, words, count, mode, probe);
         return append_groups(table, words, keys, err);
     }
-    table->kernels->start_probe(&table->index, words, count, probe);
-    while (probe->pending_count) {
-        table->kernels->probe_hashed(&table->index, mode, probe);
+    table->kernels->probe_hashed(&table->index, words, count, mode, probe);
+    for (;;) {
         TRY(append_groups(table, words, keys, err));
         if (table->options.coder->exact)
             table->kernels->confirm_words(words, group_table_words(table), probe);
         else if (probe->candidate_count)
-            confirm_keys(table, keys, mode == PROBE_ADD_RARELY && probe->candidate_count == count);
+            confirm_keys(table, keys, count);
+        if (probe->pending_count == 0) return OK;
+        table->kernels->probe_further(&table->index, mode, probe);
     }
-    return OK;
 }
 
 Status group_table_add(GroupTable *table, const uint64_t *words, const Vector *keys, uint32_t count,
                        uint32_t *groups, Error *err) {
-    enum { RARELY = 32, SMALL_TABLE_GROUPS = 2048 };
+    enum { RARELY = 32 };
     uint32_t before = table->index.group_count;
-    TRY(look_up(table, words, keys, count, table->mode, groups, err));
-    uint32_t after = table->index.group_count;
-    bool often = after - before > count / RARELY || (after > SMALL_TABLE_GROUPS && !table->direct);
-    table->mode = often ? PROBE_ADD_OFTEN : PROBE_ADD_RARELY;
+    /* The first rows are taken one by one, so that a small result is in the input's order. */
+    bool is_first = before == 0 && table->options.partition_bits == 0;
+    bool by_row = is_first || (table->direct && table->adds_rarely);
+    TRY(look_up(table, words, keys, count, by_row ? PROBE_ADD_RARELY : PROBE_ADD_OFTEN, groups,
+                err));
+    table->adds_rarely = table->index.group_count - before <= count / RARELY;
     return OK;
 }
 

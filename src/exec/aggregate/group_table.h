@@ -8,6 +8,8 @@
 #include "base/buffer.h"
 #include "exec/rows/key_coder.h"
 
+enum { GROUP_TABLE_MAX_GROUPS = 1 << 30 };
+
 typedef struct GroupTable GroupTable;
 
 typedef struct {

@@ -126,9 +126,7 @@ static Status prepare_batch(const OrderedAggregates *ordered, GroupBatch *batch,
     TRY(buffer_create(arena, &batch->text, err));
     TRY(vector_space_create(arena, type_of(TYPE_TEXT), &batch->values, err));
     TRY(vector_space_create(arena, type_of(TYPE_TEXT), &batch->separators, err));
-    TRY(ALLOC(arena, batch->spaces, ordered->output.count, err));
-    for (int i = 0; i < ordered->output.count; i++)
-        TRY(vector_space_create(arena, ordered->output.items[i].type, &batch->spaces[i], err));
+    TRY(vector_spaces_create(arena, &ordered->output, &batch->spaces, err));
     return ALLOC(arena, batch->columns, ordered->output.count, err);
 }
 
@@ -215,7 +213,8 @@ static Status walk_groups(void *argument, int worker_id, size_t task, Error *err
     if (!batch->columns) TRY(prepare_batch(walk->ordered, batch, err));
     while (row < end) {
         uint32_t count = 0;
-        for (; row < end && count < BATCH_ROWS; row = next_start(walk->starts, row + 1))
+        for (; row < end && count < BATCH_ROWS;
+             row = next_start(walk->sorted, walk->starts, row + 1))
             batch->firsts[count++] = row;
         batch->firsts[count] = row;
         TRY(write_groups(walk, worker_id, count, err));

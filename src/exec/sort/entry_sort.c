@@ -19,7 +19,22 @@ typedef struct {
     SortLevel level;
     enum { WORDS_STALE, WORDS_LOADED, KEYS_EQUAL } state;
     bool in_spare;
+    uint64_t first_word; /* of all its entries, once `level` is past the first */
 } Range;
+
+static bool is_deep(Range range) { return range.level.piece || range.level.depth; }
+
+/* The range of entries that tie on `word` too. False if their keys are equal. */
+static bool descend(const SortCoder *coder, uint64_t word, Range *range) {
+    if (!is_deep(*range)) range->first_word = word;
+    bool more = sort_coder_descend(coder, word, &range->level);
+    range->state = more ? WORDS_STALE : KEYS_EQUAL;
+    return more;
+}
+
+static void restore_first_words(Range range, SortEntry *entries) {
+    for (size_t i = 0; is_deep(range) && i < range.count; i++) entries[i].word = range.first_word;
+}
 
 typedef struct {
     uint64_t min, max;
@@ -137,12 +152,15 @@ static Status refine(const Sorting *sorting, Range range, Buffer *ties, Error *e
     for (size_t first = 0, end; first < MIN(count, needed); first = end) {
         for (end = first + 1; end < count && entries[end].word == entries[first].word;) end++;
         if (end - first == 1) continue;
-        Range tie = {.first = range.first + first, .count = end - first, .level = range.level};
-        if (!sort_coder_descend(sorting->job.coder, entries[first].word, &tie.level)) continue;
+        Range tie = range;
+        tie.first += first;
+        tie.count = end - first;
+        if (!descend(sorting->job.coder, entries[first].word, &tie)) continue;
         TRY(buffer_reserve(ties, sizeof tie, err));
         *(Range *)(ties->data + ties->length) = tie;
         ties->length += sizeof tie;
     }
+    restore_first_words(range, entries);
     return OK;
 }
 
@@ -161,7 +179,10 @@ static Status finish_range(void *argument, int worker_id, size_t task, Error *er
     if (range.in_spare)
         memcpy(sorting->job.entries + range.first, sorting->spare + range.first,
                range.count * sizeof(SortEntry));
-    if (range.state == KEYS_EQUAL) return OK;
+    if (range.state == KEYS_EQUAL) {
+        restore_first_words(range, sorting->job.entries + range.first);
+        return OK;
+    }
     if (!sorting->ties[worker_id]) {
         Arena *arena;
         TRY(arena_create_child(sorting->arena, &arena, err));
@@ -182,8 +203,8 @@ static Status add_range(Sorting *sorting, Range range, Error *err) {
     if (range.state != KEYS_EQUAL && range.count > sorting->share)
         return LIST_PUSH(sorting->arena, sorting->large, range, err);
     if (range.state != KEYS_EQUAL) return LIST_PUSH(sorting->arena, sorting->small, range, err);
-    /* Equal keys need only be copied home, which can be shared out. */
-    for (size_t end = range.first + range.count; range.in_spare && range.first < end;) {
+    /* Equal keys need only be put back as they were, which can be shared out. */
+    for (size_t end = range.first + range.count; range.first < end;) {
         range.count = MIN(end - range.first, sorting->share);
         TRY(LIST_PUSH(sorting->arena, sorting->small, range, err));
         range.first += range.count;
@@ -257,8 +278,9 @@ static Status lay_out_buckets(Split *split, Error *err) {
             places_of(split, chunk)[bucket] = place;
             place += size;
         }
-        Range range = {split->range.first + first, place - first, split->range.level, WORDS_LOADED,
-                       !split->range.in_spare};
+        Range range = {split->range.first + first, place - first,
+                       split->range.level,         WORDS_LOADED,
+                       !split->range.in_spare,     split->range.first_word};
         TRY(add_range(split->sorting, range, err));
     }
     return OK;
@@ -277,8 +299,7 @@ static Status split_range(Split *split, Range range, Error *err) {
         span.max = MAX(span.max, split->spans[chunk].max);
     }
     if (span.min == span.max) {
-        bool more = sort_coder_descend(sorting->job.coder, span.min, &range.level);
-        range.state = more ? WORDS_STALE : KEYS_EQUAL;
+        descend(sorting->job.coder, span.min, &range);
         return add_range(sorting, range, err);
     }
     size_t bucket_count = MAX(range.count / BUCKET_ENTRIES, 32 * (size_t)query->worker_count);
@@ -304,7 +325,7 @@ static Status split_large_ranges(Sorting *sorting, Error *err) {
 }
 
 Status entries_sort(const EntrySort *job, Arena *scratch, Error *err) {
-    if (job->count < 2 || job->coder->pieces.count == 0) return OK;
+    if (job->count == 0 || job->coder->pieces.count == 0) return OK;
     Sorting sorting = {.job = *job, .arena = scratch, .share = SIZE_MAX};
     int worker_count = job->parallel ? job->query->worker_count : 1;
     if (job->parallel) {

@@ -10,7 +10,7 @@
 typedef struct {
     Query *query;
     const SortCoder *coder;
-    SortEntry *entries; /* their words are overwritten */
+    SortEntry *entries; /* each ends up with its key's first word, if keys have any */
     size_t count;
     size_t limit;  /* entries past this many are left undefined */
     bool parallel; /* false on a worker, which cannot start tasks */

@@ -141,6 +141,20 @@ bool sort_coder_descend(const SortCoder *coder, uint64_t word, SortLevel *level)
     return level->piece < coder->pieces.count;
 }
 
+bool sort_coder_prefix_mask(const SortCoder *coder, int column_end, uint64_t *mask) {
+    *mask = 0;
+    bool in_first_word = true;
+    for (int i = 0; i < coder->pieces.count; i++) {
+        const SortPiece *piece = &coder->pieces.items[i];
+        bool wanted = piece->key.column < column_end;
+        if (wanted && (!in_first_word || storage_width(piece->key.storage) > 8)) return false;
+        if (in_first_word)
+            *mask = *mask << piece->bits % 64 | (wanted ? UINT64_MAX >> (64 - piece->bits) : 0);
+        in_first_word &= !piece->ends_word;
+    }
+    return true;
+}
+
 static const void *value_at(Storage storage, const Vector *vector, size_t row) {
     if (vector->dictionary) return vector_text(vector, (uint32_t)row);
     return (const char *)vector->data + row * storage_width(storage);

@@ -51,6 +51,10 @@ void sort_coder_load(const SortCoder *coder, SortLevel level, SortEntry *entries
 /* Moves on for rows that tie on `word`. False if their keys are equal. */
 bool sort_coder_descend(const SortCoder *coder, uint64_t word, SortLevel *level);
 
+/* The bits of the first word that tell rows apart by the columns below `column_end`, which must be
+ * leading keys. False if it takes more than that word. */
+bool sort_coder_prefix_mask(const SortCoder *coder, int column_end, uint64_t *mask);
+
 /* Words for the values of one key, such that a lesser word means an earlier value. */
 void order_key_words(Isa isa, const OrderKey *key, Vector values, uint32_t count, uint64_t *words);
 /* The order of two rows by one key. */

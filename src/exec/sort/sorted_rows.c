@@ -16,18 +16,28 @@ Vector sorted_rows_load(const SortedRows *sorted, int column, uint32_t first, co
 typedef struct {
     Query *query;
     const SortedRows *sorted;
-    const ColumnIds *columns;
+    int column_end;
+    /* If the entries' words suffice, the rows, which lie all over memory, need not be read. */
+    bool by_words;
+    uint64_t word_mask;
     uint8_t *starts;
 } Flagging;
 
-/* Flags the `count` rows after `before`. */
-static void flag_rows(const Flagging *flagging, uint32_t before, uint32_t count) {
+/* Both flag the `count` rows after `before`. */
+static void flag_by_words(const Flagging *flagging, uint32_t before, uint32_t count) {
+    const SortEntry *entries = flagging->sorted->entries + before;
+    uint8_t *starts = flagging->starts + before + 1;
+    uint64_t mask = flagging->word_mask;
+    for (uint32_t i = 0; i < count; i++)
+        starts[i] = ((entries[i].word ^ entries[i + 1].word) & mask) != 0;
+}
+
+static void flag_by_rows(const Flagging *flagging, uint32_t before, uint32_t count) {
     _Alignas(CACHE_LINE_BYTES) char data[BATCH_ROWS * sizeof(Text) + ARENA_SLACK_BYTES];
     uint8_t nulls[BATCH_ROWS + ARENA_SLACK_BYTES], equal[BATCH_ROWS];
     const SortedRows *sorted = flagging->sorted;
     memset(equal, 1, count);
-    for (int i = 0; i < flagging->columns->count; i++) {
-        int column = schema_find(&sorted->schema, flagging->columns->items[i]);
+    for (int column = 0; column < flagging->column_end; column++) {
         Type type = sorted->schema.items[column].type;
         Vector values = sorted_rows_load(sorted, column, before, NULL, count + 1,
                                          &(VectorSpace){data, nulls, type_width(type)});
@@ -42,17 +52,24 @@ static Status flag_task(void *argument, int worker_id, size_t task, Error *err) 
     const Flagging *flagging = argument;
     size_t end = MIN((task + 1) * RUN_TASK_ROWS, flagging->sorted->count - 1);
     for (size_t row = task * RUN_TASK_ROWS; row < end; row += BATCH_ROWS - 1)
-        flag_rows(flagging, (uint32_t)row, (uint32_t)MIN(end - row, BATCH_ROWS - 1));
+        (flagging->by_words ? flag_by_words : flag_by_rows)(
+            flagging, (uint32_t)row, (uint32_t)MIN(end - row, BATCH_ROWS - 1));
     return query_check_running(flagging->query, err);
 }
 
 Status sorted_rows_flag_starts(Query *query, Arena *arena, const SortedRows *sorted,
                                const ColumnIds *columns, uint8_t **out, Error *err) {
-    Flagging flagging = {query, sorted, columns, NULL};
+    Flagging flagging = {.query = query, .sorted = sorted};
+    for (int i = 0; i < columns->count; i++) {
+        int column = schema_find(&sorted->schema, columns->items[i]);
+        flagging.column_end = MAX(flagging.column_end, column + 1);
+    }
+    flagging.by_words =
+        sort_coder_prefix_mask(&sorted->coder, flagging.column_end, &flagging.word_mask);
     TRY(ALLOC(arena, flagging.starts, (size_t)sorted->count + 1, err));
-    flagging.starts[0] = flagging.starts[sorted->count] = 1;
+    flagging.starts[0] = 1;
     *out = flagging.starts;
-    if (columns->count == 0) return OK;
+    if (flagging.by_words && flagging.word_mask == 0) return OK;
     return query_parallel(query, run_task_count(sorted), flag_task, &flagging, err);
 }
 
@@ -62,6 +79,6 @@ bool run_task_rows(const SortedRows *sorted, const uint8_t *starts, size_t task,
     const uint8_t *start = memchr(starts + from, 1, to - from);
     if (!start) return false;
     *first = (uint32_t)(start - starts);
-    *end = next_start(starts, (uint32_t)to);
+    *end = next_start(sorted, starts, (uint32_t)to);
     return true;
 }

@@ -4,8 +4,9 @@
 
 typedef struct {
     Isa isa;
-    Schema schema;
+    Schema schema; /* starts with the keys */
     RowLayout layout;
+    SortCoder coder;
     const SortEntry *entries;
     uint32_t count;
 } SortedRows;
@@ -15,13 +16,14 @@ Vector sorted_rows_load(const SortedRows *sorted, int column, uint32_t first, co
                         uint32_t count, const VectorSpace *space);
 
 /* On the calling thread. Gives a flag per row, in `arena`, that is 1 where a run of rows equal in
- * `columns` starts. One more flag, also 1, follows the last. */
+ * `columns`, which are leading keys,  starts. */
 MUST_CHECK Status sorted_rows_flag_starts(Query *query, Arena *arena, const SortedRows *sorted,
                                           const ColumnIds *columns, uint8_t **out, Error *err);
 
-/* The first position from `from` on that is flagged. */
-static inline uint32_t next_start(const uint8_t *starts, uint32_t from) {
-    return (uint32_t)((const uint8_t *)rawmemchr(starts + from, 1) - starts);
+/* The first flagged position from `from` on, or else the end. */
+static inline uint32_t next_start(const SortedRows *sorted, const uint8_t *starts, uint32_t from) {
+    const uint8_t *start = memchr(starts + from, 1, sorted->count - from);
+    return start ? (uint32_t)(start - starts) : sorted->count;
 }
 
 /* Work on runs is shared out by position: a task takes the runs that start within its rows. */

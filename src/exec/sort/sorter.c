@@ -183,13 +183,13 @@ static Status sort_segments(const Sorter *sorter, Arena *arena, const Buffer *se
     else
         for (size_t task = 0; task < task_count; task++) TRY(list_segments(&listing, 0, task, err));
 
+    SortCoder *coder;
+    TRY(ALLOC(arena, coder, 1, err));
+    TRY(sort_coder_create(arena, sorter->query->isa, &sorter->sorted.layout, &sorter->keys, ranges,
+                          coder, err));
+    job->coder = coder;
     Arena *scratch;
     TRY(arena_create_child(arena, &scratch, err));
-    SortCoder *coder;
-    TRY(ALLOC(scratch, coder, 1, err));
-    TRY(sort_coder_create(scratch, sorter->query->isa, &sorter->sorted.layout, &sorter->keys,
-                          ranges, coder, err));
-    job->coder = coder;
     TRY(entries_sort(job, scratch, err));
     arena_destroy(scratch);
     return OK;
@@ -325,6 +325,7 @@ Status sorter_finish(Sorter *sorter, size_t *memory_bytes, Error *err) {
     TRY(sort_segments(sorter, sorter->arena, all, ranges, &job, err));
     buffer_release(all);
     *memory_bytes += 2 * job.count * sizeof(SortEntry);
+    sorter->sorted.coder = *job.coder;
     sorter->sorted.entries = job.entries;
     sorter->sorted.count = (uint32_t)MIN(job.count, sorter->limit);
     return OK;

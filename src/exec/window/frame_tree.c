@@ -2,15 +2,19 @@
 
 #include "exec/breaker_source.h"
 
-enum { MAX_LEVELS = 32, BATCH_LEVELS = 10 };
-static_assert(BATCH_ROWS == 1 << BATCH_LEVELS, "a batch of leaves is a whole subtree");
+enum { MAX_LEVELS = 32, SUBTREE_LEVELS = 12 };
 
 /* An id for the flags that stand in for a filter, which no column of a plan has. */
 enum { COUNTED_COLUMN = INT32_MAX };
 
-/* Node i of level k covers the rows from `i << k` up to `(i + 1) << k`. Only whole nodes exist. */
+/* Node i of level k covers the leaves from `i << k` up to `(i + 1) << k`. Only whole nodes exist.
+ */
 struct FrameTree {
     const WindowRows *rows;
+    /* A leaf is a row; but if every frame is a partition, it is the rows that a partition has in
+     * one batch, and is numbered by the sum of the two's numbers. */
+    bool by_partition;
+    uint32_t leaf_count;
     Accumulators set;
     AggregateFunction function;
     States nodes;
@@ -30,7 +34,7 @@ typedef struct {
     LeafWriter *writers; /* by worker */
 } Growth;
 
-/* Computes the nodes of a level that lie within the rows from `first` to `end`. */
+/* Computes the nodes of a level that lie within the leaves from `first` to `end`. */
 static void grow_level(FrameTree *tree, int level, uint32_t first, uint32_t end) {
     uint32_t parents[BATCH_ROWS], children[BATCH_ROWS];
     for (uint32_t node = first >> level; node < end >> level;) {
@@ -47,7 +51,30 @@ static void grow_level(FrameTree *tree, int level, uint32_t first, uint32_t end)
     }
 }
 
-static Status grow_subtree(void *argument, int worker_id, WindowBatch *batch, Error *err) {
+static Status grow_subtree(void *argument, int worker_id, size_t task, Error *err) {
+    (void)worker_id;
+    FrameTree *tree = argument;
+    uint32_t first = (uint32_t)task << SUBTREE_LEVELS;
+    uint32_t end = MIN(first + (1 << SUBTREE_LEVELS), tree->leaf_count);
+    for (int level = 1; level <= SUBTREE_LEVELS; level++) grow_level(tree, level, first, end);
+    return query_check_running(tree->rows->query, err);
+}
+
+/* Puts each row's leaf in `positions`. Gives the end of the leaves that belong to the batch. */
+static uint32_t number_leaves(const FrameTree *tree, WindowBatch *batch) {
+    uint32_t *leaves = batch->positions, end = batch->first + batch->count;
+    if (!tree->by_partition) {
+        for (uint32_t row = 0; row < batch->count; row++) leaves[row] = batch->first + row;
+        return end;
+    }
+    const Runs *partitions = &tree->rows->partitions;
+    runs_number(partitions, batch->first, batch->count, leaves);
+    for (uint32_t row = 0; row < batch->count; row++) leaves[row] += batch->first / BATCH_ROWS;
+    if (end == tree->rows->sorted->count) return tree->leaf_count;
+    return runs_find(partitions, end) + end / BATCH_ROWS;
+}
+
+static Status fill_leaves(void *argument, int worker_id, WindowBatch *batch, Error *err) {
     const Growth *growth = argument;
     FrameTree *tree = growth->tree;
     LeafWriter *writer = &growth->writers[worker_id];
@@ -63,12 +90,9 @@ static Status grow_subtree(void *argument, int worker_id, WindowBatch *batch, Er
                                    : window_rows_load(tree->rows, id, batch->first, NULL,
                                                       batch->count, &batch->spaces[i]);
     }
-    for (uint32_t row = 0; row < batch->count; row++) batch->positions[row] = batch->first + row;
-    states_reset(&tree->nodes, batch->first, batch->count);
-    TRY(states_update(&writer->nodes, batch->positions, writer->arguments, batch->count, err));
-    for (int level = 1; level <= BATCH_LEVELS; level++)
-        grow_level(tree, level, batch->first, batch->first + batch->count);
-    return OK;
+    uint32_t end = number_leaves(tree, batch);
+    states_reset(&tree->nodes, batch->positions[0], end - batch->positions[0]);
+    return states_update(&writer->nodes, batch->positions, writer->arguments, batch->count, err);
 }
 
 static Status bind_call(FrameTree *tree, Aggregate call, Type type, bool has_flags, Error *err) {
@@ -87,25 +111,38 @@ static Status bind_call(FrameTree *tree, Aggregate call, Type type, bool has_fla
                                    err);
 }
 
-Status frame_tree_create(const WindowRows *rows, const Aggregate *call, Type type,
+static bool frames_are_partitions(const WindowRows *rows, const WindowFunction *function) {
+    bool all_peers = function->unit != FRAME_ROWS && rows->peers.count == rows->partitions.count;
+    return (function->start.kind == EDGE_UNBOUNDED ||
+            (function->start.kind == EDGE_CURRENT && all_peers)) &&
+           (function->end.kind == EDGE_UNBOUNDED ||
+            (function->end.kind == EDGE_CURRENT && all_peers));
+}
+
+Status frame_tree_create(const WindowRows *rows, const WindowFunction *function, Type type,
                          const uint8_t *counted, FrameTree **out, Error *err) {
     uint32_t row_count = rows->sorted->count;
     assert(row_count <= INT32_MAX);
     FrameTree *tree;
     TRY(ALLOC(rows->arena, tree, 1, err));
     tree->rows = rows;
-    TRY(bind_call(tree, *call, type, counted != NULL, err));
+    uint32_t pieces = rows->partitions.count + (row_count - 1) / BATCH_ROWS;
+    tree->by_partition = frames_are_partitions(rows, function) && pieces < row_count;
+    tree->leaf_count = tree->by_partition ? pieces : row_count;
+    TRY(bind_call(tree, function->call, type, counted != NULL, err));
     for (int level = 0; level < MAX_LEVELS; level++)
-        tree->level_firsts[level + 1] = tree->level_firsts[level] + (row_count >> level);
+        tree->level_firsts[level + 1] = tree->level_firsts[level] + (tree->leaf_count >> level);
     TRY(states_create(rows->arena, rows->query->isa, &tree->set, NULL, &tree->nodes, err));
     TRY(states_reserve(&tree->nodes, tree->level_firsts[MAX_LEVELS], err));
 
     Growth growth = {.tree = tree, .counted = counted};
     TRY(arena_create_child(rows->arena, &growth.arena, err));
     TRY(ALLOC(growth.arena, growth.writers, rows->query->worker_count, err));
-    TRY(window_rows_visit(rows, grow_subtree, &growth, err));
-    for (int level = BATCH_LEVELS + 1; level < MAX_LEVELS; level++)
-        grow_level(tree, level, 0, row_count);
+    TRY(window_rows_visit(rows, fill_leaves, &growth, err));
+    size_t subtree_count = ((tree->leaf_count - 1) >> SUBTREE_LEVELS) + 1;
+    TRY(query_parallel(rows->query, subtree_count, grow_subtree, tree, err));
+    for (int level = SUBTREE_LEVELS + 1; level < MAX_LEVELS; level++)
+        grow_level(tree, level, 0, tree->leaf_count);
     arena_destroy(growth.arena);
     *out = tree;
     return OK;
@@ -154,7 +191,10 @@ Status frame_tree_compute(const FrameTree *tree, const WindowBatch *batch, Arena
     for (uint32_t row = 0; row < batch->count; row++) {
         if (!repeats_frame(batch, row)) {
             uint32_t low = batch->starts[row], high = batch->ends[row], state = state_count++;
-            if (row && low == batch->starts[row - 1] && high > batch->ends[row - 1]) {
+            if (tree->by_partition) {
+                low = batch->partitions[row] + low / BATCH_ROWS;
+                high = batch->partitions[row] + (high - 1) / BATCH_ROWS + 1;
+            } else if (row && low == batch->starts[row - 1] && high > batch->ends[row - 1]) {
                 low = batch->ends[row - 1];
                 growing[growing_count] = state;
                 grown_from[growing_count++] = state - 1;

@@ -10,8 +10,8 @@
 typedef struct FrameTree FrameTree;
 
 /* On the calling thread. If `counted` is not NULL, its flags stand in for the call's filter. */
-MUST_CHECK Status frame_tree_create(const WindowRows *rows, const Aggregate *call, Type type,
-                                    const uint8_t *counted, FrameTree **out, Error *err);
+MUST_CHECK Status frame_tree_create(const WindowRows *rows, const WindowFunction *function,
+                                    Type type, const uint8_t *counted, FrameTree **out, Error *err);
 ColumnFacts frame_tree_facts(const FrameTree *tree);
 
 /* Thread-safe. The results for the batch's frames, in `space`. `*states` is the caller's room for

@@ -92,7 +92,7 @@ Status flag_first_values(const WindowRows *rows, const Aggregate *call, const ui
     TRY(ALLOC(rows->arena, flags.firsts, rows->sorted->count, err));
     TRY(arena_create_child(rows->arena, &scratch, err));
     TRY(value_order_create(rows, scratch, call, NULL, &flags.order, err));
-    ColumnId ids[] = {VALUE_ORDER_PARTITION, VALUE_ORDER_VALUE};
+    ColumnId ids[] = {VALUE_ORDER_PARTITION, VALUE_ORDER_SKIPPED, VALUE_ORDER_VALUE};
     TRY(sorted_rows_flag_starts(rows->query, scratch, flags.order,
                                 &(ColumnIds){.items = ids, .count = COUNT_OF(ids)}, &flags.starts,
                                 err));

@@ -70,7 +70,7 @@ static Status index_aggregate(const WindowRows *rows, WindowOutput *output, Sour
         return frame_string_create(rows, call, counted, &output->string, err);
     if (aggregate_needs_order(call->kind))
         return frame_percentile_create(rows, call, counted, &output->percentile, err);
-    TRY(frame_tree_create(rows, call, column->type, counted, &output->tree, err));
+    TRY(frame_tree_create(rows, output->function, column->type, counted, &output->tree, err));
     column->facts = frame_tree_facts(output->tree);
     return OK;
 }
