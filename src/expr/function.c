@@ -41,11 +41,14 @@ Status function_recover(Call *call) {
 Status function_apply(Arena *arena, const Expr *expr, const Value *args, Value *out, Error *err) {
     const Function *function = expr_function(expr);
     Operand operands[FUNCTION_MAX_PARAMS];
+    /* With the slack that a vector has. */
+    Int128 held[FUNCTION_MAX_PARAMS + ARENA_SLACK_BYTES / sizeof(Int128)] = {0};
     assert(expr->arg_count <= FUNCTION_MAX_PARAMS && !function->takes_nulls && !function->prepare);
     *out = value_null(expr->type);
     for (int i = 0; i < expr->arg_count; i++) {
         if (args[i].is_null) return OK;
-        operands[i] = (Operand){&args[i].as, NULL, type_width(args[i].type)};
+        size_t width = type_width(args[i].type);
+        operands[i] = (Operand){memcpy(&held[i], &args[i].as, width), NULL, width};
     }
     Call call = {.expr = expr,
                  .function = function,
@@ -55,7 +58,8 @@ Status function_apply(Arena *arena, const Expr *expr, const Value *args, Value *
                  .args = operands,
                  .count = 1,
                  .out = &out->as,
-                 .out_width = type_width(expr->type)};
+                 .out_width = type_width(expr->type),
+                 .limits = type_range(expr->type)};
     if (function->row(&call) != OK) TRY(function_recover(&call));
     out->is_null = call.gave_null;
     return OK;
@@ -132,16 +136,11 @@ void call_fill_out_of_range(Call *call) {
     }
 }
 
-Status give_held(Call *call, Int128 held) {
-    const Expr *expr = call->expr;
-    Range limits = type_range(expr->type);
-    if (UNLIKELY(!range_holds(limits, held))) {
-        if (expr->kind != EXPR_CAST || expr->cast != CAST_COMPARE) return FAIL_OUT_OF_RANGE(call);
-        held = held < 0 ? limits.min - 1 : limits.max + 1;
-    }
-    if (call->out_width == sizeof(Int128)) return give_bytes(call, &held, sizeof held);
-    if (call->out_width == sizeof(int64_t)) return give_int64(call, (int64_t)held);
-    return give_int32(call, (int32_t)held);
+Status call_pass_limits(Call *call, Int128 *held) {
+    if (call->expr->kind != EXPR_CAST || call->expr->cast != CAST_COMPARE)
+        return FAIL_OUT_OF_RANGE(call);
+    *held = *held < 0 ? call->limits.min - 1 : call->limits.max + 1;
+    return OK;
 }
 
 Status give_float(Call *call, double value, bool may_be_infinite) {

@@ -37,6 +37,7 @@ typedef struct {
 
     void *out;
     size_t out_width;
+    Range limits; /* of the integer that the result holds, if it holds one */
     bool gave_null;
     Buffer *built; /* made by call_start_text */
 } Call;
@@ -210,10 +211,16 @@ static ALWAYS_INLINE Status give_double(Call *call, double value) {
 static ALWAYS_INLINE Status give_interval(Call *call, Interval value) {
     return give_bytes(call, &value, sizeof value);
 }
+/* Word by word, since a processor stalls when one load needs two recent stores. */
+static ALWAYS_INLINE Status give_view(Call *call, Text view) {
+    Text *out = (Text *)call->out + call->row;
+    out->words[0] = view.words[0];
+    out->words[1] = view.words[1];
+    return OK;
+}
 /* The bytes must be an argument's or lie in `scratch`, unless there are at most 12. */
 static ALWAYS_INLINE Status give_text(Call *call, const char *data, size_t length) {
-    Text text = text_view(data, length);
-    return give_bytes(call, &text, sizeof text);
+    return give_view(call, text_view(data, length));
 }
 static ALWAYS_INLINE Status give_null(Call *call) {
     call->gave_null = true;
@@ -221,8 +228,20 @@ static ALWAYS_INLINE Status give_null(Call *call) {
 }
 /* Copies bytes that lie anywhere. */
 MUST_CHECK Status give_text_copy(Call *call, const char *data, size_t length);
+/* Fails, or under CAST_COMPARE moves `*held` to just past the limits. */
+MUST_CHECK Status call_pass_limits(Call *call, Int128 *held);
 /* Gives the integer that the result's type holds, or fails if it is out of the type's range. */
-MUST_CHECK Status give_held(Call *call, Int128 held);
+static inline Status give_held(Call *call, Int128 held) {
+    if (UNLIKELY(!range_holds(call->limits, held))) {
+        Int128 clamped = held;
+        TRY(call_pass_limits(call, &clamped));
+        held = clamped;
+    }
+    if (call->out_width == sizeof(int64_t)) return give_int64(call, (int64_t)held);
+    if (call->out_width == sizeof(int32_t)) return give_int32(call, (int32_t)held);
+    *(Int128 *)result_at(call) = held;
+    return OK;
+}
 /* Rounds to the result's type. Fails if finite arguments gave an infinite result. */
 MUST_CHECK Status give_float(Call *call, double value, bool may_be_infinite);
 /* Room in `scratch` for a result; fails past TEXT_MAX_BYTES. */

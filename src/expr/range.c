@@ -20,7 +20,9 @@ Range type_range(Type type) {
     case TYPE_DATE: return (Range){FIRST_DAY, LAST_DAY};
     case TYPE_TIME: return (Range){0, MICROS_PER_DAY};
     /* The two ends are left for CAST_COMPARE. */
-    case TYPE_TIMESTAMP: return (Range){INT64_MIN + 1, INT64_MAX - 1};
+    case TYPE_TIMESTAMP:
+        return (Range){type.unit == UNIT_MICROS ? FIRST_DAY * MICROS_PER_DAY : INT64_MIN + 1,
+                       INT64_MAX - 1};
     default: return (Range){INT64_MIN, INT64_MAX};
     }
 }

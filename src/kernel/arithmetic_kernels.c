@@ -78,6 +78,16 @@ static bool integers(Arithmetic op, const void *a, const void *b, size_t width, 
     return width == 4 ? integer_ops(op, a, b, 4, count, out) : integer_ops(op, a, b, 8, count, out);
 }
 
+/* Each kind of rounding is a push away from zero, and then truncation. */
+static void divide_rounding(const int64_t *restrict values, int64_t divisor, Rounding rounding,
+                            uint32_t count, int64_t *restrict out) {
+    int64_t half = rounding == ROUND_NEAREST ? divisor / 2 : 0;
+    int64_t up = rounding == ROUND_UP ? divisor - 1 : half;
+    int64_t down = rounding == ROUND_DOWN ? divisor - 1 : half;
+    for (size_t i = 0; i < count; i++)
+        out[i] = (int64_t)((double)(values[i] + (values[i] < 0 ? -down : up)) / (double)divisor);
+}
+
 static ALWAYS_INLINE bool double_loop(Arithmetic op, const double *restrict a,
                                       const double *restrict b, size_t count,
                                       double *restrict out) {
@@ -143,7 +153,7 @@ static void widen(const int64_t *restrict values, uint32_t count, Int128 *out) {
 
 /* Neri and Schneider's form of the calendar, which needs only 32-bit lanes. Years begin in March,
  * and are shifted by whole eras of 400 to make them positive. */
-static ALWAYS_INLINE bool date_field_loop(DateField field, const int32_t *restrict days,
+static ALWAYS_INLINE bool date_field_loop(DateField field, const int64_t *restrict days,
                                           size_t count, int64_t *restrict out) {
     enum { ERA_DAYS = 146097, ERAS = 82, SHIFT_DAYS = 719468 + ERAS * ERA_DAYS };
     uint32_t bits = 0;
@@ -155,12 +165,13 @@ static ALWAYS_INLINE bool date_field_loop(DateField field, const int32_t *restri
         out[i] = field == DATE_YEAR    ? (int32_t)(year + is_next_year)
                  : field == DATE_MONTH ? (int32_t)((month_and_day >> 16) - 12 * is_next_year)
                                        : (int32_t)((month_and_day & 0xffff) / 2141 + 1);
-        bits |= shifted | (shifted - (ERAS * ERA_DAYS + 306));
+        bits |= shifted | (shifted - (ERAS * ERA_DAYS + 306)) |
+                -(uint32_t)(days[i] != (int32_t)days[i]);
     }
     return bits >> 30 == 0;
 }
 
-static bool date_field(DateField field, const int32_t *days, uint32_t count, int64_t *out) {
+static bool date_field(DateField field, const int64_t *days, uint32_t count, int64_t *out) {
     switch (field) {
     case DATE_YEAR: return date_field_loop(DATE_YEAR, days, count, out);
     case DATE_MONTH: return date_field_loop(DATE_MONTH, days, count, out);
@@ -171,6 +182,7 @@ static bool date_field(DateField field, const int32_t *days, uint32_t count, int
 const ArithmeticKernels KERNELS_NAME(arithmetic_kernels) = {
     .affine = affine,
     .integers = integers,
+    .divide_rounding = divide_rounding,
     .doubles = doubles,
     .to_double = to_double,
     .narrow = narrow,

@@ -14,6 +14,9 @@ typedef enum {
     ARITHMETIC_MODULO,
 } Arithmetic;
 
+/* Halves go away from zero. */
+typedef enum { ROUND_NEAREST, ROUND_TO_ZERO, ROUND_DOWN, ROUND_UP } Rounding;
+
 typedef enum { DATE_YEAR, DATE_MONTH, DATE_DAY } DateField;
 
 /* Integers up to this size, and the whole part of their quotients, are exact as doubles. */
@@ -27,6 +30,9 @@ typedef struct {
      * fit the width. Returns false if a divisor is 0. */
     bool (*integers)(Arithmetic op, const void *a, const void *b, size_t width, uint32_t count,
                      void *out);
+    /* The values and the divisor, which is positive, must be within EXACT_IN_DOUBLE. */
+    void (*divide_rounding)(const int64_t *values, int64_t divisor, Rounding rounding,
+                            uint32_t count, int64_t *out);
     /* Any `op` but the modulo. Returns false if a result is not finite or may have underflowed. */
     bool (*doubles)(Arithmetic op, const double *a, const double *b, uint32_t count, double *out);
     /* out[i] = values[i] / divisor. Returns whether every value is within EXACT_IN_DOUBLE. */
@@ -36,7 +42,7 @@ typedef struct {
     bool (*narrow)(const Int128 *values, uint32_t count, int64_t *out);
     void (*widen)(const int64_t *values, uint32_t count, Int128 *out);
     /* Of days since 1970. Returns false if one is before year 1, or millions of years away. */
-    bool (*date_field)(DateField field, const int32_t *days, uint32_t count, int64_t *out);
+    bool (*date_field)(DateField field, const int64_t *days, uint32_t count, int64_t *out);
 } ArithmeticKernels;
 
 DECLARE_KERNELS(ArithmeticKernels, arithmetic_kernels)

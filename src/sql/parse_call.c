@@ -71,18 +71,30 @@ static void swap_first_args(AstExpr *node) {
     args[1] = first;
 }
 
-static Status parse_extract(Parser *p, AstExpr *node) {
+/* A bare word that is passed as text. */
+static Status parse_word_arg(Parser *p, AstExpr *node) {
     int position = here(p);
-    const char *unit;
-    AstExpr *field;
+    const char *word;
+    AstExpr *literal;
+    TRY(take_lower_text(p, &word));
+    TRY(node_literal(p, AST_STRING, position, word, &literal));
+    return node_add_arg(p, node, literal);
+}
+
+static Status parse_extract(Parser *p, AstExpr *node) {
     if (!token_is_name(peek(p, 0)) && peek(p, 0)->kind != TOKEN_STRING)
         return FAIL_EXPECTED(p, "YEAR, MONTH or another field");
-    TRY(take_lower_text(p, &unit));
-    TRY(node_literal(p, AST_STRING, position, unit, &field));
-    TRY(node_add_arg(p, node, field));
+    TRY(parse_word_arg(p, node));
     TRY(expect(p, "FROM"));
     node->call.name = "date_part";
     return parse_arg(p, node);
+}
+
+static Status parse_normalize(Parser *p, AstExpr *node) {
+    TRY(parse_arg(p, node));
+    if (!take(p, ",")) return OK;
+    if (!token_is_name(peek(p, 0))) return parse_arg(p, node);
+    return parse_word_arg(p, node);
 }
 
 static Status parse_position(Parser *p, AstExpr *node) {
@@ -191,6 +203,7 @@ Status parse_call(Parser *p, AstExpr **out) {
                          : at(p, "POSITION")  ? parse_position
                          : at(p, "SUBSTRING") ? parse_substring
                          : at(p, "TRIM")      ? parse_trim
+                         : at(p, "NORMALIZE") ? parse_normalize
                          : at(p, "OVERLAY")   ? parse_overlay
                                               : parse_plain_args;
     const char *name;

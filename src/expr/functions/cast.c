@@ -7,7 +7,7 @@
 #include "column/calendar.h"
 #include "column/numeric.h"
 #include "column/spelling.h"
-#include "expr/function.h"
+#include "expr/functions/batch.h"
 
 #define NANOS_PER_SECOND INT64_C(1000000000)
 
@@ -62,17 +62,26 @@ static Status scale(Call *call) {
     return give_held(call, scaled);
 }
 
+static bool scale_batch(Call *call) {
+    Ratio ratio = cast_ratio(arg_type(call, 0), call->expr->type);
+    Rounding rounding = type_is_moment(call->expr->type) ? ROUND_DOWN : ROUND_NEAREST;
+    return ratio.times == 1 &&
+           batch_give(call, batch_divide(call, batch_arg(call, 0), ratio.over, rounding));
+}
+
 static Status exact_to_float(Call *call) {
     return give_float(call, numeric_to_double(arg_held(call, 0), arg_type(call, 0).scale), false);
 }
 
 static bool exact_to_float_batch(Call *call) {
-    const Operand *arg = &call->args[0];
-    if (arg->width == sizeof(Int128) || call->expr->type.id == TYPE_REAL) return false;
+    Operand arg = call->args[0];
+    if (arg.width == sizeof(Int128)) arg = (Operand){batch_arg(call, 0), NULL, sizeof(int64_t)};
     int digits = arg_type(call, 0).scale;
-    bool rounded_once = arithmetic_kernels(call->query->isa)
-                            ->to_double(arg->data, arg->width, (double)numeric_power(digits),
-                                        call->count, call->out);
+    if (arg.data == NULL || call->expr->type.id == TYPE_REAL || digits > NUMERIC_INT64_DIGITS)
+        return false;
+    bool rounded_once =
+        arithmetic_kernels(call->query->isa)
+            ->to_double(arg.data, arg.width, (double)numeric_power(digits), call->count, call->out);
     return rounded_once || digits == 0;
 }
 
@@ -118,9 +127,10 @@ Type cast_float_numeric_type(const Value *value, Type fallback) {
 
 /* Any fraction becomes one half. */
 static Status float_to_comparable(Call *call) {
-    double value = arg_double(call, 0), whole = floor(value);
-    if (!(fabs(value) < 0x1p64)) return give_too_large(call, value < 0);
-    return give_held(call, (Int128)whole * 10 + (whole == value ? 0 : 5));
+    double value = arg_double(call, 0);
+    if (!(value >= -0x1p63 && value < 0x1p63)) return give_too_large(call, value < 0);
+    int64_t whole = (int64_t)value, half = (value > (double)whole) - (value < (double)whole);
+    return give_held(call, (Int128)whole * 10 + half * 5);
 }
 
 static Status float_to_numeric(Call *call) {
@@ -196,9 +206,11 @@ static const struct {
     unsigned from, to;
     Function function;
 } CASTS[] = {
-    {EXACTS, EXACTS, {"cast", .row = scale}},
-    {ONLY(TYPE_TIMESTAMP), ONLY(TYPE_DATE), {"cast", .row = scale, .risk = RISK_NONE}},
-    {MOMENTS, MOMENTS, {"cast", .row = scale}},
+    {EXACTS, EXACTS, {"cast", .row = scale, .batch = scale_batch}},
+    {ONLY(TYPE_TIMESTAMP),
+     ONLY(TYPE_DATE),
+     {"cast", .row = scale, .batch = scale_batch, .risk = RISK_NONE}},
+    {MOMENTS, MOMENTS, {"cast", .row = scale, .batch = scale_batch}},
     {EXACTS,
      FLOATS,
      {"cast", .row = exact_to_float, .risk = RISK_NONE, .batch = exact_to_float_batch}},

@@ -20,12 +20,11 @@ static ALWAYS_INLINE Cursor arg_cursor(const Call *call, int arg) {
 static ALWAYS_INLINE Cursor arg_cursor_or(const Call *call, int arg, const char *fallback) {
     return arg_is_given(call, arg) ? arg_cursor(call, arg) : string_cursor(fallback);
 }
-/* Gives a part of an argument. */
+/* Gives a part of an argument, or of what call_reserve gave. */
 static ALWAYS_INLINE Status give_cursor(Call *call, Cursor text) {
-    /* Only a maker's single values lack the slack that the quicker form reads. */
-    if (call->query == NULL) return give_text(call, text.at, cursor_length(text));
+
     Text view = text_view_padded(text.at, (uint32_t)cursor_length(text));
-    return give_bytes(call, &view, sizeof view);
+    return give_view(call, view);
 }
 MUST_CHECK static inline Status call_append_cursor(Call *call, Cursor text) {
     return call_append(call, text.at, cursor_length(text));
@@ -62,8 +61,16 @@ static ALWAYS_INLINE const char *after_characters(Cursor text, int64_t count) {
 
 /* The first occurrence of `part`, or NULL. */
 static inline const char *find_text(Cursor text, Cursor part) {
-    if (cursor_length(part) == 1) return memchr(text.at, *part.at, cursor_length(text));
-    return memmem(text.at, cursor_length(text), part.at, cursor_length(part));
+    /* memmem is linear, but takes longer to set up than short text takes to search. */
+    enum { SHORT_TEXT_BYTES = 128 };
+    size_t length = cursor_length(part);
+    if (length == 0 || cursor_length(text) > SHORT_TEXT_BYTES)
+        return memmem(text.at, cursor_length(text), part.at, length);
+    for (; cursor_length(text) >= length; text.at++) {
+        text.at = memchr(text.at, *part.at, cursor_length(text) - length + 1);
+        if (text.at == NULL || length == 1 || memcmp(text.at, part.at, length) == 0) return text.at;
+    }
+    return NULL;
 }
 
 static inline bool starts_with_text(Cursor text, Cursor start) {

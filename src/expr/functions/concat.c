@@ -7,17 +7,15 @@ static ALWAYS_INLINE Status give_joined(Call *call, int first, Cursor separator)
     for (int i = first; i < call->expr->arg_count; i++)
         if (!arg_is_null(call, i)) bytes += arg_text(call, i)->length + gap;
     if (bytes == 0) return give_text(call, "", 0);
-    char small[2 * TEXT_INLINE_BYTES] = {0}, *out = small;
-    if (bytes > TEXT_INLINE_BYTES) TRY(call_reserve(call, bytes, &out));
+    char *out;
+    TRY(call_reserve(call, bytes, &out));
     char *end = out;
     for (int i = first; i < call->expr->arg_count; i++) {
         if (arg_is_null(call, i)) continue;
         const Text *part = arg_text(call, i);
         end = mempcpy(mempcpy(end, text_data(part), part->length), separator.at, gap);
     }
-    Text text =
-        call->query ? text_view_padded(out, (uint32_t)(bytes - gap)) : text_view(out, bytes - gap);
-    return give_bytes(call, &text, sizeof text);
+    return give_cursor(call, (Cursor){out, end - gap});
 }
 
 static Status concat(Call *call) { return give_joined(call, 0, string_cursor("")); }

@@ -1,6 +1,7 @@
 /* Reading, truncating to and counting the fields of dates, times and intervals. The field's name
  * is the first argument. */
 #include "column/numeric.h"
+#include "expr/functions/batch.h"
 #include "expr/functions/characters.h"
 #include "expr/functions/moment.h"
 
@@ -185,6 +186,11 @@ static Status date_part(Call *call) {
                                           : give_int64(call, (int64_t)held);
 }
 
+static const int64_t *batch_days(Call *call) {
+    bool is_date = arg_type(call, 1).id == TYPE_DATE;
+    return batch_divide(call, batch_arg(call, 1), is_date ? 1 : MICROS_PER_DAY, ROUND_DOWN);
+}
+
 static bool date_part_batch(Call *call) {
     if (call->state == NULL) return false;
     FieldId field = *(const FieldId *)call->state;
@@ -192,8 +198,7 @@ static bool date_part_batch(Call *call) {
     DateField wanted = field == FIELD_YEAR    ? DATE_YEAR
                        : field == FIELD_MONTH ? DATE_MONTH
                                               : DATE_DAY;
-    return arithmetic_kernels(call->query->isa)
-        ->date_field(wanted, call->args[1].data, call->count, call->out);
+    return batch_give(call, batch_date_field(call, batch_days(call), wanted));
 }
 
 static Range date_part_range(const Expr *call, const Schema *input) {
@@ -231,6 +236,20 @@ static Status truncate_timestamp(Call *call) {
     CivilDate first = {(int32_t)floor_divide(months, MONTHS_PER_YEAR),
                        (int32_t)floor_modulo(months, MONTHS_PER_YEAR) + 1, 1};
     return give_timestamp(call, calendar_to_days(first), 0);
+}
+
+static bool truncate_batch(Call *call) {
+    if (call->state == NULL) return false;
+    FieldId unit = *(const FieldId *)call->state;
+    if (unit == FIELD_MONTH) {
+        const int64_t *days = batch_days(call);
+        const int64_t *eves = batch_subtract(call, days, batch_date_field(call, days, DATE_DAY));
+        return batch_give(call, batch_affine(call, eves, MICROS_PER_DAY, MICROS_PER_DAY));
+    }
+    if (FIELDS[unit].micros == 0) return false;
+    const int64_t *since_first = batch_affine(call, batch_arg(call, 1), 1, -first_micros(unit));
+    const int64_t *numbers = batch_divide(call, since_first, FIELDS[unit].micros, ROUND_DOWN);
+    return batch_give(call, batch_affine(call, numbers, FIELDS[unit].micros, first_micros(unit)));
 }
 
 static Status truncate_interval(Call *call) {
@@ -277,11 +296,16 @@ static Status bind_field_function(Binding *binding) {
     { name, {PARAM_ANY}, .bind = bind_field_function }
 
 const Function DATE_FIELD_FUNCTIONS[] = {
-    {PART_OF(PARAM_TIMESTAMP), .range = date_part_range},
+    {PART_OF(PARAM_TIMESTAMP), .range = date_part_range, .batch = date_part_batch},
     {PART_OF(PARAM_DATE), .range = date_part_range, .batch = date_part_batch},
     {PART_OF(PARAM_TIME)},
     {PART_OF(PARAM_INTERVAL)},
-    {"date_trunc", {PARAM_TEXT, PARAM_TIMESTAMP}, TYPE_TIMESTAMP, truncate_timestamp, BY_UNIT},
+    {"date_trunc",
+     {PARAM_TEXT, PARAM_TIMESTAMP},
+     TYPE_TIMESTAMP,
+     truncate_timestamp,
+     BY_UNIT,
+     .batch = truncate_batch},
     {"date_trunc", {PARAM_TEXT, PARAM_INTERVAL}, TYPE_INTERVAL, truncate_interval, BY_UNIT},
     {"date_diff", {PARAM_TEXT, PARAM_TIMESTAMP, PARAM_TIMESTAMP}, TYPE_BIGINT, date_diff, BY_UNIT},
     {"date_diff", {PARAM_TIMESTAMP, PARAM_TIMESTAMP}, .bind = bind_days_between},

@@ -342,7 +342,9 @@ typedef struct {
     bool is_zone_west;
 } Reading;
 
-static bool is_separator(char c) { return c > 0 && !is_letter(c) && !is_digit(c); }
+static bool is_separator(char c) {
+    return (unsigned char)c < 0x80 && !is_letter(c) && !is_digit(c);
+}
 
 static bool read_name(const Token *token, Cursor *text, int64_t *value) {
     const char *const *names = names_of(token);

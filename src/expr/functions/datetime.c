@@ -1,6 +1,7 @@
 /* Arithmetic on dates, times, timestamps and intervals; making them; the clock. */
 #include <math.h>
 
+#include "expr/functions/batch.h"
 #include "expr/functions/characters.h"
 #include "expr/functions/moment.h"
 
@@ -31,6 +32,13 @@ static Status shift_timestamp(Call *call) {
     int64_t sign = sign_of(call),
             days = add_months_to(moment.days, sign * by.months) + sign * by.days;
     return give_timestamp(call, days, moment.micros + (Int128)sign * by.micros);
+}
+
+static bool shift_batch(Call *call) {
+    const Expr *by = call->expr->args[1];
+    if (!expr_is_known_constant(by) || by->constant.as.interval.months) return false;
+    Int128 micros = sign_of(call) * interval_span(by->constant.as.interval);
+    return batch_give(call, batch_affine(call, batch_arg(call, 0), 1, micros));
 }
 
 static Status shift_time(Call *call) {
@@ -285,8 +293,8 @@ static Status bind_date(Binding *binding) {
 #define TIME_FIELDS PARAM_BIGINT, PARAM_BIGINT, PARAM_DOUBLE
 
 const Function DATETIME_FUNCTIONS[] = {
-    BINARY("+", TIMESTAMP, INTERVAL, TIMESTAMP, shift_timestamp),
-    BINARY("-", TIMESTAMP, INTERVAL, TIMESTAMP, shift_timestamp),
+    {"+", {PARAM_TIMESTAMP, PARAM_INTERVAL}, TYPE_TIMESTAMP, shift_timestamp, .batch = shift_batch},
+    {"-", {PARAM_TIMESTAMP, PARAM_INTERVAL}, TYPE_TIMESTAMP, shift_timestamp, .batch = shift_batch},
     BINARY("-", TIMESTAMP, TIMESTAMP, INTERVAL, subtract_timestamps),
     BINARY("+", TIME, INTERVAL, TIME, shift_time),
     BINARY("-", TIME, INTERVAL, TIME, shift_time),

@@ -1,6 +1,6 @@
-/* LIKE, ILIKE and SIMILAR TO. */
+/* LIKE, ILIKE, SIMILAR TO, and the tests for one fixed piece. */
 #include "expr/functions/characters.h"
-#include "kernel/pattern_kernels.h"
+#include "kernel/text_kernels.h"
 
 static Status check_pattern(Call *call, Cursor pattern) {
     size_t escapes = 0;
@@ -37,7 +37,17 @@ static Status like(Call *call) {
     }
 }
 
-/* Splits a constant pattern at its percent signs, if it has some and no underscore. */
+/* A constant pattern's fixed pieces, for the kernel. */
+typedef struct {
+    Pattern pattern;
+    bool is_loose; /* underscores count as percent signs, so a match needs a second look */
+} Search;
+
+static Status keep_search(Call *call, Search search) {
+    call->state = arena_copy(call->arena, &search, 1, sizeof search);
+    return ARENA_CHECK(call->arena, call->state, call->err);
+}
+
 static Status prepare_like(Call *call) {
     if (!expr_is_known_constant(call->expr->args[1])) return OK;
     Cursor source = text_cursor(&call->expr->args[1]->constant.as.text);
@@ -46,9 +56,10 @@ static Status prepare_like(Call *call) {
     char *bytes;
     TRY(ALLOC(call->arena, bytes, cursor_length(source) + 1, call->err));
     Piece piece = {bytes, 0};
+    bool is_loose = false;
     while (!cursor_done(&source)) {
-        if (*source.at == '_') return OK;
-        if (cursor_take(&source, '%')) {
+        is_loose |= *source.at == '_';
+        if (cursor_take(&source, '%') || cursor_take(&source, '_')) {
             if (piece.length || pieces.count == 0)
                 TRY(LIST_PUSH(call->arena, pieces, piece, call->err));
             piece = (Piece){bytes, 0};
@@ -58,17 +69,48 @@ static Status prepare_like(Call *call) {
             piece.length++;
         }
     }
-    if (pieces.count == 0) return OK;
+    if (pieces.count == 0) return keep_search(call, (Search){{piece, {bytes, 0}, NULL, 0}, true});
     Pattern pattern = {pieces.items[0], piece, pieces.items + 1, pieces.count - 1};
-    call->state = arena_copy(call->arena, &pattern, 1, sizeof pattern);
-    return ARENA_CHECK(call->arena, call->state, call->err);
+    return keep_search(call, (Search){pattern, is_loose});
 }
 
-static bool like_batch(Call *call) {
-    if (call->state == NULL) return false;
-    pattern_kernels(call->query->isa)
-        ->match(call->state, call->args[0].data, call->rows, call->row_count, call->out);
+static bool search_batch(Call *call) {
+    const Search *search = call->state;
+    if (search == NULL) return false;
+    text_kernels(call->query->isa)
+        ->match(&search->pattern, call->args[0].data, call->rows, call->row_count, call->out);
+    for (uint32_t i = 0; search->is_loose && i < call->row_count; i++) {
+        call->row = call->rows ? call->rows[i] : i;
+        if (*(const uint8_t *)result_at(call) && like(call) != OK) return false;
+    }
     return true;
+}
+
+static Status starts_with(Call *call) {
+    return give_boolean(call, starts_with_text(arg_cursor(call, 0), arg_cursor(call, 1)));
+}
+
+static Status ends_with(Call *call) {
+    Cursor text = arg_cursor(call, 0), end = arg_cursor(call, 1);
+    if (cursor_length(end) < cursor_length(text)) text.at = text.end - cursor_length(end);
+    return give_boolean(call, starts_with_text(text, end));
+}
+
+static Status contains(Call *call) {
+    return give_boolean(call, find_text(arg_cursor(call, 0), arg_cursor(call, 1)) != NULL);
+}
+
+static Status prepare_piece(Call *call) {
+    const Text *text = &call->expr->args[1]->constant.as.text;
+    if (!expr_is_known_constant(call->expr->args[1]) || text->length == 0) return OK;
+    Piece *piece;
+    TRY(ALLOC(call->arena, piece, 1, call->err));
+    *piece = (Piece){text_data(text), text->length};
+    Piece none = {piece->bytes, 0};
+    RowFunction *test = call->function->row;
+    Pattern pattern = {test == starts_with ? *piece : none, test == ends_with ? *piece : none,
+                       piece, test == contains};
+    return keep_search(call, (Search){pattern, false});
 }
 
 static Status arg_escape(Call *call, Cursor *escape) {
@@ -143,11 +185,19 @@ static Status bind_similar_to(Binding *binding) {
     return binding_replace(binding, "~", binding->args, 2);
 }
 
+#define FINDS_PIECE(name, function)                                                                \
+    {                                                                                              \
+        name, {PARAM_TEXT, PARAM_TEXT}, TYPE_BOOLEAN, function,                                    \
+            .risk = RISK_NONE, .prepare = prepare_piece, .batch = search_batch                     \
+    }
 #define MATCHES {PARAM_TEXT, PARAM_TEXT, PARAM_TEXT}, TYPE_BOOLEAN, .optional = 1
 
 const Function LIKE_FUNCTIONS[] = {
     {"like", MATCHES, .row = like, .risk = RISK_OPTIONS, .bind = bind_like, .prepare = prepare_like,
-     .batch = like_batch},
+     .batch = search_batch},
+    FINDS_PIECE("starts_with", starts_with),
+    FINDS_PIECE("ends_with", ends_with),
+    FINDS_PIECE("contains", contains),
     {"ilike", MATCHES, .bind = bind_ilike},
     {"similar_to", MATCHES, .bind = bind_similar_to},
     {"like_escape", {PARAM_TEXT, PARAM_TEXT}, TYPE_TEXT, like_escape, .risk = RISK_OPTIONS},

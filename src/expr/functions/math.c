@@ -2,7 +2,8 @@
 #include <math.h>
 
 #include "column/numeric.h"
-#include "expr/function.h"
+#include "expr/functions/batch.h"
+#include "kernel/digits.h"
 #include "kernel/hash.h"
 
 static Status exact_abs(Call *call) {
@@ -20,8 +21,6 @@ static Status bind_sign(Binding *binding) {
     binding->type = type_numeric(1, 0);
     return OK;
 }
-
-typedef enum { ROUND_NEAREST, ROUND_TO_ZERO, ROUND_DOWN, ROUND_UP } Rounding;
 
 /* With a constant number of decimals the result has just those; otherwise it keeps the scale. */
 static Status bind_rounding(Binding *binding) {
@@ -58,9 +57,27 @@ static Status exact_trunc(Call *call) { return round_exact(call, ROUND_TO_ZERO);
 static Status exact_floor(Call *call) { return round_exact(call, ROUND_DOWN); }
 static Status exact_ceil(Call *call) { return round_exact(call, ROUND_UP); }
 
+static bool round_batch(Call *call) {
+    if (arg_is_given(call, 1) && !expr_is_known_constant(call->expr->args[1])) return false;
+    RowFunction *row = call->function->row;
+    Rounding rounding = row == exact_round   ? ROUND_NEAREST
+                        : row == exact_trunc ? ROUND_TO_ZERO
+                        : row == exact_floor ? ROUND_DOWN
+                                             : ROUND_UP;
+    int scale = arg_type(call, 0).scale;
+    int64_t kept = arg_is_given(call, 1) ? MIN(call->expr->args[1]->constant.as.int64, scale) : 0;
+    if (kept < scale - NUMERIC_INT64_DIGITS) return false;
+    const int64_t *units =
+        batch_divide(call, batch_arg(call, 0), numeric_power(scale - (int)kept), rounding);
+    return batch_give(
+        call, batch_affine(call, units, numeric_power(call->expr->type.scale - (int)kept), 0));
+}
+
 static Status round_float_to_places(Call *call, double (*to_whole)(double)) {
-    double value = arg_double(call, 0), places = (double)arg_int64(call, 1),
-           power = pow(10, fabs(places));
+    double value = arg_double(call, 0), places = (double)arg_int64(call, 1);
+    double power = fabs(places) <= NUMERIC_INT64_DIGITS
+                       ? (double)digits_power((uint32_t)fabs(places))
+                       : pow(10, fabs(places));
     if (!isfinite(value) || (places >= 0 && !(fabs(value * power) < 0x1p53)))
         return give_double(call, value);
     if (isinf(power)) return give_double(call, 0);
@@ -256,17 +273,29 @@ const Function MATH_FUNCTIONS[] = {
      {PARAM_EXACT, PARAM_BIGINT},
      .row = exact_round,
      .optional = 1,
-     .bind = bind_rounding},
+     .bind = bind_rounding,
+     .batch = round_batch},
     {"round", {PARAM_DOUBLE, PARAM_BIGINT}, .row = float_round, .optional = 1},
     {"trunc",
      {PARAM_EXACT, PARAM_BIGINT},
      .row = exact_trunc,
      .optional = 1,
-     .bind = bind_rounding},
+     .bind = bind_rounding,
+     .batch = round_batch},
     {"trunc", {PARAM_DOUBLE, PARAM_BIGINT}, .row = float_trunc, .optional = 1},
-    {"floor", {PARAM_EXACT}, .row = exact_floor, .risk = RISK_NONE, .bind = bind_rounding},
+    {"floor",
+     {PARAM_EXACT},
+     .row = exact_floor,
+     .risk = RISK_NONE,
+     .bind = bind_rounding,
+     .batch = round_batch},
     {"floor", {PARAM_DOUBLE}, .row = float_floor, .risk = RISK_NONE},
-    {"ceil", {PARAM_EXACT}, .row = exact_ceil, .risk = RISK_NONE, .bind = bind_rounding},
+    {"ceil",
+     {PARAM_EXACT},
+     .row = exact_ceil,
+     .risk = RISK_NONE,
+     .bind = bind_rounding,
+     .batch = round_batch},
     {"ceil", {PARAM_DOUBLE}, .row = float_ceil, .risk = RISK_NONE},
     {"div", {PARAM_EXACT, PARAM_EXACT}, .row = exact_div, .bind = bind_div},
     OF_DOUBLE("sqrt", float_sqrt),

@@ -24,9 +24,7 @@ static ALWAYS_INLINE Moment arg_moment(const Call *call, int arg) {
 
 /* `micros` may be any number; fails if the sum is out of range. */
 static inline Status give_timestamp(Call *call, int64_t days, Int128 micros) {
-    micros += (Int128)days * MICROS_PER_DAY;
-    if (micros < (Int128)-JULIAN_DAY_OF_1970 * MICROS_PER_DAY) return FAIL_OUT_OF_RANGE(call);
-    return give_held(call, micros);
+    return give_held(call, (Int128)days * MICROS_PER_DAY + micros);
 }
 
 /* Monday is 0. */

@@ -5,7 +5,7 @@
 #include "expr/functions/characters.h"
 
 enum {
-    MATCH_STEP_LIMIT = 50 * 1000 * 1000,
+    MATCH_STEP_LIMIT = 10 * 1000 * 1000,
     MATCH_HEAP_LIMIT_KIB = 32 * 1024,
     /* Compiling to machine code pays only for a pattern that is used again and again. */
     USES_BEFORE_JIT = 32,

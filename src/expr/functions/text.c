@@ -1,5 +1,6 @@
 /* Measuring, cutting, padding and searching text. Places count characters from 1. */
 #include "expr/functions/characters.h"
+#include "kernel/text_kernels.h"
 
 /* No text is this long, so sums of clamped counts cannot overflow. */
 static int64_t arg_count_clamped(const Call *call, int arg) {
@@ -10,6 +11,10 @@ static int64_t arg_count_clamped(const Call *call, int arg) {
 
 static Status length(Call *call) {
     return give_int32(call, (int32_t)count_characters(arg_cursor(call, 0)));
+}
+static bool length_batch(Call *call) {
+    text_kernels(call->query->isa)->count_characters(call->args[0].data, call->count, call->out);
+    return true;
 }
 static Status octet_length(Call *call) {
     return give_int32(call, (int32_t)arg_text(call, 0)->length);
@@ -61,8 +66,12 @@ static Status right(Call *call) {
     return give_cursor(call, text);
 }
 
+static bool is_among(Cursor set, Cursor character) {
+    return cursor_length(set) == 1 ? *set.at == *character.at : find_text(set, character) != NULL;
+}
+
 static Cursor trim_start(Cursor text, Cursor set) {
-    for (Cursor rest = text; !cursor_done(&rest) && find_text(set, take_character(&rest));)
+    for (Cursor rest = text; !cursor_done(&rest) && is_among(set, take_character(&rest));)
         text = rest;
     return text;
 }
@@ -71,7 +80,7 @@ static Cursor trim_end(Cursor text, Cursor set) {
     while (!cursor_done(&text)) {
         Cursor last = {text.end - 1, text.end};
         while (last.at > text.at && is_continuation(*last.at)) last.at--;
-        if (!find_text(set, last)) break;
+        if (!is_among(set, last)) break;
         text.end = last.at;
     }
     return text;
@@ -204,22 +213,8 @@ static Status split_part(Call *call) {
     return give_text(call, field.at, is_found ? cursor_length(field) : 0);
 }
 
-static Status starts_with(Call *call) {
-    return give_boolean(call, starts_with_text(arg_cursor(call, 0), arg_cursor(call, 1)));
-}
-
-static Status ends_with(Call *call) {
-    Cursor text = arg_cursor(call, 0), end = arg_cursor(call, 1);
-    if (cursor_length(end) < cursor_length(text)) text.at = text.end - cursor_length(end);
-    return give_boolean(call, starts_with_text(text, end));
-}
-
-static Status contains(Call *call) {
-    return give_boolean(call, find_text(arg_cursor(call, 0), arg_cursor(call, 1)) != NULL);
-}
-
 const Function TEXT_FUNCTIONS[] = {
-    {"length", {PARAM_TEXT}, TYPE_INTEGER, length, .risk = RISK_NONE},
+    {"length", {PARAM_TEXT}, TYPE_INTEGER, length, .risk = RISK_NONE, .batch = length_batch},
     {"length", {PARAM_BYTES}, TYPE_INTEGER, octet_length, .risk = RISK_NONE},
     {"octet_length", {PARAM_TEXT}, TYPE_INTEGER, octet_length, .risk = RISK_NONE},
     {"octet_length", {PARAM_BYTES}, TYPE_INTEGER, octet_length, .risk = RISK_NONE},
@@ -269,8 +264,5 @@ const Function TEXT_FUNCTIONS[] = {
      TYPE_TEXT,
      split_part,
      .risk = RISK_OPTIONS},
-    {"starts_with", {PARAM_TEXT, PARAM_TEXT}, TYPE_BOOLEAN, starts_with, .risk = RISK_NONE},
-    {"ends_with", {PARAM_TEXT, PARAM_TEXT}, TYPE_BOOLEAN, ends_with, .risk = RISK_NONE},
-    {"contains", {PARAM_TEXT, PARAM_TEXT}, TYPE_BOOLEAN, contains, .risk = RISK_NONE},
     {0},
 };

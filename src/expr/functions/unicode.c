@@ -51,7 +51,7 @@ static ALWAYS_INLINE Status change_case_quickly(Call *call, LetterCase wanted) {
         if ((head | text.words[1]) & HIGH_BITS) return change_case(call, wanted);
         text.words[0] = text.length | flip_letters(head, first) << 32;
         text.words[1] = flip_letters(text.words[1], first);
-        return give_bytes(call, &text, sizeof text);
+        return give_view(call, text);
     }
     char *out;
     TRY(call_reserve(call, text.length, &out));

@@ -54,7 +54,8 @@ Status build_call(Evaluator *evaluator, Node *node, Form form, Error *err) {
                    .scratch = evaluator->scratch,
                    .err = err,
                    .out = node->space.data,
-                   .out_width = node->space.width};
+                   .out_width = node->space.width,
+                   .limits = type_range(expr->type)};
     node->state = call;
     node->run = run_call;
     TRY(ALLOC(evaluator->arena, call->args, expr->arg_count, err));

@@ -1,4 +1,4 @@
-#include "kernel/pattern_kernels.h"
+#include "kernel/text_kernels.h"
 
 #include "kernel/byte_vector.h"
 #include "kernel/unaligned.h"
@@ -55,4 +55,17 @@ static void match(const Pattern *pattern, const Text *texts, const uint32_t *row
     }
 }
 
-const PatternKernels KERNELS_NAME(pattern_kernels) = {.match = match};
+static void count_characters(const Text *texts, uint32_t count, int32_t *restrict out) {
+    enum { FIRST_LEAD_BYTE = -64 }; /* the bytes below it, as signed, continue a character */
+    for (uint32_t i = 0; i < count; i++) {
+        const char *data = text_data(&texts[i]);
+        uint32_t length = texts[i].length, continuing = 0;
+        for (uint32_t at = 0; at < length; at += BLOCK_BYTES) {
+            uint64_t mask = mask_first(block_below(data + at, FIRST_LEAD_BYTE), MIN(length - at, (uint32_t)BLOCK_BYTES));
+            if (mask) continuing += (uint32_t)__builtin_popcountll(mask);
+        }
+        out[i] = (int32_t)(length - continuing);
+    }
+}
+
+const TextKernels KERNELS_NAME(text_kernels) = {.match = match, .count_characters = count_characters};
