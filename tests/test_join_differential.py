@@ -4,9 +4,9 @@ Every case follows from its seed. TENON_JOIN_SEEDS=first:last runs others.
 """
 
 import collections
-import itertools
 import dataclasses
 import datetime
+import itertools
 import operator
 import os
 import pathlib
