@@ -90,7 +90,7 @@ static Status reader_advance(Reader *base, uint32_t *row_count, Error *err) {
         text_bytes += page.text_bytes;
     }
     if (text_bytes * (size_t)rows > BATCH_BYTES) rows = (int64_t)(BATCH_BYTES / text_bytes) + 1;
-    if (text_bytes) arena_reset(reader->workspace.window_text);
+    arena_reset(reader->workspace.window_text);
     *row_count = reader->window_rows = (uint32_t)MIN(rows, reader->morsel.end_row - reader->row);
     return OK;
 }
