@@ -10,6 +10,7 @@
 enum {
     MAX_COUNT = 1024,
     PREFETCH_AHEAD = 48,
+    RUNS_AHEAD = 16,
     CACHED_BYTES = 512 << 10, /* a table this small needs no prefetching */
 };
 
@@ -78,24 +79,32 @@ static void copy_rows(const char *rows, size_t stride, size_t bytes, uint32_t co
         copy_loop(rows, stride, bytes, 1, count, targets);
 }
 
-/* Bit i is set if a slot starts at the bucket's i-th 8 bytes and has that word. The vector forms
- * also load, and ignore, match flags that other threads are setting, which the thread sanitizer
- * would report. */
+/* Says which slots of the bucket have the word, for matched_offset. The vector forms also load, and
+ * ignore, match flags that other threads are setting, which the thread sanitizer would report. */
 static ALWAYS_INLINE unsigned bucket_match(const char *bucket, size_t slot_bytes, uint64_t word) {
-    unsigned lanes = 0, slot_lanes = slot_bytes == 8 ? 0xff : slot_bytes == 16 ? 0x55 : 0x11;
-#if defined(__AVX512F__) && !defined(__SANITIZE_THREAD__)
-    lanes = _mm512_cmpeq_epi64_mask(_mm512_load_si512(bucket), _mm512_set1_epi64((long long)word));
-#elif defined(__AVX2__) && !defined(__SANITIZE_THREAD__)
-    for (size_t half = 0; half < 2; half++) {
-        __m256i same = _mm256_cmpeq_epi64(_mm256_load_si256((const __m256i *)bucket + half),
-                                          _mm256_set1_epi64x((long long)word));
-        lanes |= (unsigned)_mm256_movemask_pd(_mm256_castsi256_pd(same)) << (4 * half);
-    }
+    unsigned lanes = 0;
+#if defined(__AVX2__) && !defined(__SANITIZE_THREAD__)
+    if (slot_bytes % 8 == 0) {
+#ifdef __AVX512F__
+        lanes = _mm512_cmpeq_epi64_mask(_mm512_load_si512(bucket), _mm512_set1_epi64((long long)word));
 #else
-    for (size_t at = 0; at < CACHE_LINE_BYTES; at += slot_bytes)
-        lanes |= (unsigned)(load_word(bucket + at) == word) << (at / 8);
+        for (size_t half = 0; half < 2; half++) {
+            __m256i same = _mm256_cmpeq_epi64(_mm256_load_si256((const __m256i *)bucket + half),
+                                              _mm256_set1_epi64x((long long)word));
+            lanes |= (unsigned)_mm256_movemask_pd(_mm256_castsi256_pd(same)) << (4 * half);
+        }
 #endif
-    return lanes & slot_lanes;
+        return lanes & (slot_bytes == 8 ? 0xff : slot_bytes == 16 ? 0x55 : 0x11);
+    }
+#endif
+    for (size_t slot = 0; slot < CACHE_LINE_BYTES / slot_bytes; slot++)
+        lanes |= (unsigned)(load_word(bucket + slot * slot_bytes) == word) << (slot_bytes % 8 ? slot : slot * slot_bytes / 8);
+    return lanes;
+}
+
+/* Of the first slot that matched; with none, an offset not to be used. */
+static ALWAYS_INLINE size_t matched_offset(unsigned lanes, size_t slot_bytes) {
+    return (size_t)__builtin_ctz(lanes | (slot_bytes % 8 ? 0x8 : 0x100)) * (slot_bytes % 8 ? slot_bytes : 8);
 }
 
 /* Monotonic in the hash, so a partition's keys fall in one region. */
@@ -127,7 +136,7 @@ static ALWAYS_INLINE char *claim_slot(char *buckets, uint32_t region_buckets, si
         unsigned same = bucket_match(line, slot_bytes, word);
         unsigned usable = same | bucket_match(line, slot_bytes, 0);
         *is_new = same == 0;
-        if (LIKELY(usable)) return line + 8 * (size_t)__builtin_ctz(usable);
+        if (LIKELY(usable)) return line + matched_offset(usable, slot_bytes);
     }
 }
 
@@ -173,6 +182,7 @@ static InsertResult insert(BucketTable *table, InsertMode mode, const uint64_t *
     switch (table->slot_bytes) {
     case 8: return insert_loop(table, INSERT_UNIQUE, 8, words, rows, stride, count, room);
     case 16: return insert_loop(table, INSERT_UNIQUE, 16, words, rows, stride, count, room);
+    case 21: return insert_loop(table, INSERT_UNIQUE, 21, words, rows, stride, count, room);
     default: return insert_loop(table, INSERT_UNIQUE, 32, words, rows, stride, count, room);
     }
 }
@@ -181,9 +191,9 @@ static InsertResult insert(BucketTable *table, InsertMode mode, const uint64_t *
 static ALWAYS_INLINE bool look(char *line, size_t slot_bytes, uint64_t word, char **slot,
                                uint8_t *found) {
     unsigned same = bucket_match(line, slot_bytes, word);
-    *slot = line + 8 * (size_t)__builtin_ctz(same | 0x100);
+    *slot = line + matched_offset(same, slot_bytes);
     *found = same != 0;
-    return (same == 0) & (load_word(line + CACHE_LINE_BYTES - slot_bytes) != 0);
+    return (same == 0) & (load_word(line + (CACHE_LINE_BYTES / slot_bytes - 1) * slot_bytes) != 0);
 }
 
 static ALWAYS_INLINE void find_loop(const BucketTable *table, size_t slot_bytes, bool prefetches,
@@ -229,6 +239,7 @@ static void find(const BucketTable *table, const uint64_t *words, uint32_t count
     switch (table->slot_bytes) {
     case 8: find_sized(table, 8, words, count, slots, found); break;
     case 16: find_sized(table, 16, words, count, slots, found); break;
+    case 21: find_sized(table, 21, words, count, slots, found); break;
     default: find_sized(table, 32, words, count, slots, found); break;
     }
     uint64_t any_zero = 0;
@@ -353,7 +364,10 @@ static uint32_t expand(const Hits *hits, size_t stride, uint32_t quota, uint32_t
         size_t wanted = MIN(lengths[hit], quota) - taken, length = MIN(wanted, limit - count);
         Addresses addresses = steps + ((uintptr_t)starts[hit] + taken * stride);
         Numbers numbers = (Numbers){0} + hit_probe_rows[hit];
-        __builtin_prefetch(starts[hit] + (taken + length) * stride);
+        /* The first and last rows of a run, whose fields follow the place of its word. */
+        size_t ahead = MIN(hit + RUNS_AHEAD, hit_count - 1);
+        __builtin_prefetch(starts[ahead] + 8);
+        __builtin_prefetch(starts[ahead] + MIN(lengths[ahead], 8U) * stride + 7);
         size_t at = 0;
         do {
             memcpy(rows + count + at, &addresses, sizeof addresses);

@@ -11,10 +11,15 @@
 typedef struct {
     char *buckets;
     uint32_t bucket_count, region_buckets;
-    uint32_t slot_bytes; /* 8, 16 or 32 */
+    uint32_t slot_bytes; /* as bucket_slot_bytes gives */
     bool has_zero;
     uint64_t seed;
 } BucketTable;
+
+/* A bucket has eight, four, three or two slots. `row_bytes` is at most 32. */
+static inline uint32_t bucket_slot_bytes(uint32_t row_bytes) {
+    return row_bytes <= 8 ? 8 : row_bytes <= 16 ? 16 : row_bytes <= 21 ? 21 : 32;
+}
 
 static inline char *bucket_table_zero_slot(const BucketTable *table) {
     return table->buckets + (size_t)table->bucket_count * CACHE_LINE_BYTES;

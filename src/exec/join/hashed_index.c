@@ -121,7 +121,7 @@ static Status fill_region(IndexBuild *build, uint32_t partition, Error *err) {
 /* Fuller buckets save memory and cost further misses. Buckets of fewer slots overflow sooner. */
 static double load_factor(uint32_t slot_bytes, double key_count) {
     if (key_count * slot_bytes <= SMALL_TABLE_BYTES) return 0.25;
-    return slot_bytes == 32 ? 0.5 : 0.6;
+    return slot_bytes == 32 ? 0.5 : slot_bytes > 16 ? 0.55 : 0.6;
 }
 
 static Status make_table(IndexBuild *build, InsertMode mode, double key_count, Error *err) {
@@ -129,11 +129,11 @@ static Status make_table(IndexBuild *build, InsertMode mode, double key_count, E
     const KeyedRows *rows = build->rows;
     uint32_t partition_count = rows->partitioner.count;
     uint32_t slot_bytes =
-        mode == INSERT_COUNT ? sizeof(RunSlot) : 1U << bit_width(rows->row_bytes - 1);
-    assert(slot_bytes <= MAX_SLOT_BYTES);
+        mode == INSERT_COUNT ? sizeof(RunSlot) : bucket_slot_bytes(rows->row_bytes);
+    uint32_t bucket_slots = CACHE_LINE_BYTES / slot_bytes;
     double region_keys = key_count / partition_count;
     double slots = (region_keys + 3 * sqrt(region_keys) + 4) / load_factor(slot_bytes, key_count);
-    uint32_t region_buckets = (uint32_t)ceil(slots * slot_bytes / CACHE_LINE_BYTES);
+    uint32_t region_buckets = (uint32_t)ceil(slots / bucket_slots);
     index->table = (BucketTable){.bucket_count = region_buckets * partition_count,
                                  .region_buckets = region_buckets,
                                  .slot_bytes = slot_bytes,

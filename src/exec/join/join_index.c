@@ -35,8 +35,11 @@ static uint32_t dropped_bytes(const JoinIndex *index) {
 Status index_build_row_array(IndexBuild *build, Error *err) {
     JoinIndex *index = build->index;
     index->stride = build->rows->row_bytes - dropped_bytes(index);
-    index->rows = arena_bytes(build->arena, build->rows->count * index->stride + WORD_BYTES);
-    return ARENA_CHECK(build->arena, index->rows, err);
+    char *bytes = arena_bytes(build->arena, build->rows->count * index->stride + 2 * (size_t)CACHE_LINE_BYTES);
+    TRY(ARENA_CHECK(build->arena, bytes, err));
+    /* Starting on a cache line, rows and runs of even sizes straddle none. */
+    index->rows = bytes + CACHE_LINE_BYTES + (-(uintptr_t)bytes & (CACHE_LINE_BYTES - 1)) - dropped_bytes(index);
+    return OK;
 }
 
 void index_build_place(const IndexBuild *build, const RowChunk *chunk, const uint32_t *positions) {

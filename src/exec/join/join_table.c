@@ -246,7 +246,7 @@ double join_table_peak_row_bytes(const JoinSpec *spec, uint32_t row_bytes, bool 
     bool moves = spec->branches.count == 1 && row_bytes <= (dense ? MAX_DENSE_ROW_BYTES : MAX_SLOT_BYTES);
     for (int i = 0; i < spec->branches.count; i++) {
         if (!moves) bytes += ENTRY_BYTES + WORD_BYTES + DIRECTORY_BYTES;
-        else bytes += dense ? row_bytes : MAX(2U << bit_width(row_bytes - 1), row_bytes - WORD_BYTES + DIRECTORY_BYTES);
+        else bytes += dense ? row_bytes : MAX(2 * bucket_slot_bytes(row_bytes), row_bytes - WORD_BYTES + DIRECTORY_BYTES);
         if (spec->branches.items[i].ranges.count) bytes += SORTING_BYTES;
     }
     return bytes;

@@ -3,7 +3,7 @@
 #include "exec/join/pairs.h"
 #include "kernel/unaligned.h"
 
-enum { MORSEL_ROWS = 64 * BATCH_ROWS };
+enum { MORSEL_ROWS = 48 * BATCH_ROWS }; /* whole buckets, whatever their slots */
 
 typedef enum { ROWS_KEPT, ROWS_INDEXED, ROWS_UNINDEXED } Which;
 
@@ -12,7 +12,7 @@ typedef struct {
     char *first;
     size_t count;
     uint32_t stride;
-    bool has_gaps; /* they are slots, and empty where the word is 0 */
+    bool in_buckets; /* they are slots, empty where the word is 0, and none straddles a bucket */
 } Stretch;
 
 typedef struct {
@@ -52,10 +52,12 @@ static Status reader_advance(Reader *base, uint32_t *row_count, Error *err) {
          takes_all = keep == KEEP_MARKED || reader->source->which != ROWS_KEPT;
     Stretch rest = reader->rest;
     char **rows = reader->rows;
-    for (; rest.count && count < limit; rest.count--, rest.first += rest.stride) {
-        bool is_row = !rest.has_gaps || load_word(rest.first) != 0;
+    for (; rest.count && count < limit; rest.count--) {
+        bool is_row = !rest.in_buckets || load_word(rest.first) != 0;
         rows[count] = rest.first;
         count += is_row & (takes_all | (rest.first[flag_offset] == wanted));
+        rest.first += rest.stride;
+        rest.first += rest.in_buckets & ((uintptr_t)rest.first % CACHE_LINE_BYTES == CACHE_LINE_BYTES - 1);
     }
     reader->rest = rest;
     *row_count = count;
@@ -121,8 +123,9 @@ static Status open_reader(Scan *scan, Arena *arena, Reader **out, Error *err) {
 
 static Status add_rows(Arena *arena, TableRows *source_rows, Stretch all, Error *err) {
     for (size_t done = 0; done < all.count; done += MORSEL_ROWS) {
-        Stretch part = {all.first + done * all.stride, MIN(all.count - done, MORSEL_ROWS),
-                        all.stride, all.has_gaps};
+        size_t offset = all.in_buckets ? done / (CACHE_LINE_BYTES / all.stride) * CACHE_LINE_BYTES : done * all.stride;
+        Stretch part = {all.first + offset, MIN(all.count - done, MORSEL_ROWS),
+                        all.stride, all.in_buckets};
         TRY(LIST_PUSH(arena, source_rows->stretches, part, err));
     }
     return OK;
@@ -134,7 +137,7 @@ static Status add_indexed_rows(Arena *arena, TableRows *source_rows, const JoinI
         return add_rows(arena, source_rows,
                         (Stretch){index->rows, index->row_count, index->stride, false}, err);
     const BucketTable *table = &index->table;
-    size_t slot_count = (size_t)table->bucket_count * CACHE_LINE_BYTES / table->slot_bytes;
+    size_t slot_count = (size_t)table->bucket_count * (CACHE_LINE_BYTES / table->slot_bytes);
     TRY(add_rows(arena, source_rows,
                  (Stretch){bucket_table_zero_slot(table), table->has_zero, 0, false}, err));
     return add_rows(arena, source_rows,
