@@ -1,17 +1,28 @@
 #include "column/column_table.h"
 
-#include "base/buffer.h"
+#include "base/temp_file.h"
+#include "base/work_area.h"
+#include "column/packed_vector.h"
 #include "kernel/vector_kernels.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { MORSEL_ROWS = 16 * BATCH_ROWS };
+enum { MORSEL_ROWS = 16 * BATCH_ROWS, WRITE_BYTES = 256 << 10 };
+
+typedef struct {
+    uint64_t offset, bytes;
+    bool has_nulls;
+} FiledVector;
 
 typedef struct {
     size_t morsel, sequence; /* together, its place in the order */
-    Vector *columns;
-    uint32_t count;
+    Vector *columns;         /* or else they are in a file */
+    const TempFile *file;
+    FiledVector *filed;
+    uint32_t written_count;
+    uint32_t first, count; /* the rows that are within the table's span */
 } Chunk;
 
 /* A dictionary is copied once, and then shared by the chunks that use it. */
@@ -28,6 +39,9 @@ typedef struct {
     KeptDictionary *dictionaries;
     size_t morsel;
     uint64_t morsel_rows;
+    size_t reported_bytes;
+    TempFile *file; /* once the table is full */
+    Buffer *unwritten;
 } Writer;
 
 typedef struct {
@@ -39,6 +53,9 @@ struct ColumnTable {
     Sink sink;
     Source source;
     Arena *arena;
+    const Query *query; /* these three until the sink is finished */
+    Arena *area_arena;
+    WorkArea *area;
     Isa isa;
     RowSpan span;
     uint64_t needed_rows; /* offset and limit together */
@@ -83,7 +100,6 @@ static Status keep_dictionary(Writer *writer, KeptDictionary *kept, const Dictio
 static Status keep_column(const ColumnTable *table, Writer *writer, int column, Vector vector,
                           uint32_t count, Vector *out, Error *err) {
     Type type = table->source.columns[column].type;
-    Storage storage = type_storage(type);
     const Dictionary *dictionary = NULL;
     if (vector.dictionary) {
         TRY(keep_dictionary(writer, &writer->dictionaries[column], vector.dictionary, count, err));
@@ -127,11 +143,11 @@ static Status table_write(Sink *sink, int worker_id, size_t morsel, const Batch 
     writer->morsel = morsel;
 
     if (table->settled_rows + writer->morsel_rows < table->needed_rows) {
-        Chunk chunk = {morsel, writer->chunks->length, NULL, batch->count};
-        TRY(ALLOC(writer->arena, chunk.columns, (size_t)table->source.column_count, err));
-        for (int i = 0; i < table->source.column_count; i++)
-            TRY(keep_column(table, writer, i, batch->columns[i], batch->count, &chunk.columns[i],
-                            err));
+        Chunk chunk = {morsel, writer->chunks->length, .written_count = batch->count,
+                       .count = batch->count};
+        TRY(writer->file ? file_chunk(table, writer, batch, &chunk, err)
+                         : keep_chunk(table, writer, batch, &chunk, err));
+        note_facts(table, writer, batch);
         TRY(buffer_append(writer->chunks, &chunk, sizeof chunk, err));
         writer->morsel_rows += batch->count;
     }
@@ -199,9 +215,7 @@ static void cut_to_span(ColumnTable *table) {
         to_skip -= skipped;
         chunk.count = (uint32_t)MIN(to_keep, chunk.count - skipped);
         if (chunk.count == 0) continue;
-        for (int column = 0; skipped && column < table->source.column_count; column++)
-            chunk.columns[column] =
-                vector_slice(chunk.columns[column], table->source.columns[column].type, skipped);
+        chunk.first = skipped;
         to_keep -= chunk.count;
         table->chunks[kept++] = chunk;
     }
@@ -224,6 +238,12 @@ static void collect_facts(ColumnTable *table, int column) {
 
 static Status table_finish(Sink *sink, Error *err) {
     ColumnTable *table = (ColumnTable *)sink;
+    for (int i = 0; i < table->writer_count; i++) {
+        if (table->writers[i].file == NULL) continue;
+        TRY(flush(&table->writers[i], err));
+        buffer_release(table->writers[i].unwritten);
+    }
+    arena_destroy(table->area_arena);
     TRY(collect_chunks(table, err));
     cut_to_span(table);
     for (int column = 0; column < table->source.column_count; column++)
@@ -250,7 +270,12 @@ typedef struct {
     Reader reader;
     const TableScan *scan;
     Arena *arena;
-    VectorSpace *spaces; /* made on first use */
+    struct ColumnRoom {
+        VectorSpace space;
+        Buffer *loaded;
+        const Chunk *loaded_chunk;
+        Vector vector;
+    } * rooms; /* filled on first use */
     const Chunk *chunk, *end;
     uint32_t first, count; /* the window, within the chunk */
 } TableReader;
@@ -278,15 +303,32 @@ static Status reader_advance(Reader *base, uint32_t *row_count, Error *err) {
     return OK;
 }
 
+static Status load_vector(TableReader *reader, struct ColumnRoom *room, int index, Type type,
+                          Error *err) {
+    const Chunk *chunk = reader->chunk;
+    const FiledVector *filed = &chunk->filed[index];
+    if (room->loaded_chunk == chunk) return OK;
+    if (room->loaded == NULL) TRY(buffer_create(reader->arena, &room->loaded, err));
+    TRY(buffer_reserve(room->loaded, filed->bytes, err));
+    TRY(temp_file_read(chunk->file, filed->offset, room->loaded->data, filed->bytes, err));
+    room->vector = vector_unpack(room->loaded->data, type, chunk->written_count, filed->has_nulls);
+    room->loaded_chunk = chunk;
+    return OK;
+}
+
 static Status reader_read(Reader *base, int column, const uint32_t *rows, uint32_t count,
                           Vector *out, Error *err) {
     TableReader *reader = (TableReader *)base;
     const TableScan *scan = reader->scan;
     int index = scan->request->columns[column].index;
     Type type = scan->table->source.columns[index].type;
-    *out = vector_slice(reader->chunk->columns[index], type, reader->first);
+    const Chunk *chunk = reader->chunk;
+    struct ColumnRoom *room = &reader->rooms[column];
+    if (chunk->file) TRY(load_vector(reader, room, index, type, err));
+    *out = vector_slice(chunk->file ? room->vector : chunk->columns[index], type,
+                        chunk->first + reader->first);
     if (rows == NULL) return OK;
-    VectorSpace *space = &reader->spaces[column];
+    VectorSpace *space = &room->space;
     if (space->nulls == NULL) TRY(vector_space_create(reader->arena, type, space, err));
     *out = vector_gather(scan->query->isa, *out, rows, count, space);
     return OK;
@@ -300,7 +342,7 @@ static Status open_reader(Scan *base, Arena *arena, Reader **out, Error *err) {
     TRY(ALLOC(arena, reader, 1, err));
     *reader = (TableReader){.reader.ops = &ops, .scan = scan, .arena = arena};
     *out = &reader->reader;
-    return ALLOC(arena, reader->spaces, (size_t)scan->request->column_count, err);
+    return ALLOC(arena, reader->rooms, (size_t)scan->request->column_count, err);
 }
 
 static Status open_scan(Source *source, Query *query, Arena *arena, const ScanRequest *request,
@@ -331,6 +373,7 @@ Status column_table_create(Query *query, Arena *arena, const char *name, const S
     TRY(ALLOC(arena, table, 1, err));
     *table = (ColumnTable){.sink = {&ops, .keeps_order = true, .satisfied = span.limit == 0},
                            .arena = arena,
+                           .query = query,
                            .isa = query->isa,
                            .span = span,
                            .writer_count = query->worker_count,
@@ -339,6 +382,9 @@ Status column_table_create(Query *query, Arena *arena, const char *name, const S
         table->needed_rows = UINT64_MAX;
     TRY(ALLOC(arena, table->writers, (size_t)table->writer_count, err));
     TRY(buffer_create(arena, &table->ended_early, err));
+    /* The table may outlast the query, so it takes the least share that an operator gets. */
+    TRY(arena_create_child(arena, &table->area_arena, err));
+    TRY(work_area_create(query, table->area_arena, INFINITY, &table->area, err));
     *out = table;
     return describe(table, name, schema, err);
 }

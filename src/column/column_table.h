@@ -1,4 +1,5 @@
-/* column_table.h: batches kept in memory, in order: written once as a Sink, then read as a Source.
+/* column_table.h: batches kept in order, on disk if they outgrow their share of memory: written
+ * once as a Sink, then read as a Source.
  *
  * It holds a shared WITH query, the rows under a LIMIT, and a table made by CREATE TABLE AS. */
 #pragma once
