@@ -111,18 +111,61 @@ static Status keep_column(const ColumnTable *table, Writer *writer, int column, 
     }
     TRY(vector_keep(writer->arena, vector, type, count, out, err));
     out->dictionary = dictionary;
+    return OK;
+}
 
-    ColumnFacts *facts = &writer->facts[column];
-    if (out->nulls) facts->never_null = false;
-    if (storage == STORAGE_TEXT && !vector_is_null(out, count / 2)) {
-        /* A moving average over one row a batch is near enough for choosing a build side. */
-        double bytes = vector_text(out, count / 2)->length;
-        facts->text_bytes += (bytes - facts->text_bytes) / (facts->text_bytes > 0 ? 16 : 1);
+static void note_facts(const ColumnTable *table, Writer *writer, const Batch *batch) {
+    const VectorKernels *kernels = vector_kernels(table->isa);
+    for (int i = 0; i < table->source.column_count; i++) {
+        const Vector *vector = &batch->columns[i];
+        ColumnFacts *facts = &writer->facts[i];
+        Storage storage = type_storage(table->source.columns[i].type);
+        if (facts->never_null && vector->nulls && kernels->any_flag(vector->nulls, batch->count))
+            facts->never_null = false;
+        if (storage == STORAGE_TEXT && !vector_is_null(vector, batch->count / 2)) {
+            /* A moving average over one row a batch is near enough for choosing a build side. */
+            double bytes = vector_text(vector, batch->count / 2)->length;
+            facts->text_bytes += (bytes - facts->text_bytes) / (facts->text_bytes > 0 ? 16 : 1);
+        }
+        if (storage == STORAGE_INT32 || storage == STORAGE_INT64)
+            kernels->widen_range(vector->data, storage_width(storage), vector->nulls, batch->count,
+                                 &facts->min, &facts->max);
     }
-    if (storage == STORAGE_INT32 || storage == STORAGE_INT64)
-        vector_kernels(table->isa)
-            ->widen_range(out->data, storage_width(storage), out->nulls, count, &facts->min,
-                          &facts->max);
+}
+
+static Status keep_chunk(ColumnTable *table, Writer *writer, const Batch *batch, Chunk *chunk,
+                         Error *err) {
+    TRY(ALLOC(writer->arena, chunk->columns, (size_t)table->source.column_count, err));
+    for (int i = 0; i < table->source.column_count; i++)
+        TRY(keep_column(table, writer, i, batch->columns[i], batch->count, &chunk->columns[i],
+                        err));
+    if (work_area_report(table->area, &writer->reported_bytes, arena_size(writer->arena)))
+        return OK;
+    TRY(buffer_create(writer->arena, &writer->unwritten, err));
+    return temp_file_create(table->query, writer->arena, &writer->file, err);
+}
+
+static Status flush(Writer *writer, Error *err) {
+    uint64_t offset;
+    TRY(temp_file_append(writer->file, writer->unwritten->data, writer->unwritten->length, &offset,
+                         err));
+    writer->unwritten->length = 0;
+    return OK;
+}
+
+static Status file_chunk(const ColumnTable *table, Writer *writer, const Batch *batch, Chunk *chunk,
+                         Error *err) {
+    Buffer *unwritten = writer->unwritten;
+    chunk->file = writer->file;
+    TRY(ALLOC(writer->arena, chunk->filed, (size_t)table->source.column_count, err));
+    for (int i = 0; i < table->source.column_count; i++) {
+        size_t start = unwritten->length;
+        TRY(vector_pack(unwritten, batch->columns[i], table->source.columns[i].type, batch->count,
+                        err));
+        chunk->filed[i] = (FiledVector){temp_file_size(writer->file) + start,
+                                        unwritten->length - start, batch->columns[i].nulls != NULL};
+        if (unwritten->length >= WRITE_BYTES) TRY(flush(writer, err));
+    }
     return OK;
 }
 
