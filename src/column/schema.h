@@ -14,7 +14,7 @@ int column_ids_find(const ColumnIds *ids, ColumnId id);
 typedef struct {
     /* Promises. Operators pack keys and rows by them, and fail if a value breaks one. */
     bool never_null;
-    bool has_range;   /* only for STORAGE_INT32 and STORAGE_INT64 */
+    bool has_range;   /* only for STORAGE_INT32, STORAGE_INT64 and STORAGE_INT128 */
     int64_t min, max; /* of the integers held, NULLs aside */
     /* Estimates; 0 when there is none. */
     double distinct;

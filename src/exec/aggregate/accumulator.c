@@ -128,12 +128,19 @@ Status states_extend(States *states, uint32_t group_count, Error *err) {
     return OK;
 }
 
-States states_share(const States *states, Arena *arena) {
-    return (States){.set = states->set,
-                    .lanes = states->lanes,
-                    .group_count = states->group_count,
-                    .isa = states->isa,
-                    .arena = arena};
+void states_view(States *view, const States *whole, uint32_t first, uint32_t count) {
+    const Schema *lanes = &whole->set->lanes;
+    for (int lane = 0; lane < lanes->count; lane++)
+        view->lanes[lane] =
+            (char *)whole->lanes[lane] + first * type_width(lanes->items[lane].type);
+    view->group_count = count;
+}
+
+size_t states_size(const States *states) {
+    size_t bytes = 0;
+    for (int lane = 0; lane < states->set->lanes.count; lane++)
+        bytes += states->buffers[lane]->capacity;
+    return bytes;
 }
 
 /* Room to pick out the rows that an accumulator sees. Most queries never need it. */

@@ -68,12 +68,15 @@ MUST_CHECK Status states_create(Arena *arena, Isa isa, const Accumulators *set, 
 /* Adds empty groups until there are `group_count`. */
 MUST_CHECK Status states_extend(States *states, uint32_t group_count, Error *err);
 static inline void states_clear(States *states) { states->group_count = 0; }
+/* Bytes held. */
+size_t states_size(const States *states);
 
 /* For several threads that each fill groups of their own: `reserve` adds groups without emptying
- * them, `reset` empties some, and `share` gives a thread a view to update, with its own scratch. */
+ * them, `reset` empties some, and `view` makes a thread's own, unused States stand for some,
+ * numbered from 0. */
 MUST_CHECK Status states_reserve(States *states, uint32_t group_count, Error *err);
 void states_reset(States *states, uint32_t first, uint32_t count);
-States states_share(const States *states, Arena *arena);
+void states_view(States *view, const States *whole, uint32_t first, uint32_t count);
 
 /* Adds row i of `arguments` to `groups[i]`, or to group 0 if `groups` is NULL. */
 MUST_CHECK Status states_update(States *states, const uint32_t *groups, const Vector *arguments,

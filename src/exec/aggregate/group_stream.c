@@ -23,7 +23,8 @@ struct StreamWorker {
     GroupStream *stream;
     const GroupKernels *kernels;
     Isa isa;
-    Arena *arena, *text_arena;
+    Arena *arena;                    /* has the buffers */
+    Arena *table_arena, *text_arena; /* have the rest, which ends with the writing */
     States states;
     GroupTable *table;
     CodeCache *cache; /* may be NULL */
@@ -80,7 +81,7 @@ Status group_stream_create(GroupScheme *scheme, const Schema *input, const Accum
 static Status prepare_for_keys(StreamWorker *worker, Error *err) {
     const GroupStream *stream = worker->stream;
     const GroupScheme *scheme = stream->scheme;
-    Arena *arena = worker->arena;
+    Arena *arena = worker->table_arena;
     GroupTableOptions options = {.coder = &scheme->coder, .text_arena = worker->text_arena};
     TRY(group_table_create(arena, options, &worker->table, err));
     TRY(code_cache_create(scheme->query, arena, &scheme->keys, &worker->cache, err));
@@ -109,8 +110,10 @@ static Status create_worker(GroupStream *stream, StreamWorker **out, Error *err)
     worker->arena = arena;
     worker->isa = scheme->query->isa;
     worker->kernels = group_kernels(worker->isa);
-    TRY(arena_create_child(arena, &worker->text_arena, err));
-    TRY(states_create(arena, worker->isa, stream->set, worker->text_arena, &worker->states, err));
+    TRY(arena_create_child(arena, &worker->table_arena, err));
+    TRY(arena_create_child(worker->table_arena, &worker->text_arena, err));
+    TRY(states_create(worker->table_arena, worker->isa, stream->set, worker->text_arena,
+                      &worker->states, err));
     TRY(ALLOC(arena, worker->arguments, stream->set->arguments.count, err));
     if (scheme->keys.count)
         TRY(prepare_for_keys(worker, err));
@@ -198,7 +201,8 @@ static Status gather_keys(StreamWorker *worker, const uint32_t *rows, uint32_t c
     const Schema *keys = &worker->stream->scheme->keys;
     for (int i = 0; i < keys->count; i++) {
         VectorSpace *space = &worker->key_spaces[i];
-        if (!space->data) TRY(vector_space_create(worker->arena, keys->items[i].type, space, err));
+        if (!space->data)
+            TRY(vector_space_create(worker->table_arena, keys->items[i].type, space, err));
         out[i] = vector_gather(worker->isa, worker->keys[i], rows, count, space);
     }
     return OK;
@@ -328,7 +332,12 @@ Status group_stream_write(GroupStream *stream, int worker_id, const Batch *batch
 
 Status group_stream_flush(GroupStream *stream, int worker_id, Error *err) {
     StreamWorker *worker = stream->workers[worker_id];
-    return worker && worker->table ? flush_table(worker, err) : OK;
+    if (!worker || !worker->table) return OK;
+    TRY(flush_table(worker, err));
+    worker->totals.bytes = states_size(&worker->states) + group_table_size(worker->table);
+    worker->table = NULL;
+    arena_destroy(worker->table_arena);
+    return OK;
 }
 
 void group_stream_total(const GroupStream *stream, StreamTotals *totals) {
@@ -336,12 +345,12 @@ void group_stream_total(const GroupStream *stream, StreamTotals *totals) {
         const StreamWorker *worker = stream->workers[id];
         if (!worker) continue;
         totals->rows += worker->totals.rows;
+        totals->bytes += worker->totals.bytes;
         totals->used_runs |= worker->totals.used_runs;
         totals->used_raw |= worker->totals.used_raw;
         if (worker->table) totals->table_groups += group_table_count(worker->table);
         for (RowForm form = 0; form < ROW_FORMS; form++)
-            if (worker->buffers[form])
-                totals->buffer_bytes += row_buffer_size(worker->buffers[form]);
+            if (worker->buffers[form]) totals->bytes += row_buffer_size(worker->buffers[form]);
     }
 }
 

@@ -50,13 +50,13 @@ MUST_CHECK Status group_stream_create(GroupScheme *scheme, const Schema *input,
 /* Calls may overlap if their `worker_id`s differ. */
 MUST_CHECK Status group_stream_write(GroupStream *stream, int worker_id, const Batch *batch,
                                      Error *err);
-/* Moves the worker's last groups to the partitions. */
+/* Ends the worker's writing: moves its last groups to the partitions, and frees its table. */
 MUST_CHECK Status group_stream_flush(GroupStream *stream, int worker_id, Error *err);
 
 typedef struct {
     uint64_t rows;         /* written */
     uint64_t table_groups; /* not yet flushed */
-    size_t buffer_bytes;
+    size_t bytes;          /* of the buffers, and of the tables once flushed */
     bool used_runs, used_raw;
 } StreamTotals;
 

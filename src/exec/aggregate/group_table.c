@@ -88,6 +88,13 @@ void group_table_clear(GroupTable *table) {
 
 uint32_t group_table_count(const GroupTable *table) { return table->index.group_count; }
 
+size_t group_table_size(const GroupTable *table) {
+    size_t bytes = table->slots->capacity + table->words->capacity;
+    for (int i = 0; i < table->column_count; i++)
+        bytes += table->columns[i].values->capacity + table->columns[i].nulls->capacity;
+    return bytes;
+}
+
 const uint64_t *group_table_words(const GroupTable *table) {
     return (const uint64_t *)table->words->data;
 }

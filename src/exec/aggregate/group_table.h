@@ -25,6 +25,8 @@ MUST_CHECK Status group_table_create(Arena *arena, GroupTableOptions options, Gr
 /* Forgets the groups and keeps the memory. */
 void group_table_clear(GroupTable *table);
 uint32_t group_table_count(const GroupTable *table);
+/* Bytes held, long text left out. */
+size_t group_table_size(const GroupTable *table);
 
 /* Gives each row's group in `groups`, making new ones as needed. `keys` is not read if the words
  * are exact. */

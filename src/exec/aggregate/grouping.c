@@ -123,7 +123,7 @@ Status grouping_seal(Grouping *grouping, NodeProfile *profile, Error *err) {
 
     grouping->totals = total_streams(grouping);
     grouping->group_count = scheme->keys.count ? estimate_groups(grouping) : 1;
-    profile->memory_bytes += grouping->totals.buffer_bytes;
+    profile->memory_bytes += grouping->totals.bytes;
     profile->method = scheme->keys.count == 0      ? NULL
                       : grouping->totals.used_raw  ? "partitioned"
                       : grouping->totals.used_runs ? "runs of keys"

@@ -120,7 +120,11 @@ static size_t sort_words(SortEntry *entries, SortEntry *spare, size_t count, siz
     }
     scatter(entries, count, digit, places, spare);
 
-    if (digit.shift && (largest > INSERTION_ENTRIES || needed < count)) {
+    if (digit.shift == 0) {
+        memcpy(entries, spare, count * sizeof *entries);
+        return count;
+    }
+    if (largest > INSERTION_ENTRIES || needed < count) {
         size_t first = 0;
         for (size_t bucket = 0; first < MIN(count, needed); first = places[bucket++])
             if (places[bucket] - first > INSERTION_ENTRIES)
@@ -149,6 +153,7 @@ static Status refine(const Sorting *sorting, Range range, Buffer *ties, Error *e
     if (range.state == WORDS_STALE)
         TRY(load_words(sorting, range.level, entries, range.count, err));
     size_t count = sort_words(entries, sorting->spare + range.first, range.count, needed);
+    if (!sort_coder_may_descend(sorting->job.coder, range.level)) needed = 0;
     for (size_t first = 0, end; first < MIN(count, needed); first = end) {
         for (end = first + 1; end < count && entries[end].word == entries[first].word;) end++;
         if (end - first == 1) continue;

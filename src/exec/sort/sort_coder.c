@@ -126,6 +126,16 @@ void sort_coder_load(const SortCoder *coder, SortLevel level, SortEntry *entries
     }
 }
 
+static int next_word_piece(const SortCoder *coder, int piece) {
+    while (!coder->pieces.items[piece].ends_word) piece++;
+    return piece + 1;
+}
+
+bool sort_coder_may_descend(const SortCoder *coder, SortLevel level) {
+    return storage_width(coder->pieces.items[level.piece].key.storage) > 8 ||
+           next_word_piece(coder, level.piece) < coder->pieces.count;
+}
+
 bool sort_coder_descend(const SortCoder *coder, uint64_t word, SortLevel *level) {
     const SortPiece *piece = &coder->pieces.items[level->piece];
     Storage storage = piece->key.storage;
@@ -136,8 +146,7 @@ bool sort_coder_descend(const SortCoder *coder, uint64_t word, SortLevel *level)
         level->depth++;
         return true;
     }
-    while (!piece->ends_word) piece++;
-    *level = (SortLevel){.piece = (int)(piece + 1 - coder->pieces.items)};
+    *level = (SortLevel){.piece = next_word_piece(coder, level->piece)};
     return level->piece < coder->pieces.count;
 }
 

@@ -48,6 +48,8 @@ MUST_CHECK Status sort_coder_create(Arena *arena, Isa isa, const RowLayout *layo
 
 /* Sets the word of up to BATCH_ROWS entries, which tie on all words before `level`. */
 void sort_coder_load(const SortCoder *coder, SortLevel level, SortEntry *entries, uint32_t count);
+/* Whether rows that tie on the word at `level` can still differ. */
+bool sort_coder_may_descend(const SortCoder *coder, SortLevel level);
 /* Moves on for rows that tie on `word`. False if their keys are equal. */
 bool sort_coder_descend(const SortCoder *coder, uint64_t word, SortLevel *level);
 

@@ -60,18 +60,22 @@ static Status grow_subtree(void *argument, int worker_id, size_t task, Error *er
     return query_check_running(tree->rows->query, err);
 }
 
-/* Puts each row's leaf in `positions`. Gives the end of the leaves that belong to the batch. */
-static uint32_t number_leaves(const FrameTree *tree, WindowBatch *batch) {
+/* Gives the first of the leaves that belong to the batch, and puts each row's, counted from there,
+ * in `positions`. */
+static uint32_t number_leaves(const FrameTree *tree, WindowBatch *batch, uint32_t *leaf_count) {
     uint32_t *leaves = batch->positions, end = batch->first + batch->count;
     if (!tree->by_partition) {
-        for (uint32_t row = 0; row < batch->count; row++) leaves[row] = batch->first + row;
-        return end;
+        for (uint32_t row = 0; row < batch->count; row++) leaves[row] = row;
+        *leaf_count = batch->count;
+        return batch->first;
     }
     const Runs *partitions = &tree->rows->partitions;
     runs_number(partitions, batch->first, batch->count, leaves);
-    for (uint32_t row = 0; row < batch->count; row++) leaves[row] += batch->first / BATCH_ROWS;
-    if (end == tree->rows->sorted->count) return tree->leaf_count;
-    return runs_find(partitions, end) + end / BATCH_ROWS;
+    uint32_t first = leaves[0];
+    for (uint32_t row = 0; row < batch->count; row++) leaves[row] -= first;
+    /* A partition that starts with the next batch leaves a number unused. */
+    *leaf_count = runs_find(partitions, MIN(end, tree->rows->sorted->count - 1)) - first + 1;
+    return first + batch->first / BATCH_ROWS;
 }
 
 static Status fill_leaves(void *argument, int worker_id, WindowBatch *batch, Error *err) {
@@ -81,7 +85,7 @@ static Status fill_leaves(void *argument, int worker_id, WindowBatch *batch, Err
     if (!writer->nodes.set) {
         Arena *arena;
         TRY(arena_create_child(growth->arena, &arena, err));
-        writer->nodes = states_share(&tree->nodes, arena);
+        TRY(states_create(arena, tree->nodes.isa, &tree->set, NULL, &writer->nodes, err));
     }
     for (int i = 0; i < tree->set.arguments.count; i++) {
         ColumnId id = tree->set.arguments.items[i].id;
@@ -90,8 +94,9 @@ static Status fill_leaves(void *argument, int worker_id, WindowBatch *batch, Err
                                    : window_rows_load(tree->rows, id, batch->first, NULL,
                                                       batch->count, &batch->spaces[i]);
     }
-    uint32_t end = number_leaves(tree, batch);
-    states_reset(&tree->nodes, batch->positions[0], end - batch->positions[0]);
+    uint32_t leaf_count, first_leaf = number_leaves(tree, batch, &leaf_count);
+    states_view(&writer->nodes, &tree->nodes, first_leaf, leaf_count);
+    states_reset(&writer->nodes, 0, leaf_count);
     return states_update(&writer->nodes, batch->positions, writer->arguments, batch->count, err);
 }
 
@@ -147,6 +152,8 @@ Status frame_tree_create(const WindowRows *rows, const WindowFunction *function,
     *out = tree;
     return OK;
 }
+
+size_t frame_tree_size(const FrameTree *tree) { return states_size(&tree->nodes); }
 
 ColumnFacts frame_tree_facts(const FrameTree *tree) {
     return aggregate_function_facts(&tree->function, tree->rows->sorted->count);

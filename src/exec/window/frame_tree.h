@@ -12,6 +12,8 @@ typedef struct FrameTree FrameTree;
 /* On the calling thread. If `counted` is not NULL, its flags stand in for the call's filter. */
 MUST_CHECK Status frame_tree_create(const WindowRows *rows, const WindowFunction *function,
                                     Type type, const uint8_t *counted, FrameTree **out, Error *err);
+/* Bytes held. */
+size_t frame_tree_size(const FrameTree *tree);
 ColumnFacts frame_tree_facts(const FrameTree *tree);
 
 /* Thread-safe. The results for the batch's frames, in `space`. `*states` is the caller's room for

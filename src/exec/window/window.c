@@ -89,6 +89,7 @@ static Status finish(Sink *sink, Error *err) {
             TRY(index_aggregate(&window->rows, output, &source->columns[i], err));
         else
             source->columns[i].facts = position_function_facts(output->function, &window->rows);
+        if (output->tree) window->source.profile->memory_bytes += frame_tree_size(output->tree);
     }
     return OK;
 }
