@@ -73,6 +73,7 @@ static UInt128 divide_wide(UInt256 dividend, UInt128 divisor, UInt128 *remainder
         return quotient;
     }
     int shift = 128 - wide_bit_width(divisor);
+    assert(shift >= 0 && shift < 128);
     dividend = shift_left(dividend, shift);
     UInt128 rest = dividend.high;
     UInt128 high = divide_step(&rest, (uint64_t)(dividend.low >> 64), divisor << shift);

@@ -107,7 +107,7 @@ Status expr_connect(Arena *arena, ExprKind kind, const Expr *const *args, int co
         }
         for (int j = 0; j < arg->arg_count; j++) TRY(LIST_PUSH(arena, terms, arg->args[j], err));
     }
-    if (terms.count > 1) return make_condition(arena, kind, terms.items, terms.count, out, err);
+    if (terms.count != 1) return make_condition(arena, kind, terms.items, terms.count, out, err);
     *out = terms.items[0];
     return OK;
 }

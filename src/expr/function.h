@@ -13,6 +13,7 @@
 #include "column/vector.h"
 #include "expr/make.h"
 #include "expr/range.h"
+#include "kernel/predicate_kernels.h"
 
 /* One argument's values. An integer's width may be less than its type's. */
 typedef struct {
@@ -257,6 +258,17 @@ void call_fill_out_of_range(Call *call);
 #define FAIL_OUT_OF_RANGE(call) (call_fill_out_of_range(call), FAILED)
 #define FAIL_DIVISION_BY_ZERO(call) FAIL((call)->err, STATE_DIVISION_BY_ZERO, "division by zero")
 #define FAIL_ARGUMENT(call, ...) FAIL((call)->err, STATE_BAD_ARGUMENT, __VA_ARGS__)
+
+/* For any storage but text and intervals. */
+static inline Lanes storage_lanes(Storage storage) {
+    static const Lanes LANES[] = {[STORAGE_BOOL] = LANES_UINT8,
+                                  [STORAGE_INT32] = LANES_INT32,
+                                  [STORAGE_INT64] = LANES_INT64,
+                                  [STORAGE_INT128] = LANES_INT128,
+                                  [STORAGE_DOUBLE] = LANES_DOUBLE};
+    assert(storage < COUNT_OF(LANES));
+    return LANES[storage];
+}
 
 /* Both round toward minus infinity; `divisor` is positive. */
 static inline Int128 floor_divide_wide(Int128 value, Int128 divisor) {

@@ -88,6 +88,13 @@ static void divide_rounding(const int64_t *restrict values, int64_t divisor, Rou
         out[i] = (int64_t)((double)(values[i] + (values[i] < 0 ? -down : up)) / (double)divisor);
 }
 
+static bool magnitudes(const int64_t *restrict values, uint32_t count, int64_t *restrict out) {
+    int64_t bits = 0;
+    for (size_t i = 0; i < count; i++)
+        bits |= out[i] = values[i] < 0 ? (int64_t) - (uint64_t)values[i] : values[i];
+    return bits >= 0;
+}
+
 static ALWAYS_INLINE bool double_loop(Arithmetic op, const double *restrict a,
                                       const double *restrict b, size_t count,
                                       double *restrict out) {
@@ -183,6 +190,7 @@ const ArithmeticKernels KERNELS_NAME(arithmetic_kernels) = {
     .affine = affine,
     .integers = integers,
     .divide_rounding = divide_rounding,
+    .magnitudes = magnitudes,
     .doubles = doubles,
     .to_double = to_double,
     .narrow = narrow,

@@ -33,6 +33,8 @@ typedef struct {
     /* The values and the divisor, which is positive, must be within EXACT_IN_DOUBLE. */
     void (*divide_rounding)(const int64_t *values, int64_t divisor, Rounding rounding,
                             uint32_t count, int64_t *out);
+    /* out[i] = |values[i]|. Returns whether all of those fit. */
+    bool (*magnitudes)(const int64_t *values, uint32_t count, int64_t *out);
     /* Any `op` but the modulo. Returns false if a result is not finite or may have underflowed. */
     bool (*doubles)(Arithmetic op, const double *a, const double *b, uint32_t count, double *out);
     /* out[i] = values[i] / divisor. Returns whether every value is within EXACT_IN_DOUBLE. */

@@ -56,6 +56,11 @@ const int64_t *batch_subtract(Call *call, const int64_t *a, const int64_t *b) {
     return out;
 }
 
+const int64_t *batch_abs(Call *call, const int64_t *values) {
+    int64_t *out = values ? batch_room(call) : NULL;
+    return out && kernels_of(call)->magnitudes(values, call->count, out) ? out : NULL;
+}
+
 const int64_t *batch_date_field(Call *call, const int64_t *days, DateField field) {
     int64_t *out = days ? batch_room(call) : NULL;
     return out && kernels_of(call)->date_field(field, days, call->count, out) ? out : NULL;

@@ -13,6 +13,7 @@ const int64_t *batch_affine(Call *call, const int64_t *values, Int128 factor, In
 const int64_t *batch_divide(Call *call, const int64_t *values, Int128 divisor, Rounding rounding);
 /* `a - b`, where that is known not to overflow. */
 const int64_t *batch_subtract(Call *call, const int64_t *a, const int64_t *b);
+const int64_t *batch_abs(Call *call, const int64_t *values);
 /* A field of the dates that are these days since 1970. */
 const int64_t *batch_date_field(Call *call, const int64_t *days, DateField field);
 /* Makes them the result, if they are within its limits. */

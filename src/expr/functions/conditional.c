@@ -62,6 +62,25 @@ static Status give_extreme(Call *call, int direction) {
 static Status greatest(Call *call) { return give_extreme(call, 1); }
 static Status least(Call *call) { return give_extreme(call, -1); }
 
+static bool extreme_batch(Call *call) {
+    Storage storage = type_storage(call->expr->type);
+    if (storage == STORAGE_TEXT || storage == STORAGE_INTERVAL) return false;
+    for (int i = 0; i < call->expr->arg_count; i++)
+        if (call->args[i].nulls) return false;
+    uint8_t *is_better = (uint8_t *)arena_bytes(call->scratch, call->count);
+    if (is_better == NULL) return false;
+    const PredicateKernels *kernels = predicate_kernels(call->query->isa);
+    Comparison how = {.test = call->function->row == greatest ? TEST_GREATER : TEST_LESS};
+    memcpy(call->out, call->args[0].data, call->count * call->out_width);
+    for (int i = 1; i < call->expr->arg_count; i++) {
+        kernels->compare(how, storage_lanes(storage), call->args[i].data, call->out, call->count,
+                         is_better);
+        kernels->blend(is_better, call->args[i].data, false, call->out_width, call->count,
+                       call->out);
+    }
+    return true;
+}
+
 static int count_nulls(const Call *call) {
     int count = 0;
     for (int i = 0; i < call->expr->arg_count; i++) count += arg_is_null(call, i);
@@ -80,6 +99,7 @@ static Status bind_typeof(Binding *binding) {
 }
 
 #define CHOOSES .takes_nulls = true, .gives_nulls = true, .risk = RISK_NONE
+#define EXTREME CHOOSES, .is_variadic = true, .bind = binding_unify, .batch = extreme_batch
 #define COUNTS .is_variadic = true, .takes_nulls = true, .risk = RISK_NONE
 
 const Function CONDITIONAL_FUNCTIONS[] = {
@@ -87,8 +107,8 @@ const Function CONDITIONAL_FUNCTIONS[] = {
     {"nullif", {PARAM_ANY, PARAM_ANY}, .row = nullif, CHOOSES, .bind = bind_nullif},
     {"if", {PARAM_BOOLEAN, PARAM_ANY, PARAM_ANY}, .bind = bind_case},
     {"nvl2", {PARAM_ANY, PARAM_ANY, PARAM_ANY}, .bind = bind_nvl2},
-    {"greatest", {PARAM_ANY}, .row = greatest, .is_variadic = true, CHOOSES, .bind = binding_unify},
-    {"least", {PARAM_ANY}, .row = least, .is_variadic = true, CHOOSES, .bind = binding_unify},
+    {"greatest", {PARAM_ANY}, .row = greatest, EXTREME},
+    {"least", {PARAM_ANY}, .row = least, EXTREME},
     {"num_nulls", {PARAM_ANY}, TYPE_INTEGER, num_nulls, COUNTS},
     {"num_nonnulls", {PARAM_ANY}, TYPE_INTEGER, num_nonnulls, COUNTS},
     {"typeof", {PARAM_ANY}, .bind = bind_typeof},

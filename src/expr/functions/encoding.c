@@ -155,7 +155,9 @@ static Status md5(Call *call) {
     size_t tail_bytes = round_up(cursor_length(text) + 1 + sizeof bits, MD5_BLOCK_BYTES);
     store_unsigned(tail + tail_bytes - sizeof bits, sizeof bits, bits);
     for (size_t at = 0; at < tail_bytes; at += MD5_BLOCK_BYTES) md5_block(state, tail + at);
-    return give_hex(call, (Cursor){(const char *)state, (const char *)state + sizeof state});
+    char digest[sizeof state];
+    memcpy(digest, state, sizeof digest);
+    return give_hex(call, (Cursor){digest, digest + sizeof digest});
 }
 
 const Function ENCODING_FUNCTIONS[] = {

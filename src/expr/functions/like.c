@@ -13,7 +13,7 @@ static Status check_pattern(Call *call, Cursor pattern) {
 static Status like(Call *call) {
     Cursor text = arg_cursor(call, 0), pattern = arg_cursor(call, 1);
     TRY(check_pattern(call, pattern));
-    Cursor retry = {0};
+    Cursor retry = text;
     const char *after_percent = NULL;
     for (uint32_t retries = 1;;) {
         if (cursor_take(&pattern, '%')) {

@@ -9,6 +9,7 @@
 static Status exact_abs(Call *call) {
     return give_held(call, (Int128)numeric_magnitude(arg_held(call, 0)));
 }
+static bool abs_batch(Call *call) { return batch_give(call, batch_abs(call, batch_arg(call, 0))); }
 static Status float_abs(Call *call) { return give_double(call, fabs(arg_double(call, 0))); }
 
 static Status exact_sign(Call *call) {
@@ -265,7 +266,7 @@ static Status shift_left(Call *call) {
     }
 
 const Function MATH_FUNCTIONS[] = {
-    {"abs", {PARAM_EXACT}, .row = exact_abs},
+    {"abs", {PARAM_EXACT}, .row = exact_abs, .batch = abs_batch},
     {"abs", {PARAM_FLOAT}, .row = float_abs, .risk = RISK_NONE},
     {"sign", {PARAM_EXACT}, .row = exact_sign, .risk = RISK_NONE, .bind = bind_sign},
     {"sign", {PARAM_DOUBLE}, .row = float_sign, .risk = RISK_NONE},

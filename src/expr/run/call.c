@@ -45,7 +45,7 @@ Status build_call(Evaluator *evaluator, Node *node, Form form, Error *err) {
     const Expr *expr = node->expr;
     Call *call = node->state;
     if (call == NULL) TRY(ALLOC(evaluator->arena, call, 1, err));
-    if (evaluator->scratch == NULL && form == FORM_PLAIN)
+    if (evaluator->scratch == NULL)
         TRY(arena_create_child(evaluator->arena, &evaluator->scratch, err));
     *call = (Call){.expr = expr,
                    .function = expr_function(expr),

@@ -33,11 +33,6 @@ static void compare_intervals(Comparison how, const Interval *left, const Interv
 
 static void compare_values(Evaluator *evaluator, const Node *node, Comparison how, const void *left,
                            const void *right, uint8_t *out) {
-    static const Lanes LANES[] = {[STORAGE_BOOL] = LANES_UINT8,
-                                  [STORAGE_INT32] = LANES_INT32,
-                                  [STORAGE_INT64] = LANES_INT64,
-                                  [STORAGE_INT128] = LANES_INT128,
-                                  [STORAGE_DOUBLE] = LANES_DOUBLE};
     Storage storage = type_storage(node->expr->args[0]->type);
     /* A short text is equal only to the very same view. */
     if (storage == STORAGE_TEXT && how.test == TEST_EQUAL && how.right_is_single &&
@@ -50,7 +45,8 @@ static void compare_values(Evaluator *evaluator, const Node *node, Comparison ho
     } else if (storage == STORAGE_INTERVAL) {
         compare_intervals(how, left, right, evaluator->count, out);
     } else {
-        evaluator->predicates->compare(how, LANES[storage], left, right, evaluator->count, out);
+        evaluator->predicates->compare(how, storage_lanes(storage), left, right, evaluator->count,
+                                       out);
     }
 }
 

@@ -10,7 +10,7 @@
 #pragma once
 #include "expr/evaluator.h"
 #include "expr/function.h"
-#include "kernel/predicate_kernels.h"
+
 #include "kernel/vector_kernels.h"
 
 typedef struct Scope {
