@@ -140,7 +140,7 @@ static Status next_prefixed(ValueDecoder *decoder, uint32_t count, void *room, S
                             Error *err) {
     const uint64_t *lengths = decoder->scratch->lengths, *prefixes = decoder->scratch->prefixes;
     Bytes suffixes;
-    size_t total;
+    size_t total = 0;
     TRY(check(next_lengths(decoder, count, &suffixes) && measure_prefixed(decoder, count, &total),
               err));
     Buffer *built = decoder->built;
