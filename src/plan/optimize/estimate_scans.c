@@ -176,8 +176,12 @@ static Status sample_subjects(Survey *survey, Error *err) {
     for (Ask what = 0; what <= ASK_MORE_RUNS; what++) {
         if (what == ASK_FILTERS)
             budget.left_ns -= survey->work_ns * (NEEDED_SAMPLE_SHARE - OPTIONAL_SAMPLE_SHARE);
-        for (int i = 0; i < survey->subjects.count; i++)
-            if (subjects[i].joined) TRY(ask(survey, &budget, &subjects[i], what, err));
+        /* Filters matter most on the small tables, which build. Keys are most in doubt in the large
+         * ones, since a small table's are likely unique. */
+        for (int i = 0; i < survey->subjects.count; i++) {
+            Subject *subject = &subjects[what == ASK_UNKNOWN_KEYS ? survey->subjects.count - 1 - i : i];
+            if (subject->joined) TRY(ask(survey, &budget, subject, what, err));
+        }
     }
 
     /* The largest start first, so that the workers end together. */
