@@ -121,6 +121,7 @@ JOIN_KINDS = [
     (f"SELECT s.id FROM {SOLD} WHERE p.id IS NULL OR s.cents = 1", [LEFT]),
     (f"SELECT * FROM people p WHERE {HAS_SALE}", [SEMI]),
     (f"SELECT * FROM people p WHERE NOT {HAS_SALE}", [ANTI]),
+    (f"SELECT * FROM people p WHERE {HAS_SALE} IS FALSE", [ANTI]),
     (f"SELECT * FROM people p WHERE town = 1 OR {HAS_SALE}", [MARK]),
     (f"SELECT * FROM (SELECT id, {HAS_SALE} AS buys FROM people p) x WHERE buys", [SEMI]),
     ("SELECT * FROM people WHERE town NOT IN (SELECT id FROM towns)", [ANTI]),
@@ -324,6 +325,17 @@ def test_many_tables_need_no_cross_product(plan: Planner, count: int) -> None:
     tree = plan(f"SELECT count(*) FROM {', '.join(tables)} WHERE {chain}", compare=False)
     assert time.monotonic() - started < 5
     assert tree.joins == [INNER] * (count - 1)
+
+
+def test_a_longer_join_must_be_written_in_a_workable_order(tenon: Tenon) -> None:
+    def query(order: list[int]) -> str:
+        chain = " AND ".join(f"t{i}.id = t{i + 1}.id" for i in range(299))
+        tables = ", ".join(f"towns t{i}" for i in order)
+        return f"{TABLES} SELECT count(*) FROM {tables} WHERE {chain}"
+
+    assert tenon(query([*range(300)])).rows == [["8"]]
+    refused = tenon(query([*range(0, 300, 2), *range(1, 300, 2)]), check=False)
+    assert "a join of more than 128 tables" in refused.stderr
 
 
 @pytest.fixture(scope="module")

@@ -35,6 +35,7 @@ typedef struct {
 } Finder;
 
 static PlanNode *path_input(const Path *path) {
+    assert(path->length > 0 && path->joins[path->length - 1]);
     return path->joins[path->length - 1]->inputs.items[path->sides[path->length - 1]];
 }
 

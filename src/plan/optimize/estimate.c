@@ -150,8 +150,8 @@ static double set_rows(const PlanNode *node) {
 }
 
 static Status estimate_rows(Optimizer *optimizer, const PlanNode *node, double *out, Error *err) {
-    const PlanNode *input = node->inputs.count > 0 ? node->inputs.items[0] : NULL;
-    double rows = input ? input->estimated_rows : node->estimated_rows;
+    const PlanNode *input = node->inputs.count > 0 ? node->inputs.items[0] : node;
+    double rows = input->estimated_rows;
     switch (node->kind) {
     case PLAN_JOIN: return estimate_join_rows(optimizer, node, out, err);
     case PLAN_VALUES: rows = node->values.row_count; break;

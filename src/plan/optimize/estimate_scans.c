@@ -170,7 +170,9 @@ static Status sample_subjects(Survey *survey, Error *err) {
     double time_ns = survey->work_ns / optimizer->query->worker_count;
     Budget budget = {survey->work_ns * NEEDED_SAMPLE_SHARE,
                      fmax(time_ns * SAMPLE_TIME_SHARE, UNNOTICED_NS)};
-    if (!optimizer->settings->rewrites || budget.left_ns < SAMPLE_START_NS) return OK;
+    if (!optimizer->settings->rewrites || survey->subjects.count == 0 ||
+        budget.left_ns < SAMPLE_START_NS)
+        return OK;
     Subject *subjects = survey->subjects.items;
     qsort(subjects, (size_t)survey->subjects.count, sizeof *subjects, compare_sizes);
     for (Ask what = 0; what <= ASK_MORE_RUNS; what++) {
@@ -179,7 +181,8 @@ static Status sample_subjects(Survey *survey, Error *err) {
         /* Filters matter most on the small tables, which build. Keys are most in doubt in the large
          * ones, since a small table's are likely unique. */
         for (int i = 0; i < survey->subjects.count; i++) {
-            Subject *subject = &subjects[what == ASK_UNKNOWN_KEYS ? survey->subjects.count - 1 - i : i];
+            Subject *subject =
+                &subjects[what == ASK_UNKNOWN_KEYS ? survey->subjects.count - 1 - i : i];
             if (subject->joined) TRY(ask(survey, &budget, subject, what, err));
         }
     }

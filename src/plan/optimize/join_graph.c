@@ -47,6 +47,24 @@ static Status add_relation(Builder *builder, Relation relation, Error *err) {
     return LIST_PUSH(builder->optimizer->scratch, graph->relations, relation, err);
 }
 
+static bool has_cross_product(const PlanNode *node) {
+    if (!join_graph_starts_at(node)) return false;
+    if (node->kind == PLAN_JOIN && node->join.kind == JOIN_INNER)
+        return !node->join.condition || has_cross_product(node->inputs.items[SIDE_LEFT]) ||
+               has_cross_product(node->inputs.items[SIDE_RIGHT]);
+    return has_cross_product(node->inputs.items[0]);
+}
+
+/* What does not fit is ordered by itself, without the conditions that may be all that links it. */
+static Status add_remainder(Builder *builder, PlanNode *node, Error *err) {
+    if (builder->read.count > 0 && has_cross_product(node)) {
+        error_fill(err, STATE_TOO_COMPLEX, "cannot find an order for a join of more than %d tables",
+                   MAX_RELATIONS);
+        return FAIL_HINT(err, "Name each table after one that it is joined to.");
+    }
+    return add_relation(builder, (Relation){.node = node}, err);
+}
+
 static Status take_apart(Builder *builder, PlanNode *node, Error *err) {
     Arena *scratch = builder->optimizer->scratch;
     JoinGraph *graph = builder->graph;
@@ -54,8 +72,8 @@ static Status take_apart(Builder *builder, PlanNode *node, Error *err) {
         TRY(take_apart(builder, node->inputs.items[0], err));
         return LIST_PUSH(scratch, graph->projections, node, err);
     }
-    if (!join_graph_starts_at(node) || builder->join_count == MAX_RELATIONS - 1)
-        return add_relation(builder, (Relation){.node = node}, err);
+    if (!join_graph_starts_at(node)) return add_relation(builder, (Relation){.node = node}, err);
+    if (builder->join_count == MAX_RELATIONS - 1) return add_remainder(builder, node, err);
 
     const Expr *condition = node->kind == PLAN_FILTER ? node->filter : node->join.condition;
     TRY(note_reads(builder, condition, err));

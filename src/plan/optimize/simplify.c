@@ -65,8 +65,21 @@ static const Expr *null_safe_equality(const Expr *any) {
     return NULL;
 }
 
+/* Whether `part` is `x = true`, `x IS FALSE` or the like. */
+static bool tests_truth(const Expr *part) {
+    return part->kind == EXPR_COMPARE && is_equality(part->compare) &&
+           part->args[1]->kind == EXPR_CONSTANT && part->args[1]->type.id == TYPE_BOOLEAN &&
+           !part->args[1]->constant.is_null;
+}
+
 static Status add_simplified(Optimizer *optimizer, const Expr *part, Exprs *out, Error *err) {
     if (is_constant_true(part)) return OK;
+    if (tests_truth(part) && optimizer->settings->rewrites) {
+        const Expr *tested = part->args[0];
+        if (!is_constant_true(part->args[1]))
+            TRY(expr_not(optimizer->plan->arena, tested, &tested, err));
+        return expr_collect_conjuncts(optimizer->scratch, tested, out, err);
+    }
     if (part->kind == EXPR_OR && optimizer->settings->rewrites) {
         const Expr *equal = null_safe_equality(part);
         if (!equal) return add_factored(optimizer, part, out, err);
