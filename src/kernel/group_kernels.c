@@ -216,6 +216,11 @@ static void partition(const uint64_t *words, uint32_t count, int bits, uint64_t 
     }
 }
 
+static void high_halves(const uint64_t *words, uint32_t count, uint64_t *out) {
+#pragma GCC ivdep
+    for (size_t row = 0; row < count; row++) out[row] = words[row] >> 32;
+}
+
 static uint32_t flag_repeats(const uint64_t *words, uint32_t count, uint8_t *restrict repeats) {
     uint32_t total = 0;
     for (size_t row = 0; row + 1 < count; row++)
@@ -245,6 +250,7 @@ const GroupKernels KERNELS_NAME(group_kernels) = {
     .confirm_words = confirm_words,
     .fill_hashed = fill_hashed,
     .partition = partition,
+    .high_halves = high_halves,
     .flag_repeats = flag_repeats,
     .combine_codes = combine_codes,
     .look_up_cells = look_up_cells,

@@ -50,6 +50,8 @@ typedef struct {
     /* Spreads words over 2^`bits` partitions, such that within one, `word >> bits` is unique. */
     void (*partition)(const uint64_t *words, uint32_t count, int bits, uint64_t seed,
                       uint32_t *partitions);
+    /* out[i] = words[i] >> 32; `out` may be `words`. */
+    void (*high_halves)(const uint64_t *words, uint32_t count, uint64_t *out);
     /* repeats[i] = words[i + 1] == words[i]. Returns how many do. */
     uint32_t (*flag_repeats)(const uint64_t *words, uint32_t count, uint8_t *repeats);
 

@@ -395,9 +395,10 @@ void states_merge(States *states, const uint32_t *groups, void *const *lanes,
         const Accumulator *accumulator = &set->items.items[i];
         Merge merge = {.groups = groups, .sources = sources, .count = count};
         merge.storage = type_storage(set->lanes.items[accumulator->lane].type);
-        for (int lane = 0; lane < LANES[accumulator->kind].count; lane++) {
-            merge.to[lane] = states->lanes[accumulator->lane + lane];
-            merge.from[lane] = lanes[accumulator->lane + lane];
+        for (int slot = 0; slot < MAX_LANES; slot++) {
+            int lane = accumulator->lane + MIN(slot, LANES[accumulator->kind].count - 1);
+            merge.to[slot] = states->lanes[lane];
+            merge.from[slot] = lanes[lane];
         }
         /* The commonest kinds get loops of their own. */
         switch (accumulator->kind) {

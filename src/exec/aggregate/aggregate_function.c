@@ -79,6 +79,11 @@ typedef struct {
     uint8_t *nulls;
 } Results;
 
+/* Whether the group's sum is to be divided by its count. */
+static bool is_averaged(const Results *results, uint32_t group) {
+    return results->function->kind == AGGREGATE_AVG && results->counts && results->counts[group];
+}
+
 static Status fail_range(const AggregateFunction *function, Error *err) {
     const char *name = function->kind == AGGREGATE_SUM   ? "sum"
                        : function->kind == AGGREGATE_AVG ? "average"
@@ -118,7 +123,7 @@ static Status finish_exact(Results results, Error *err) {
                            ? ((const Int128 *)results.lanes[0])[group]
                            : sum_total(((const int64_t *)results.lanes[0])[group], wraps[group]);
         bool fits = !wide_state || wraps[group] == 0;
-        if (function->kind == AGGREGATE_AVG && results.counts[group])
+        if (is_averaged(&results, group))
             fits = fits && numeric_divide(value, shift, results.counts[group], &value);
         if (!fits || value < least || value > most) return fail_range(function, err);
         if (wide_result)
@@ -140,8 +145,7 @@ static Status finish_doubles(Results results, Error *err) {
         if (!(fabs(value) <= (single ? FLT_MAX : DBL_MAX)) && !infinite[group])
             return fail_range(function, err);
         /* Adding 0 turns -0 into the 0 that PostgreSQL's average gives. */
-        if (function->kind == AGGREGATE_AVG && results.counts[group])
-            value = (value + 0.0) / (double)results.counts[group];
+        if (is_averaged(&results, group)) value = (value + 0.0) / (double)results.counts[group];
         ((double *)results.data)[i] = single ? (float)value : value;
     }
     return OK;
@@ -154,7 +158,7 @@ static Status finish_intervals(Results results, Error *err) {
         Int128 micros = ((const Int128 *)results.lanes[0])[group];
         Int128 days = ((const Int128 *)results.lanes[1])[group];
         Int128 months = ((const Int128 *)results.lanes[2])[group];
-        if (results.function->kind == AGGREGATE_AVG && results.counts[group]) {
+        if (is_averaged(&results, group)) {
             Int128 count = results.counts[group], spare_days = months % count * 30;
             Int128 odd_days = days % count + spare_days % count;
             months /= count;

@@ -49,7 +49,7 @@ struct StreamWorker {
 static Status create_layout(GroupStream *stream, RowForm form, const Schema *rest, Error *err) {
     const GroupScheme *scheme = stream->scheme;
     Arena *arena = scheme->arena;
-    uint64_t max_word = scheme->coder.max_word;
+    uint64_t max_word = scheme->coder.exact ? scheme->coder.max_word : UINT32_MAX;
     Column word = {.name = "key", .type = type_of(TYPE_BIGINT), .facts.never_null = true};
     word.facts.has_range = max_word <= UINT32_MAX;
     word.facts.max = word.facts.has_range ? (int64_t)max_word : 0;
@@ -133,7 +133,7 @@ static int settle_partition_bits(GroupScheme *scheme) {
     return atomic_compare_exchange_strong(&scheme->partition_bits, &bits, chosen) ? chosen : bits;
 }
 
-/* The caller has set `fields`, from the second on. */
+/* The caller has set `fields`, from the second on. It overwrites the worker's `words`. */
 static Status partition_rows(StreamWorker *worker, RowForm form, const uint64_t *words,
                              uint32_t count, Error *err) {
     GroupScheme *scheme = worker->stream->scheme;
@@ -142,6 +142,10 @@ static Status partition_rows(StreamWorker *worker, RowForm form, const uint64_t 
         TRY(row_buffer_create(worker->arena, worker->isa, &worker->stream->layouts[form],
                               UINT32_C(1) << bits, &worker->buffers[form], err));
     worker->kernels->partition(words, count, bits, scheme->coder.seed, worker->partitions);
+    if (!scheme->coder.exact) {
+        worker->kernels->high_halves(words, count, worker->words);
+        words = worker->words;
+    }
     worker->fields[0] = (Vector){.data = words};
     return row_buffer_append(worker->buffers[form], worker->partitions, worker->fields, count,
                              worker->addresses, err);
@@ -252,8 +256,11 @@ static Status review_table(StreamWorker *worker, Error *err) {
         worker->group_limit = (uint32_t)affordable;
         return OK;
     }
-    if (runs < 2 * groups) {
-        worker->method = rows > 2 * runs ? BY_RUNS : rows > 2 * groups ? BY_TABLE : BY_RAW_ROWS;
+    /* Rows that recur may all be of one hot key, which as raw rows would fall to one worker. */
+    double worthwhile = MIN(MAX(4.0 / worker->stream->scheme->query->worker_count, 0.08), 0.5);
+    if (runs - groups < worthwhile * runs) {
+        bool reduces = rows - groups > worthwhile * rows;
+        worker->method = rows > 2 * runs ? BY_RUNS : reduces ? BY_TABLE : BY_RAW_ROWS;
         worker->group_limit = SMALL_TABLE_GROUPS;
     }
     return flush_table(worker, err);

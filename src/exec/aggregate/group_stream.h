@@ -26,7 +26,8 @@ typedef struct {
 
 enum { MAX_PARTITION_BITS = 10 };
 
-/* A partitioned row is the key's word, then the key's columns unless the word is exact, then: */
+/* A partitioned row starts with the key's exact word, or else with half of its hash, which is all
+ * that a table uses, and its columns. Then come: */
 typedef enum {
     ROWS_RAW,     /* the accumulators' arguments */
     ROWS_PARTIAL, /* the lanes of a group's states */
