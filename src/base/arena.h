@@ -29,6 +29,8 @@ size_t arena_size(const Arena *arena);
 void *arena_alloc(Arena *arena, size_t count, size_t item_bytes);
 /* Bytes that are neither zeroed nor aligned: for text. */
 char *arena_bytes(Arena *arena, size_t bytes);
+/* Bytes that are not zeroed, from the start of a cache line. */
+void *arena_lines(Arena *arena, size_t bytes);
 void *arena_copy(Arena *arena, const void *items, size_t count, size_t item_bytes);
 /* A copy with a closing zero byte. */
 char *arena_string(Arena *arena, const char *text, size_t length);

@@ -7,7 +7,7 @@ enum {
     REGION_BYTES = 64 << 20,
     REGION_UNITS = REGION_BYTES / HEAP_UNIT_BYTES,
     MAX_REGION_BLOCK_BYTES = REGION_BYTES / 4,
-    MAX_IDLE_REGIONS = 4,
+    MIN_IDLE_REGIONS = 4,
 };
 
 /* It lies in the region's first units; regions are aligned to their size. */
@@ -136,49 +136,60 @@ static char *take_run(Heap *heap, size_t units, size_t *used_bytes) {
     }
 }
 
+static void drop_idle_regions(Heap *heap, size_t count) {
+    for (HeapRegion **link = &heap->regions; *link && count;) {
+        HeapRegion *region = *link;
+        if (!region_is_idle(region)) {
+            link = &region->next;
+            continue;
+        }
+        *link = region->next;
+        heap->resident_bytes -= count_touched(region, 0, REGION_UNITS) * HEAP_UNIT_BYTES;
+        heap->idle_regions--;
+        count--;
+        munmap(region, REGION_BYTES);
+    }
+}
+
 void *heap_take(Heap *heap, size_t bytes, bool zeroed) {
     bool alone = bytes > MAX_REGION_BLOCK_BYTES;
     char *block = alone ? map_aligned(round_up(bytes, HUGE_PAGE_BYTES), HUGE_PAGE_BYTES) : NULL;
     size_t used_bytes = 0;
     pthread_mutex_lock(&heap->lock);
-    if (!alone)
+    if (!alone) {
         block = take_run(heap, bytes / HEAP_UNIT_BYTES, &used_bytes);
-    else if (block)
+    } else if (block) {
+        drop_idle_regions(heap, bytes / REGION_BYTES); /* so that they do not add to the peak */
         count_taken(heap, bytes, bytes);
+    }
     pthread_mutex_unlock(&heap->lock);
     if (block && zeroed) memset(block, 0, used_bytes);
     return block;
 }
 
-/* Returns the region if it is now to be unmapped. */
-static HeapRegion *give_run(Heap *heap, char *block, size_t units) {
+static void give_run(Heap *heap, char *block, size_t units) {
     size_t offset = (uintptr_t)block % REGION_BYTES;
     HeapRegion *region = (HeapRegion *)(block - offset);
     memset(region->taken + offset / HEAP_UNIT_BYTES, 0, units);
     region->free_units += units;
     region->longest_run = region->free_units;
     region->lowest_free = MIN(region->lowest_free, offset / HEAP_UNIT_BYTES);
-    if (!region_is_idle(region) || heap->idle_regions < MAX_IDLE_REGIONS) {
-        heap->idle_regions += region_is_idle(region);
-        return NULL;
-    }
-    HeapRegion **link = &heap->regions;
-    while (*link != region) link = &(*link)->next;
-    *link = region->next;
-    heap->resident_bytes -= count_touched(region, 0, REGION_UNITS) * HEAP_UNIT_BYTES;
-    return region;
+    if (!region_is_idle(region)) return;
+    /* Clearing fresh pages can cost more than a query, so some idle regions are kept; the system may
+     * take their pages whenever it is short. */
+    if (++heap->idle_regions > MAX(MIN_IDLE_REGIONS, heap->limit_bytes / 8 / REGION_BYTES)) drop_idle_regions(heap, 1);
+    else if (heap->idle_regions > MIN_IDLE_REGIONS)
+        (void)madvise((char *)region + HUGE_PAGE_BYTES, REGION_BYTES - HUGE_PAGE_BYTES, MADV_FREE);
 }
 
 void heap_give(Heap *heap, void *block, size_t bytes) {
     bool alone = bytes > MAX_REGION_BLOCK_BYTES;
-    HeapRegion *surplus = NULL;
     if (alone) munmap(block, round_up(bytes, HUGE_PAGE_BYTES));
     pthread_mutex_lock(&heap->lock);
     heap->taken_bytes -= bytes;
     if (alone)
         heap->resident_bytes -= bytes;
     else
-        surplus = give_run(heap, block, bytes / HEAP_UNIT_BYTES);
+        give_run(heap, block, bytes / HEAP_UNIT_BYTES);
     pthread_mutex_unlock(&heap->lock);
-    if (surplus) munmap(surplus, REGION_BYTES);
 }

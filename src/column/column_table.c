@@ -9,7 +9,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { MORSEL_ROWS = 16 * BATCH_ROWS, WRITE_BYTES = 256 << 10 };
+enum { MORSEL_ROWS = 16 * BATCH_ROWS, WRITE_BYTES = 256 << 10, CACHED_BYTES = 8 << 20 };
 
 typedef struct {
     uint64_t offset, bytes;
@@ -109,7 +109,20 @@ static Status keep_column(const ColumnTable *table, Writer *writer, int column, 
         vector.dictionary = NULL;
         type = type_of(TYPE_INTEGER);
     }
-    TRY(vector_keep(writer->arena, vector, type, count, out, err));
+    const VectorKernels *kernels = vector_kernels(table->isa);
+    bool is_plain = type_storage(type) != STORAGE_TEXT ||
+                    (!vector.dictionary && kernels->longest_text(vector.data, count) <= TEXT_INLINE_BYTES);
+    if (!is_plain || arena_size(writer->arena) < CACHED_BYTES) {
+        TRY(vector_keep(writer->arena, vector, type, count, out, err));
+    } else {
+        size_t bytes = round_up(count * type_width(type), CACHE_LINE_BYTES);
+        void *data = arena_lines(writer->arena, bytes);
+        TRY(ARENA_CHECK(writer->arena, data, err));
+        kernels->copy_uncached(vector.data, bytes, data);
+        *out = (Vector){.data = data};
+        if (vector.nulls && kernels->any_flag(vector.nulls, count))
+            TRY(ARENA_CHECK(writer->arena, out->nulls = arena_copy(writer->arena, vector.nulls, count, 1), err));
+    }
     out->dictionary = dictionary;
     return OK;
 }

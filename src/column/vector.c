@@ -73,13 +73,15 @@ Vector vector_slice(Vector vector, Type type, uint32_t first) {
     return vector;
 }
 
-static Status keep_texts(Arena *arena, const Vector *vector, uint32_t count, Text *texts,
-                         Error *err) {
+static Status keep_texts(Arena *arena, const Vector *vector, uint32_t count, Text *texts, Error *err) {
+    for (uint32_t row = 0; vector->dictionary && row < count; row++) texts[row] = *vector_text(vector, row);
     size_t long_bytes = 0;
-    for (uint32_t row = 0; row < count; row++) {
-        texts[row] = vector_is_null(vector, row) ? (Text){0} : *vector_text(vector, row);
+    uint32_t longest = 0;
+    for (uint32_t row = 0; vector->nulls && row < count; row++)
+        if (vector->nulls[row]) texts[row] = (Text){0};
+    for (uint32_t row = 0; row < count; row++) longest = MAX(longest, texts[row].length);
+    for (uint32_t row = 0; longest > TEXT_INLINE_BYTES && row < count; row++)
         long_bytes += text_is_inline(&texts[row]) ? 0 : texts[row].length;
-    }
     if (long_bytes == 0) return OK;
     char *bytes = arena_bytes(arena, long_bytes);
     TRY(ARENA_CHECK(arena, bytes, err));
@@ -102,8 +104,8 @@ Status vector_keep(Arena *arena, Vector vector, Type type, uint32_t count, Vecto
         out->data = arena_copy(arena, vector.data, count, type_width(type));
         return ARENA_CHECK(arena, out->data, err);
     }
-    Text *texts;
-    TRY(ALLOC(arena, texts, count, err));
+    Text *texts = vector.dictionary ? arena_alloc(arena, count, sizeof *texts) : arena_copy(arena, vector.data, count, sizeof *texts);
+    TRY(ARENA_CHECK(arena, texts, err));
     out->data = texts;
     return keep_texts(arena, &vector, count, texts, err);
 }

@@ -28,9 +28,48 @@ static ALWAYS_INLINE void move(const void *values, size_t width, const uint32_t 
     }
 }
 
-static void gather(const void *values, size_t width, const uint32_t *rows, uint32_t count,
-                   void *out) {
-    move(values, width, rows, count, out, false);
+#ifdef __AVX512F__
+/* Gathers one register of values by permuting two, if the rows lie that close after the first. */
+static ALWAYS_INLINE bool permute_step(const char *values, size_t width, const uint32_t *rows, char *out) {
+    const int lanes = (int)(64 / width);
+    __m512i places = _mm512_sub_epi32(_mm512_maskz_loadu_epi32((__mmask16)((1 << lanes) - 1), rows), _mm512_set1_epi32((int)rows[0]));
+    if (_mm512_mask_cmpge_epu32_mask((__mmask16)((1 << lanes) - 1), places, _mm512_set1_epi32(2 * lanes))) return false;
+    __m512i low = _mm512_loadu_si512(values + rows[0] * width), high = _mm512_loadu_si512(values + rows[0] * width + 64);
+    if (width == 8) places = _mm512_cvtepu32_epi64(_mm512_castsi512_si256(places));
+    if (width == 16) {
+        places = _mm512_permutexvar_epi32(_mm512_setr_epi64(0, 0, 1, 1, 2, 2, 3, 3), places);
+        places = _mm512_add_epi64(_mm512_slli_epi64(places, 1), _mm512_setr_epi64(0, 1, 0, 1, 0, 1, 0, 1));
+    }
+    _mm512_storeu_si512(out, width == 4 ? _mm512_permutex2var_epi32(low, places, high) : _mm512_permutex2var_epi64(low, places, high));
+    return true;
+}
+
+/* Returns how many rows it has done. It stops where its loads could pass the input's slack. */
+static ALWAYS_INLINE uint32_t permute_loop(const char *values, size_t width, const uint32_t *rows, uint32_t count, char *out) {
+    const uint32_t lanes = (uint32_t)(64 / width), last = rows[count - 1];
+    uint32_t done = 0;
+    for (; done + lanes <= count && rows[done] + lanes <= last; done += lanes)
+        if (!permute_step(values, width, rows + done, out + done * width))
+            move_loop(values, width, rows + done, lanes, out + done * width, false);
+    return done;
+}
+
+/* A filter that keeps most rows, or a join that repeats them, lists rows that lie close together. */
+static uint32_t gather_close_rows(const void *values, size_t width, const uint32_t *rows, uint32_t count, void *out) {
+    if (count < 64 || width == 1 || rows[count - 1] - rows[0] > count + count / 2 || rows[15] - rows[0] >= 32 ||
+        rows[count / 2 + 15] - rows[count / 2] >= 32)
+        return 0;
+    if (width == 4) return permute_loop(values, 4, rows, count, out);
+    return width == 8 ? permute_loop(values, 8, rows, count, out) : permute_loop(values, 16, rows, count, out);
+}
+#endif
+
+static void gather(const void *values, size_t width, const uint32_t *rows, uint32_t count, void *out) {
+    uint32_t done = 0;
+#ifdef __AVX512F__
+    done = gather_close_rows(values, width, rows, count, out);
+#endif
+    move(values, width, rows + done, count - done, (char *)out + done * width, false);
 }
 
 static void scatter(const void *values, size_t width, const uint32_t *rows, uint32_t count,
@@ -117,6 +156,28 @@ static void widen_range(const void *values, size_t width, const uint8_t *nulls, 
         range_loop(values, 8, NULL, count, min, max);
 }
 
+static uint32_t longest_text(const Text *texts, uint32_t count) {
+    /* Taking the maximum of each quarter of the views vectorises without shuffles. */
+    uint32_t greatest[16] = {0}, longest = 0;
+    const uint32_t *quarters = (const uint32_t *)texts;
+    size_t row = 0;
+    for (; row + 4 <= count; row += 4)
+        for (size_t i = 0; i < 16; i++) greatest[i] = MAX(greatest[i], quarters[4 * row + i]);
+    for (size_t i = 0; i < 16; i += 4) longest = MAX(longest, greatest[i]);
+    for (; row < count; row++) longest = MAX(longest, texts[row].length);
+    return longest;
+}
+
+/* The locked instruction of any later hand-over to another thread orders these stores. */
+static void copy_uncached(const void *values, size_t bytes, void *out) {
+#if defined(__AVX2__) && !defined(__SANITIZE_THREAD__)
+    for (size_t i = 0; i < bytes / sizeof(__m256i); i++)
+        _mm256_stream_si256((__m256i *)out + i, _mm256_loadu_si256((const __m256i *)values + i));
+#else
+    memcpy(out, values, bytes);
+#endif
+}
+
 const VectorKernels KERNELS_NAME(vector_kernels) = {
     .gather = gather,
     .scatter = scatter,
@@ -124,4 +185,6 @@ const VectorKernels KERNELS_NAME(vector_kernels) = {
     .or_flags = or_flags,
     .any_flag = any_flag,
     .widen_range = widen_range,
+    .longest_text = longest_text,
+    .copy_uncached = copy_uncached,
 };

@@ -4,6 +4,7 @@
  * and inputs must be readable that far. Widths are 1, 4, 8 or 16 bytes. */
 #pragma once
 #include "kernel/isa.h"
+#include "kernel/text.h"
 
 typedef struct {
     /* out[i] = values[rows[i]] */
@@ -21,6 +22,10 @@ typedef struct {
      * `nulls` may be NULL. */
     void (*widen_range)(const void *values, size_t width, const uint8_t *nulls, uint32_t count,
                         int64_t *min, int64_t *max);
+    uint32_t (*longest_text)(const Text *texts, uint32_t count);
+    /* A copy that will not be read soon: it does not pass through the cache. `out` is aligned to a
+     * cache line, and `bytes` is a multiple of one. */
+    void (*copy_uncached)(const void *values, size_t bytes, void *out);
 } VectorKernels;
 
 DECLARE_KERNELS(VectorKernels, vector_kernels)

@@ -22,6 +22,13 @@ typedef struct {
     atomic_uint *flagged_tails;
 } BranchTable;
 
+/* The row that an address in the branch's index stands for. */
+static inline char *branch_table_row(const BranchTable *indexed, const char *entry) {
+    char *row;
+    memcpy(&row, indexed->indirect ? (const void *)(entry + WORD_BYTES) : &entry, sizeof row);
+    return row;
+}
+
 /* Where a column lies in the rows. */
 typedef struct {
     RowField field;

@@ -1,5 +1,6 @@
 #include "exec/join/matcher.h"
 
+#include "exec/join/entry_matches.h"
 #include "expr/analysis.h"
 #include "expr/evaluator.h"
 #include "kernel/vector_kernels.h"
@@ -27,6 +28,8 @@ struct Matcher {
     uint8_t *flags;
     uint32_t *selection;
     IndexSearch search;
+    EntryMatches *entry_matches;
+    bool keys_are_equal; /* for all this batch's hits */
     RangeSearch *range_search;
     PairSpace spaces[2]; /* used in turn */
     int next_space;
@@ -76,21 +79,28 @@ Status matcher_create(Query *query, Arena *arena, const JoinTable *table, int br
         TRY(ALLOC_BATCH(arena, matcher->spaces[i].probe_rows, err));
         TRY(ALLOC_BATCH(arena, matcher->spaces[i].rows, err));
     }
+    TRY(entry_matches_create(arena, table, branch_index, &matcher->entry_matches, err));
     TRY(index_search_create(arena, &matcher->search, err));
     *out = matcher;
     return create_checks(query, arena, matcher, probe, err);
 }
 
-void matcher_start(Matcher *matcher, const Batch *batch, const uint8_t *states) {
+static void search_words(Matcher *matcher, const Batch *batch, const uint8_t *states) {
     const BranchTable *indexed = matcher->indexed;
     KeyInput *input = &matcher->input;
     key_input_encode(input, batch);
     key_input_screen(input, batch);
-    if (states && vector_kernels(matcher->table->isa)->any_flag(states, batch->count)) key_input_exclude(input, states, batch->count);
+    key_input_exclude(input, states, batch->count);
     join_index_search(&indexed->index, input->words, key_input_absent(input), batch->count,
                       &matcher->search);
-    if (matcher->range_search)
-        range_search_start(matcher->range_search, batch, &matcher->search.hits);
+    }
+
+void matcher_start(Matcher *matcher, const Batch *batch, const uint8_t *states) {
+    bool any_settled = states && matcher->kernels->any_flag(states, batch->count);
+    bool by_entry = matcher->entry_matches && !any_settled && entry_matches_search(matcher->entry_matches, &matcher->input, batch, &matcher->search);
+    if (!by_entry) search_words(matcher, batch, any_settled ? states : NULL);
+    matcher->keys_are_equal = by_entry || matcher->indexed->coder.exact;
+    if (matcher->range_search) range_search_start(matcher->range_search, batch, &matcher->search.hits);
     matcher->batch = *batch;
     matcher->states = states;
     matcher->cursor = (HitCursor){0};
@@ -136,12 +146,6 @@ static void start_round(Matcher *matcher) {
     matcher->quota = MIN(tried, 1U << 24) * QUOTA_GROWTH;
 }
 
-static const char *row_of(const BranchTable *indexed, const char *entry) {
-    const char *row = entry;
-    if (indexed->indirect) memcpy(&row, entry + WORD_BYTES, sizeof row);
-    return row;
-}
-
 /* A join that only flags build rows need not visit those already flagged. For each long run the
  * table remembers how many of its last rows are, so a hot key costs m + n rather than m x n. */
 static void skip_flagged_rows(Matcher *matcher) {
@@ -158,7 +162,7 @@ static void skip_flagged_rows(Matcher *matcher) {
         atomic_uint *known = &indexed->flagged_tails[last];
         uint32_t before = atomic_load_explicit(known, memory_order_relaxed), flagged = before;
         while (flagged < left &&
-               flag_load(row_of(indexed, start + (size_t)(length - 1 - flagged) * index->stride) +
+               flag_load(branch_table_row(indexed, start + (size_t)(length - 1 - flagged) * index->stride) +
                          flag_offset))
             flagged++;
         if (flagged > before) atomic_store_explicit(known, flagged, memory_order_relaxed);
@@ -223,7 +227,7 @@ Status matcher_next(Matcher *matcher, Pairs *out, Error *err) {
     *out = (Pairs){0};
     if (matcher_is_done(matcher)) return OK;
     *out = next_candidates(matcher);
-    if (out->count && matcher->key_columns.schema.count) compare_keys(matcher, out);
+    if (out->count && !matcher->keys_are_equal) compare_keys(matcher, out);
     if (out->count == 0 || matcher->residual == NULL) return OK;
     pair_columns_load(&matcher->residual_columns, matcher->batch.columns, out);
     Batch candidates = {matcher->residual_columns.vectors, out->count};
