@@ -28,6 +28,7 @@ struct Pool {
     bool closing;
     _Atomic pid_t process; /* that the threads belong to */
     int thread_count;
+    cpu_set_t processors; /* that the threads may run on */
     pthread_t threads[MAX_THREADS];
 };
 
@@ -82,6 +83,9 @@ static void withdraw(Pool *pool, const Job *job) {
 
 static void *serve(void *argument) {
     Pool *pool = argument;
+    pthread_mutex_lock(&pool->lock);
+    (void)sched_setaffinity(0, sizeof pool->processors, &pool->processors);
+    pthread_mutex_unlock(&pool->lock);
     for (;;) {
         linger_until(&pool->job_count, true);
         pthread_mutex_lock(&pool->lock);
@@ -103,16 +107,33 @@ static void *serve(void *argument) {
     return NULL;
 }
 
+/* The scheduler may leave a new thread on its maker's processor for longer than a query takes, so
+ * it starts on any other, and then frees itself. */
+static void start_elsewhere(Pool *pool, pthread_attr_t *attributes) {
+    int own = sched_getcpu();
+    CPU_ZERO(&pool->processors);
+    if (sched_getaffinity(0, sizeof pool->processors, &pool->processors) != 0 || own < 0 ||
+        CPU_COUNT(&pool->processors) < 2)
+        return;
+    cpu_set_t others = pool->processors;
+    CPU_CLR(own, &others);
+    pthread_attr_setaffinity_np(attributes, sizeof others, &others);
+}
+
 /* If the system refuses a thread, the work is done by fewer. Signals belong to the program's own
  * threads, so these are born with all of them blocked. */
 static void add_threads(Pool *pool, int wanted) {
     sigset_t all, before;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    start_elsewhere(pool, &attributes);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     while (pool->thread_count < MIN(wanted, MAX_THREADS) &&
-           pthread_create(&pool->threads[pool->thread_count], NULL, serve, pool) == 0)
+           pthread_create(&pool->threads[pool->thread_count], &attributes, serve, pool) == 0)
         pool->thread_count++;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
 }
 
 static void post(Pool *pool, Job *job) {
