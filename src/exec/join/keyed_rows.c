@@ -6,11 +6,11 @@ enum {
     PARTITION_BYTES = 512 << 10, /* of rows, so that their part of the index fits a core's cache */
     MAX_PARTITIONS = 256,
     MIN_RANGE_SHIFT = 9, /* partitions share no cache line of the bitmap */
-    /* The bitmap takes a byte per 4 words of the range, so this costs 32 bytes a row. */
-    MAX_WORDS_PER_ROW = 128,
+    /* The bitmap takes a byte per 4 words of the range, so this costs 64 bytes a row. */
+    MAX_WORDS_PER_ROW = 256,
     ALWAYS_DENSE_WORDS = 1 << 12,
     /* A range this small is tested in cache, faster than by hashing, however few rows it has. */
-    CACHED_DENSE_WORDS = 1 << 22,
+    CACHED_DENSE_WORDS = 1 << 23,
     CACHED_WORDS_PER_ROW = 1 << 14,
 };
 
