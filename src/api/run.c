@@ -21,8 +21,9 @@ static Status fill_run(tenon_connection *connection, Arena *holder, Run **out, E
         .connection = connection,
         .query = {.memory = connection->database->memory,
                   .pool = connection->database->pool,
-                  .worker_count = work_area_affordable_workers(connection->database->memory, settings->threads),
-.work_area_limit = settings->work_area_limit,
+                  .worker_count =
+                      work_area_affordable_workers(connection->database->memory, settings->threads),
+                  .work_area_limit = settings->work_area_limit,
                   .batch_rows = settings->batch_rows,
                   .isa = settings->isa,
                   .seed = hash_word(connection->seed_state++, 0),

@@ -24,8 +24,9 @@ typedef enum {
     WORK_AREA_LIMIT,
 } Setting;
 
-static const char *const NAMES[] = {"batch_rows", "build_side", "isa",     "join_method", "memory_limit",
-                                    "rewrites",   "temp_dir", "temp_limit",   "threads", "timing", "work_area_limit"};
+static const char *const NAMES[] = {
+    "batch_rows", "build_side", "isa",     "join_method", "memory_limit",   "rewrites",
+    "temp_dir",   "temp_limit", "threads", "timing",      "work_area_limit"};
 static const char *const BUILD_SIDES[] = {"auto", "left", "right"};
 static const char *const JOIN_METHODS[] = {"auto", "broadcast", "shuffle_hash", "merge"};
 static const char *const ISAS[] = {"auto", "baseline", "avx2", "avx512"};
@@ -137,7 +138,8 @@ static Status change(Settings *settings, Setting setting, const char *value, Err
     case ISA: return set_isa(settings, value, err);
     case JOIN_METHOD:
         number = find_word(JOIN_METHODS, COUNT_OF(JOIN_METHODS), value);
-        if (number < 0) return FAIL(err, STATE_BAD_ARGUMENT, "expected auto, broadcast, shuffle_hash or merge");
+        if (number < 0)
+            return FAIL(err, STATE_BAD_ARGUMENT, "expected auto, broadcast, shuffle_hash or merge");
         settings->optimizer.method = (JoinMethod)number;
         return OK;
     case TEMP_LIMIT:

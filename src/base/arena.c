@@ -153,7 +153,9 @@ void *arena_alloc(Arena *arena, size_t count, size_t item_bytes) {
 
 char *arena_bytes(Arena *arena, size_t bytes) { return allocate(arena, bytes, 1, false); }
 
-void *arena_lines(Arena *arena, size_t bytes) { return allocate(arena, bytes, CACHE_LINE_BYTES, false); }
+void *arena_lines(Arena *arena, size_t bytes) {
+    return allocate(arena, bytes, CACHE_LINE_BYTES, false);
+}
 
 void *arena_copy(Arena *arena, const void *items, size_t count, size_t item_bytes) {
     void *copy = allocate_items(arena, count, item_bytes, false);

@@ -175,9 +175,10 @@ static void give_run(Heap *heap, char *block, size_t units) {
     region->longest_run = region->free_units;
     region->lowest_free = MIN(region->lowest_free, offset / HEAP_UNIT_BYTES);
     if (!region_is_idle(region)) return;
-    /* Clearing fresh pages can cost more than a query, so some idle regions are kept; the system may
-     * take their pages whenever it is short. */
-    if (++heap->idle_regions > MAX(MIN_IDLE_REGIONS, heap->limit_bytes / 8 / REGION_BYTES)) drop_idle_regions(heap, 1);
+    /* Clearing fresh pages can cost more than a query, so some idle regions are kept; the system
+     * may take their pages whenever it is short. */
+    if (++heap->idle_regions > MAX(MIN_IDLE_REGIONS, heap->limit_bytes / 8 / REGION_BYTES))
+        drop_idle_regions(heap, 1);
     else if (heap->idle_regions > MIN_IDLE_REGIONS)
         (void)madvise((char *)region + HUGE_PAGE_BYTES, REGION_BYTES - HUGE_PAGE_BYTES, MADV_FREE);
 }

@@ -110,8 +110,9 @@ static Status keep_column(const ColumnTable *table, Writer *writer, int column, 
         type = type_of(TYPE_INTEGER);
     }
     const VectorKernels *kernels = vector_kernels(table->isa);
-    bool is_plain = type_storage(type) != STORAGE_TEXT ||
-                    (!vector.dictionary && kernels->longest_text(vector.data, count) <= TEXT_INLINE_BYTES);
+    bool is_plain =
+        type_storage(type) != STORAGE_TEXT ||
+        (!vector.dictionary && kernels->longest_text(vector.data, count) <= TEXT_INLINE_BYTES);
     if (!is_plain || arena_size(writer->arena) < CACHED_BYTES) {
         TRY(vector_keep(writer->arena, vector, type, count, out, err));
     } else {
@@ -121,7 +122,8 @@ static Status keep_column(const ColumnTable *table, Writer *writer, int column, 
         kernels->copy_uncached(vector.data, bytes, data);
         *out = (Vector){.data = data};
         if (vector.nulls && kernels->any_flag(vector.nulls, count))
-            TRY(ARENA_CHECK(writer->arena, out->nulls = arena_copy(writer->arena, vector.nulls, count, 1), err));
+            TRY(ARENA_CHECK(writer->arena,
+                            out->nulls = arena_copy(writer->arena, vector.nulls, count, 1), err));
     }
     out->dictionary = dictionary;
     return OK;

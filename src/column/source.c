@@ -7,7 +7,8 @@ Status source_describe(Arena *arena, Source *source, const Schema *schema, Error
         const Column *column = &schema->items[i];
         const char *name = arena_printf(arena, "%s", column->name ? column->name : "");
         TRY(ARENA_CHECK(arena, name, err));
-        source->columns[i] = (SourceColumn){.name = name, .type = column->type, .facts = column->facts};
+        source->columns[i] =
+            (SourceColumn){.name = name, .type = column->type, .facts = column->facts};
     }
     return OK;
 }

@@ -73,8 +73,10 @@ Vector vector_slice(Vector vector, Type type, uint32_t first) {
     return vector;
 }
 
-static Status keep_texts(Arena *arena, const Vector *vector, uint32_t count, Text *texts, Error *err) {
-    for (uint32_t row = 0; vector->dictionary && row < count; row++) texts[row] = *vector_text(vector, row);
+static Status keep_texts(Arena *arena, const Vector *vector, uint32_t count, Text *texts,
+                         Error *err) {
+    for (uint32_t row = 0; vector->dictionary && row < count; row++)
+        texts[row] = *vector_text(vector, row);
     size_t long_bytes = 0;
     uint32_t longest = 0;
     for (uint32_t row = 0; vector->nulls && row < count; row++)
@@ -104,7 +106,8 @@ Status vector_keep(Arena *arena, Vector vector, Type type, uint32_t count, Vecto
         out->data = arena_copy(arena, vector.data, count, type_width(type));
         return ARENA_CHECK(arena, out->data, err);
     }
-    Text *texts = vector.dictionary ? arena_alloc(arena, count, sizeof *texts) : arena_copy(arena, vector.data, count, sizeof *texts);
+    Text *texts = vector.dictionary ? arena_alloc(arena, count, sizeof *texts)
+                                    : arena_copy(arena, vector.data, count, sizeof *texts);
     TRY(ARENA_CHECK(arena, texts, err));
     out->data = texts;
     return keep_texts(arena, &vector, count, texts, err);

@@ -12,8 +12,8 @@ typedef struct {
     Arena *arena; /* the operator lives here; workers take children of it */
     const Plan *plan;
     const PlanNode *node;
-    const Schema *input;  /* of the batches written; it may have columns that the node ignores */
-    double input_rows;    /* an estimate */
+    const Schema *input; /* of the batches written; it may have columns that the node ignores */
+    double input_rows;   /* an estimate */
     WorkArea *area;
     NodeProfile *profile; /* for `memory_bytes` and `method`; rows and time are counted outside */
 } BreakerSpec;

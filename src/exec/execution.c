@@ -12,7 +12,8 @@ struct Execution {
 
 static double tree_expected_bytes(const Plan *plan, const PlanNode *node) {
     double bytes = node_expected_bytes(plan, node);
-    for (int i = 0; i < node->inputs.count; i++) bytes += tree_expected_bytes(plan, node->inputs.items[i]);
+    for (int i = 0; i < node->inputs.count; i++)
+        bytes += tree_expected_bytes(plan, node->inputs.items[i]);
     return bytes;
 }
 
@@ -23,8 +24,10 @@ Status execution_create(Query *query, const Plan *plan, Execution **out, Error *
     execution->opener = (Opener){.query = query,
                                  .plan = plan,
                                  .profile = &execution->profile,
-                                 .next_column = plan->columns.count, .later_bytes = tree_expected_bytes(plan, plan->root)};
-    for (int i = 0; i < plan->shared.count; i++) execution->opener.later_bytes += tree_expected_bytes(plan, plan->shared.items[i]);
+                                 .next_column = plan->columns.count,
+                                 .later_bytes = tree_expected_bytes(plan, plan->root)};
+    for (int i = 0; i < plan->shared.count; i++)
+        execution->opener.later_bytes += tree_expected_bytes(plan, plan->shared.items[i]);
     TRY(ALLOC(query->arena, execution->opener.shared, node_count, err));
     TRY(ALLOC(query->arena, execution->opener.rounds, node_count, err));
     TRY(ALLOC(query->arena, execution->profile.nodes, node_count, err));

@@ -105,14 +105,19 @@ double node_output_bytes(const Plan *plan, const PlanNode *node) {
 double node_expected_bytes(const Plan *plan, const PlanNode *node) {
     enum { OVERHEAD_BYTES = 32 }; /* per row, for an index or a sort's entries */
     const PlanNode *held = node;
-    if (node->kind == PLAN_JOIN) held = node->inputs.items[node->join.build];
-    else if (node->kind == PLAN_SET && node->set.kind != SET_UNION_ALL) held = node->inputs.items[0];
-    else if (node->kind != PLAN_AGGREGATE && node->kind != PLAN_SORT && node->kind != PLAN_WINDOW) return 0;
+    if (node->kind == PLAN_JOIN)
+        held = node->inputs.items[node->join.build];
+    else if (node->kind == PLAN_SET && node->set.kind != SET_UNION_ALL)
+        held = node->inputs.items[0];
+    else if (node->kind != PLAN_AGGREGATE && node->kind != PLAN_SORT && node->kind != PLAN_WINDOW)
+        return 0;
     return node_output_bytes(plan, held) + held->estimated_rows * OVERHEAD_BYTES;
 }
 
-Status opener_work_area(Opener *opener, Arena *arena, const PlanNode *node, WorkArea **out, Error *err) {
-    if (opener_profile(opener, node)->starts == 1) opener->later_bytes -= node_expected_bytes(opener->plan, node);
+Status opener_work_area(Opener *opener, Arena *arena, const PlanNode *node, WorkArea **out,
+                        Error *err) {
+    if (opener_profile(opener, node)->starts == 1)
+        opener->later_bytes -= node_expected_bytes(opener->plan, node);
     return work_area_create(opener->query, arena, MAX(opener->later_bytes, 0), out, err);
 }
 
@@ -130,7 +135,7 @@ static Status breaker_spec(Opener *opener, Arena *arena, const PlanNode *node, c
                           .node = node,
                           .input = schema,
                           .input_rows = node->inputs.items[0]->estimated_rows,
-.profile = opener_profile(opener, node)};
+                          .profile = opener_profile(opener, node)};
     return opener_work_area(opener, arena, node, &(*out)->area, err);
 }
 

@@ -47,7 +47,8 @@ double node_expected_bytes(const Plan *plan, const PlanNode *node);
 /* The expected size of the node's output. */
 double node_output_bytes(const Plan *plan, const PlanNode *node);
 /* The work area of a node that is starting, in `arena`. */
-MUST_CHECK Status opener_work_area(Opener *opener, Arena *arena, const PlanNode *node, WorkArea **out, Error *err);
+MUST_CHECK Status opener_work_area(Opener *opener, Arena *arena, const PlanNode *node,
+                                   WorkArea **out, Error *err);
 
 static inline NodeProfile *opener_profile(const Opener *opener, const PlanNode *node) {
     return &opener->profile->nodes[node->id];

@@ -86,7 +86,8 @@ static Status start_segment(Pipeline *pipeline, Error *err) {
     *request =
         (ScanRequest){spec->columns.items, spec->columns.count, pipeline->end.sink->keeps_order};
     TRY(spec->source->ops->open_scan(spec->source, query, arena, request, &pipeline->scan, err));
-    for (int i = 0; i < pipeline->segment.steps.count; i++) pipeline->segment.steps.items[i]->keeps_order = request->ordered;
+    for (int i = 0; i < pipeline->segment.steps.count; i++)
+        pipeline->segment.steps.items[i]->keeps_order = request->ordered;
     pipeline->lane_count = MIN(pipeline->scan->morsel_count, (size_t)query->worker_count);
     pipeline->next_morsel = 0;
     pipeline->profile->morsels_done = 0;
@@ -242,7 +243,8 @@ void pipeline_redirect(Pipeline *pipeline, PipelineEnd end) { pipeline->end = en
 uint64_t pipeline_rows_written(const Pipeline *pipeline) {
     uint64_t rows = pipeline->rows_written;
     for (size_t i = 0; pipeline->scan && i < pipeline->lane_count; i++)
-        if (pipeline->lanes[i].scanner) rows += pipeline->lanes[i].stages[pipeline->segment.steps.count + 1].rows_in;
+        if (pipeline->lanes[i].scanner)
+            rows += pipeline->lanes[i].stages[pipeline->segment.steps.count + 1].rows_in;
     return rows;
 }
 

@@ -22,7 +22,7 @@ typedef struct {
     Side build;
     /* What it started as and what it became, once real sizes were known. */
     JoinMethod began_as, ran_as;
-    bool swapped; /* the planned build side proved to be the larger one */
+    bool swapped;     /* the planned build side proved to be the larger one */
     int sorted_sides; /* of a merge: those that had not come in order */
     uint64_t build_rows, build_bytes, probe_rows;
     /* If it was partitioned, over all levels. */

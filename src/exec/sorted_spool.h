@@ -11,8 +11,9 @@ typedef struct {
 } SortRequest;
 
 /* The sort lives in `arena`, and has a work area of its own. */
-MUST_CHECK Status inner_sort_create(Query *query, Arena *arena, const SortRequest *request, Breaker *out, Error *err);
+MUST_CHECK Status inner_sort_create(Query *query, Arena *arena, const SortRequest *request,
+                                    Breaker *out, Error *err);
 
 /* Replaces `*part` with one whose pieces have the same rows in order. It lives in `arena`. */
-MUST_CHECK Status spool_part_sort(Query *query, Arena *arena, Profile *profile, WorkArea *area, SortKey key,
-                                  SpoolPart *part, Error *err);
+MUST_CHECK Status spool_part_sort(Query *query, Arena *arena, Profile *profile, WorkArea *area,
+                                  SortKey key, SpoolPart *part, Error *err);

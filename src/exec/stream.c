@@ -39,19 +39,22 @@ Status stream_add_release(Stream *stream, Arena *arena, Error *err) {
     return stream_add_supplier(stream, release, arena, err);
 }
 
-static Status stream_of_columns(Query *query, Arena *arena, Source *source, const ColumnId *ids, int count,
-                                Stream *out, Error *err) {
+static Status stream_of_columns(Query *query, Arena *arena, Source *source, const ColumnId *ids,
+                                int count, Stream *out, Error *err) {
     ScanSpec scan = {.source = source, .output_count = count};
-    for (int i = 0; i < count; i++) TRY(scan_spec_add_column(arena, &scan, ids[i], (ScanColumn){.index = i}, err));
+    for (int i = 0; i < count; i++)
+        TRY(scan_spec_add_column(arena, &scan, ids[i], (ScanColumn){.index = i}, err));
     *out = (Stream){.query = query, .arena = arena, .schema = scan.schema};
     return stream_add_scan(out, &scan, err);
 }
 
-Status stream_of_source(Query *query, Arena *arena, Source *source, const ColumnId *ids, Stream *out, Error *err) {
+Status stream_of_source(Query *query, Arena *arena, Source *source, const ColumnId *ids,
+                        Stream *out, Error *err) {
     return stream_of_columns(query, arena, source, ids, source->column_count, out, err);
 }
 
-Status stream_of_part(Query *query, Arena *arena, const SpoolPart *part, ColumnId row_column, Stream *out, Error *err) {
+Status stream_of_part(Query *query, Arena *arena, const SpoolPart *part, ColumnId row_column,
+                      Stream *out, Error *err) {
     const Schema *schema = spool_schema(part->spool);
     Source *source;
     ColumnId *ids;
@@ -59,5 +62,6 @@ Status stream_of_part(Query *query, Arena *arena, const SpoolPart *part, ColumnI
     TRY(ALLOC(arena, ids, (size_t)schema->count + 1, err));
     for (int i = 0; i < schema->count; i++) ids[i] = schema->items[i].id;
     ids[schema->count] = row_column;
-    return stream_of_columns(query, arena, source, ids, schema->count + (row_column != NO_COLUMN), out, err);
+    return stream_of_columns(query, arena, source, ids, schema->count + (row_column != NO_COLUMN),
+                             out, err);
 }

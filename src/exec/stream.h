@@ -30,7 +30,7 @@ struct Step {
     NodeProfile *profile; /* takes the step's time; may be NULL */
     uint64_t *rows_in;    /* where to count the rows given to it, or NULL */
     uint64_t *rows_out;   /* and those that it gives */
-    bool keeps_order; /* set by the pipeline, if the sink asks for that */
+    bool keeps_order;     /* set by the pipeline, if the sink asks for that */
     /* Set by stream_add_step. */
     Arena *arena;
     void **states; /* by worker */
@@ -70,5 +70,7 @@ MUST_CHECK Status stream_add_step(Stream *stream, Step *step, Schema schema, Err
 /* A stream of all the source's columns, under the ids in `ids`. */
 MUST_CHECK Status stream_of_source(Query *query, Arena *arena, Source *source, const ColumnId *ids,
                                    Stream *out, Error *err);
-/* A stream of the spool's columns, and of the rows' numbers too unless `row_column` is NO_COLUMN. */
-MUST_CHECK Status stream_of_part(Query *query, Arena *arena, const SpoolPart *part, ColumnId row_column, Stream *out, Error *err);
+/* A stream of the spool's columns, and of the rows' numbers too unless `row_column` is NO_COLUMN.
+ */
+MUST_CHECK Status stream_of_part(Query *query, Arena *arena, const SpoolPart *part,
+                                 ColumnId row_column, Stream *out, Error *err);

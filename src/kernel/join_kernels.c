@@ -86,7 +86,8 @@ static ALWAYS_INLINE unsigned bucket_match(const char *bucket, size_t slot_bytes
 #if defined(__AVX2__) && !defined(__SANITIZE_THREAD__)
     if (slot_bytes % 8 == 0) {
 #ifdef __AVX512F__
-        lanes = _mm512_cmpeq_epi64_mask(_mm512_load_si512(bucket), _mm512_set1_epi64((long long)word));
+        lanes =
+            _mm512_cmpeq_epi64_mask(_mm512_load_si512(bucket), _mm512_set1_epi64((long long)word));
 #else
         for (size_t half = 0; half < 2; half++) {
             __m256i same = _mm256_cmpeq_epi64(_mm256_load_si256((const __m256i *)bucket + half),
@@ -98,13 +99,15 @@ static ALWAYS_INLINE unsigned bucket_match(const char *bucket, size_t slot_bytes
     }
 #endif
     for (size_t slot = 0; slot < CACHE_LINE_BYTES / slot_bytes; slot++)
-        lanes |= (unsigned)(load_word(bucket + slot * slot_bytes) == word) << (slot_bytes % 8 ? slot : slot * slot_bytes / 8);
+        lanes |= (unsigned)(load_word(bucket + slot * slot_bytes) == word)
+                 << (slot_bytes % 8 ? slot : slot * slot_bytes / 8);
     return lanes;
 }
 
 /* Of the first slot that matched; with none, an offset not to be used. */
 static ALWAYS_INLINE size_t matched_offset(unsigned lanes, size_t slot_bytes) {
-    return (size_t)__builtin_ctz(lanes | (slot_bytes % 8 ? 0x8 : 0x100)) * (slot_bytes % 8 ? slot_bytes : 8);
+    return (size_t)__builtin_ctz(lanes | (slot_bytes % 8 ? 0x8 : 0x100)) *
+           (slot_bytes % 8 ? slot_bytes : 8);
 }
 
 /* Monotonic in the hash, so a partition's keys fall in one region. */

@@ -61,11 +61,13 @@ static void count_characters(const Text *texts, uint32_t count, int32_t *restric
         const char *data = text_data(&texts[i]);
         uint32_t length = texts[i].length, continuing = 0;
         for (uint32_t at = 0; at < length; at += BLOCK_BYTES) {
-            uint64_t mask = mask_first(block_below(data + at, FIRST_LEAD_BYTE), MIN(length - at, (uint32_t)BLOCK_BYTES));
+            uint64_t mask = mask_first(block_below(data + at, FIRST_LEAD_BYTE),
+                                       MIN(length - at, (uint32_t)BLOCK_BYTES));
             if (mask) continuing += (uint32_t)__builtin_popcountll(mask);
         }
         out[i] = (int32_t)(length - continuing);
     }
 }
 
-const TextKernels KERNELS_NAME(text_kernels) = {.match = match, .count_characters = count_characters};
+const TextKernels KERNELS_NAME(text_kernels) = {.match = match,
+                                                .count_characters = count_characters};

@@ -10,7 +10,8 @@ typedef struct {
     uint32_t length;
 } Piece;
 
-/* Fixed pieces with anything between them: `head%inner[0]%inner[1]%...%tail`. Only the head and the tail may be empty. */
+/* Fixed pieces with anything between them: `head%inner[0]%inner[1]%...%tail`. Only the head and the
+ * tail may be empty. */
 typedef struct {
     Piece head, tail;
     const Piece *inner;

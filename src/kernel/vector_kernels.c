@@ -30,22 +30,30 @@ static ALWAYS_INLINE void move(const void *values, size_t width, const uint32_t 
 
 #ifdef __AVX512F__
 /* Gathers one register of values by permuting two, if the rows lie that close after the first. */
-static ALWAYS_INLINE bool permute_step(const char *values, size_t width, const uint32_t *rows, char *out) {
+static ALWAYS_INLINE bool permute_step(const char *values, size_t width, const uint32_t *rows,
+                                       char *out) {
     const int lanes = (int)(64 / width);
-    __m512i places = _mm512_sub_epi32(_mm512_maskz_loadu_epi32((__mmask16)((1 << lanes) - 1), rows), _mm512_set1_epi32((int)rows[0]));
-    if (_mm512_mask_cmpge_epu32_mask((__mmask16)((1 << lanes) - 1), places, _mm512_set1_epi32(2 * lanes))) return false;
-    __m512i low = _mm512_loadu_si512(values + rows[0] * width), high = _mm512_loadu_si512(values + rows[0] * width + 64);
+    __m512i places = _mm512_sub_epi32(_mm512_maskz_loadu_epi32((__mmask16)((1 << lanes) - 1), rows),
+                                      _mm512_set1_epi32((int)rows[0]));
+    if (_mm512_mask_cmpge_epu32_mask((__mmask16)((1 << lanes) - 1), places,
+                                     _mm512_set1_epi32(2 * lanes)))
+        return false;
+    __m512i low = _mm512_loadu_si512(values + rows[0] * width),
+            high = _mm512_loadu_si512(values + rows[0] * width + 64);
     if (width == 8) places = _mm512_cvtepu32_epi64(_mm512_castsi512_si256(places));
     if (width == 16) {
         places = _mm512_permutexvar_epi32(_mm512_setr_epi64(0, 0, 1, 1, 2, 2, 3, 3), places);
-        places = _mm512_add_epi64(_mm512_slli_epi64(places, 1), _mm512_setr_epi64(0, 1, 0, 1, 0, 1, 0, 1));
+        places = _mm512_add_epi64(_mm512_slli_epi64(places, 1),
+                                  _mm512_setr_epi64(0, 1, 0, 1, 0, 1, 0, 1));
     }
-    _mm512_storeu_si512(out, width == 4 ? _mm512_permutex2var_epi32(low, places, high) : _mm512_permutex2var_epi64(low, places, high));
+    _mm512_storeu_si512(out, width == 4 ? _mm512_permutex2var_epi32(low, places, high)
+                                        : _mm512_permutex2var_epi64(low, places, high));
     return true;
 }
 
 /* Returns how many rows it has done. It stops where its loads could pass the input's slack. */
-static ALWAYS_INLINE uint32_t permute_loop(const char *values, size_t width, const uint32_t *rows, uint32_t count, char *out) {
+static ALWAYS_INLINE uint32_t permute_loop(const char *values, size_t width, const uint32_t *rows,
+                                           uint32_t count, char *out) {
     const uint32_t lanes = (uint32_t)(64 / width), last = rows[count - 1];
     uint32_t done = 0;
     for (; done + lanes <= count && rows[done] + lanes <= last; done += lanes)
@@ -54,17 +62,21 @@ static ALWAYS_INLINE uint32_t permute_loop(const char *values, size_t width, con
     return done;
 }
 
-/* A filter that keeps most rows, or a join that repeats them, lists rows that lie close together. */
-static uint32_t gather_close_rows(const void *values, size_t width, const uint32_t *rows, uint32_t count, void *out) {
-    if (count < 64 || width == 1 || rows[count - 1] - rows[0] > count + count / 2 || rows[15] - rows[0] >= 32 ||
-        rows[count / 2 + 15] - rows[count / 2] >= 32)
+/* A filter that keeps most rows, or a join that repeats them, lists rows that lie close together.
+ */
+static uint32_t gather_close_rows(const void *values, size_t width, const uint32_t *rows,
+                                  uint32_t count, void *out) {
+    if (count < 64 || width == 1 || rows[count - 1] - rows[0] > count + count / 2 ||
+        rows[15] - rows[0] >= 32 || rows[count / 2 + 15] - rows[count / 2] >= 32)
         return 0;
     if (width == 4) return permute_loop(values, 4, rows, count, out);
-    return width == 8 ? permute_loop(values, 8, rows, count, out) : permute_loop(values, 16, rows, count, out);
+    return width == 8 ? permute_loop(values, 8, rows, count, out)
+                      : permute_loop(values, 16, rows, count, out);
 }
 #endif
 
-static void gather(const void *values, size_t width, const uint32_t *rows, uint32_t count, void *out) {
+static void gather(const void *values, size_t width, const uint32_t *rows, uint32_t count,
+                   void *out) {
     uint32_t done = 0;
 #ifdef __AVX512F__
     done = gather_close_rows(values, width, rows, count, out);

@@ -13,14 +13,15 @@ typedef struct {
     SpoolPart probe;
     bool merges;
     int first_probe_piece; /* of a merge: those before it are behind the blocks to come */
-    ProbeCarry carry; /* without bits if nothing depends on a probe row's earlier partners */
+    ProbeCarry carry;      /* without bits if nothing depends on a probe row's earlier partners */
     int next_piece;
     bool gave_verdicts;
 } BlockJoin;
 
 double part_peak_bytes(const JoinSpec *spec, const SpoolPart *part) {
     uint32_t row_bytes = spool_layout(part->spool)->width + WORD_BYTES;
-    return (double)part->row_count * join_table_peak_row_bytes(spec, row_bytes, false) + (double)part->text_bytes;
+    return (double)part->row_count * join_table_peak_row_bytes(spec, row_bytes, false) +
+           (double)part->text_bytes;
 }
 
 static SpoolPart next_block(BlockJoin *blocks) {
@@ -30,7 +31,8 @@ static SpoolPart next_block(BlockJoin *blocks) {
     if (blocks->merges) room = MIN(room, MERGE_BLOCK_BYTES);
     for (; blocks->next_piece < build->pieces.count; blocks->next_piece++) {
         const SpoolPiece *next = &build->pieces.items[blocks->next_piece];
-        SpoolPart piece = {build->spool, .row_count = next->row_count, .text_bytes = next->text_bytes};
+        SpoolPart piece = {build->spool, .row_count = next->row_count,
+                           .text_bytes = next->text_bytes};
         room -= part_peak_bytes(blocks->join.spec, &piece);
         if (room < 0 && blocks->next_piece > first) break;
         if (blocks->merges && blocks->next_piece - first == MAX_MERGE_PIECES) break;
@@ -41,7 +43,8 @@ static SpoolPart next_block(BlockJoin *blocks) {
 static SpoolPart probe_rows_for(BlockJoin *blocks, const SpoolPart *block) {
     const SpoolPart *probe = &blocks->probe;
     if (!blocks->merges || block->row_count == 0) return *probe;
-    int64_t least = block->pieces.items[0].first_key, greatest = block->pieces.items[block->pieces.count - 1].last_key;
+    int64_t least = block->pieces.items[0].first_key,
+            greatest = block->pieces.items[block->pieces.count - 1].last_key;
     int *first = &blocks->first_probe_piece;
     while (*first < probe->pieces.count && probe->pieces.items[*first].last_key < least) ++*first;
     int end = *first;
@@ -54,7 +57,8 @@ static Status supply_block(void *context, Arena *arena, Stream *out, bool *ended
     HashJoin join = blocks->join;
     SpoolPart block = next_block(blocks);
     blocks->carry.gives_verdicts = block.row_count == 0;
-    *ended = block.row_count == 0 && (blocks->gave_verdicts || join.spec->keeps[PROBE] == KEEP_NONE);
+    *ended =
+        block.row_count == 0 && (blocks->gave_verdicts || join.spec->keeps[PROBE] == KEEP_NONE);
     if (*ended) return OK;
     blocks->gave_verdicts = blocks->carry.gives_verdicts;
     join.spec->profile->join.blocks += block.row_count > 0;
@@ -63,7 +67,10 @@ static Status supply_block(void *context, Arena *arena, Stream *out, bool *ended
 
     Stream build;
     TRY(stream_of_part(join.query, arena, &block, NO_COLUMN, &build, err));
-    TRY(hash_join_build(&join, &build, &(BuildOptions){blocks->merges ? BUILD_SORTED_TABLE : BUILD_TABLE, (double)block.row_count, 0}, err));
+    TRY(hash_join_build(&join, &build,
+                        &(BuildOptions){blocks->merges ? BUILD_SORTED_TABLE : BUILD_TABLE,
+                                        (double)block.row_count, 0},
+                        err));
     TRY(hash_join_seal(&join, 0, err));
     SpoolPart probe = probe_rows_for(blocks, &block);
     TRY(stream_of_part(join.query, arena, &probe, blocks->carry.row_column, out, err));
@@ -75,11 +82,14 @@ static Status supply_block(void *context, Arena *arena, Stream *out, bool *ended
 static Status order_by_nearness(BlockJoin *blocks, Error *err) {
     const HashJoin *join = &blocks->join;
     ColumnComparison range = join->spec->branches.items[0].ranges.items[0];
-    SortKey key = {.column = range.columns[BUILD], .descending = range.op == COMPARE_LT || range.op == COMPARE_LE};
-    return spool_part_sort(join->query, join->arena, join->profile, join->area, key, &blocks->build, err);
+    SortKey key = {.column = range.columns[BUILD],
+                   .descending = range.op == COMPARE_LT || range.op == COMPARE_LE};
+    return spool_part_sort(join->query, join->arena, join->profile, join->area, key, &blocks->build,
+                           err);
 }
 
-Status block_join(const HashJoin *join, const SpoolPart *build, const SpoolPart *probe, bool merges, Stream *out, Error *err) {
+Status block_join(const HashJoin *join, const SpoolPart *build, const SpoolPart *probe, bool merges,
+                  Stream *out, Error *err) {
     const JoinSpec *spec = join->spec;
     BlockJoin *blocks;
     TRY(ALLOC(join->arena, blocks, 1, err));
@@ -89,7 +99,8 @@ Status block_join(const HashJoin *join, const SpoolPart *build, const SpoolPart 
         size_t word_count = probe->row_count / 64 + 1;
         blocks->carry.row_column = spec->spare_columns[1];
         TRY(ALLOC(join->arena, blocks->carry.matched, word_count, err));
-        if (spec->keeps[PROBE] == KEEP_MARKED) TRY(ALLOC(join->arena, blocks->carry.unknown, word_count, err));
+        if (spec->keeps[PROBE] == KEEP_MARKED)
+            TRY(ALLOC(join->arena, blocks->carry.unknown, word_count, err));
     }
     *out = (Stream){.query = join->query, .arena = join->arena};
     return stream_add_supplier(out, supply_block, blocks, err);

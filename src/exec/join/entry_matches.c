@@ -14,12 +14,13 @@ struct EntryMatches {
     Buffer *rows; /* by code: what the index leads to, or NULL */
 };
 
-Status entry_matches_create(Arena *arena, const JoinTable *table, int branch, EntryMatches **out, Error *err) {
+Status entry_matches_create(Arena *arena, const JoinTable *table, int branch, EntryMatches **out,
+                            Error *err) {
     const BranchTable *indexed = &table->branches[branch];
     const KeyCoder *coder = &indexed->coder;
     *out = NULL;
-    if (coder->part_count != 1 || coder->parts[0].storage != STORAGE_TEXT || coder->parts[0].null_is_value ||
-        indexed->index.has_runs)
+    if (coder->part_count != 1 || coder->parts[0].storage != STORAGE_TEXT ||
+        coder->parts[0].null_is_value || indexed->index.has_runs)
         return OK;
     EntryMatches *matches;
     TRY(ALLOC(arena, matches, 1, err));
@@ -30,31 +31,36 @@ Status entry_matches_create(Arena *arena, const JoinTable *table, int branch, En
     return buffer_create(arena, &matches->rows, err);
 }
 
-static void look_up(EntryMatches *matches, const Text *entries, uint32_t count, KeyInput *input, IndexSearch *search,
-                    char **found) {
+static void look_up(EntryMatches *matches, const Text *entries, uint32_t count, KeyInput *input,
+                    IndexSearch *search, char **found) {
     const BranchTable *indexed = matches->indexed;
     const Hits *hits = &search->hits;
-    key_coder_encode(&indexed->coder, &(Vector){.data = entries}, count, input->words, input->absent);
+    key_coder_encode(&indexed->coder, &(Vector){.data = entries}, count, input->words,
+                     input->absent);
     join_index_search(&indexed->index, input->words, NULL, count, search);
     memset(found, 0, count * sizeof *found);
     char *rows[BATCH_ROWS];
     for (uint32_t i = 0; i < hits->count; i++) rows[i] = branch_table_row(indexed, hits->rows[i]);
-    Vector keys = join_table_load(matches->table, matches->key_column, rows, hits->count, &matches->space);
+    Vector keys =
+        join_table_load(matches->table, matches->key_column, rows, hits->count, &matches->space);
     for (uint32_t i = 0; i < hits->count; i++)
-        if (text_equal(vector_text(&keys, i), &entries[hits->probe_rows[i]])) found[hits->probe_rows[i]] = hits->rows[i];
+        if (text_equal(vector_text(&keys, i), &entries[hits->probe_rows[i]]))
+            found[hits->probe_rows[i]] = hits->rows[i];
 }
 
 /* Without the memory, rows are looked up one by one as usual. */
-static void fill(EntryMatches *matches, const Dictionary *dictionary, KeyInput *input, IndexSearch *search) {
+static void fill(EntryMatches *matches, const Dictionary *dictionary, KeyInput *input,
+                 IndexSearch *search) {
     Error ignored;
     if (buffer_reserve(matches->rows, dictionary->count * sizeof(char *), &ignored) != OK) return;
     for (uint32_t first = 0; first < dictionary->count; first += BATCH_ROWS)
-        look_up(matches, dictionary->values + first, MIN(dictionary->count - first, BATCH_ROWS), input, search,
-                (char **)matches->rows->data + first);
+        look_up(matches, dictionary->values + first, MIN(dictionary->count - first, BATCH_ROWS),
+                input, search, (char **)matches->rows->data + first);
     matches->filled = true;
 }
 
-bool entry_matches_search(EntryMatches *matches, KeyInput *input, const Batch *batch, IndexSearch *search) {
+bool entry_matches_search(EntryMatches *matches, KeyInput *input, const Batch *batch,
+                          IndexSearch *search) {
     const Vector *key = &batch->columns[input->key_positions[0]];
     const Dictionary *dictionary = key->dictionary;
     if (dictionary == NULL || dictionary->count > MAX_ENTRIES) return false;
@@ -64,7 +70,8 @@ bool entry_matches_search(EntryMatches *matches, KeyInput *input, const Batch *b
         matches->filled = false;
     }
     matches->rows_seen += batch->count;
-    if (!matches->filled && matches->rows_seen >= dictionary->count) fill(matches, dictionary, input, search);
+    if (!matches->filled && matches->rows_seen >= dictionary->count)
+        fill(matches, dictionary, input, search);
     if (!matches->filled) return false;
 
     memset(input->absent, 0, batch->count);
@@ -76,7 +83,8 @@ bool entry_matches_search(EntryMatches *matches, KeyInput *input, const Batch *b
     uint8_t *restrict found = search->found;
     const uint8_t *absent = input->absent;
     kernels->gather(matches->rows->data, sizeof *rows, key->data, batch->count, rows);
-    for (size_t i = 0, count = batch->count; i < count; i++) found[i] = (rows[i] != NULL) & !absent[i];
+    for (size_t i = 0, count = batch->count; i < count; i++)
+        found[i] = (rows[i] != NULL) & !absent[i];
     Hits *hits = &search->hits;
     hits->count = kernels->select(found, 1, batch->count, hits->probe_rows);
     kernels->gather(rows, sizeof *rows, hits->probe_rows, hits->count, hits->rows);

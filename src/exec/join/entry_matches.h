@@ -5,8 +5,10 @@
 typedef struct EntryMatches EntryMatches;
 
 /* Gives NULL unless the branch has one text key, and its table has no key twice. For one worker. */
-MUST_CHECK Status entry_matches_create(Arena *arena, const JoinTable *table, int branch, EntryMatches **out, Error *err);
+MUST_CHECK Status entry_matches_create(Arena *arena, const JoinTable *table, int branch,
+                                       EntryMatches **out, Error *err);
 
-/* Like join_index_search, but the keys of the hits are known to be equal. Returns false, having done
- * nothing, until the key's dictionary has served enough rows to repay the look-ups. */
-bool entry_matches_search(EntryMatches *matches, KeyInput *input, const Batch *batch, IndexSearch *search);
+/* Like join_index_search, but the keys of the hits are known to be equal. Returns false, having
+ * done nothing, until the key's dictionary has served enough rows to repay the look-ups. */
+bool entry_matches_search(EntryMatches *matches, KeyInput *input, const Batch *batch,
+                          IndexSearch *search);

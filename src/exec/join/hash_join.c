@@ -16,8 +16,8 @@ static PipelineEnd end_at(const HashJoin *join, Sink *sink) {
 
 static Status create_table(HashJoin *join, const Schema *input, double estimated_rows, Error *err) {
     TRY(arena_create_child(join->arena, &join->table_arena, err));
-    return join_table_create(join->query, join->table_arena, join->spec, input, estimated_rows, join->area,
-                             &join->table, err);
+    return join_table_create(join->query, join->table_arena, join->spec, input, estimated_rows,
+                             join->area, &join->table, err);
 }
 
 /* Moves the rows gathered so far to the partitions, and drops the table. */
@@ -27,8 +27,8 @@ static Status abandon_table(HashJoin *join, const Schema *input, Error *err) {
     for (int unindexed = 0; unindexed < 2; unindexed++) {
         Stream rows = {.query = join->query, .arena = join->table_arena, .schema = *input};
         TRY(stream_add_table_rows(&rows, join->table, unindexed, err));
-        TRY(stream_write(&rows, end_at(join, partitioned_join_sink(join->partitioned, unindexed)), join->profile,
-                         NULL, err));
+        TRY(stream_write(&rows, end_at(join, partitioned_join_sink(join->partitioned, unindexed)),
+                         join->profile, NULL, err));
     }
     arena_destroy(join->table_arena);
     return OK;
@@ -40,21 +40,25 @@ static Status keep_what_fits(HashJoin *join, Error *err) {
     double row_count;
     TRY(partitioned_join_end_build(join->partitioned, &resident, &row_count, err));
     TRY(create_table(join, &resident.schema, row_count, err));
-    TRY(stream_write(&resident, end_at(join, join_table_sink(join->table)), join->profile, NULL, err));
+    TRY(stream_write(&resident, end_at(join, join_table_sink(join->table)), join->profile, NULL,
+                     err));
     partitioned_join_release_resident(join->partitioned);
     return OK;
 }
 
-Status hash_join_build(HashJoin *join, const Stream *build, const BuildOptions *options, Error *err) {
+Status hash_join_build(HashJoin *join, const Stream *build, const BuildOptions *options,
+                       Error *err) {
     Pipeline *pipeline;
     PipelineEnd end = end_at(join, NULL);
     bool ended = false;
     BuildOptions partitioning = *options;
-    bool tries_table = options->mode == BUILD_ADAPTIVE || options->mode == BUILD_TABLE || options->mode == BUILD_SORTED_TABLE;
+    bool tries_table = options->mode == BUILD_ADAPTIVE || options->mode == BUILD_TABLE ||
+                       options->mode == BUILD_SORTED_TABLE;
     TRY(pipeline_create(build, end, join->profile, &pipeline, err));
     if (tries_table) {
         TRY(create_table(join, &build->schema, options->estimated_rows, err));
-        if (options->mode == BUILD_SORTED_TABLE) join_table_expect_order(join->table, (uint32_t)join->source->pieces.count);
+        if (options->mode == BUILD_SORTED_TABLE)
+            join_table_expect_order(join->table, (uint32_t)join->source->pieces.count);
         end.sink = join_table_sink(join->table);
         if (options->mode == BUILD_ADAPTIVE) end.should_pause = join_table_is_full;
         pipeline_redirect(pipeline, end);
@@ -74,10 +78,13 @@ Status hash_join_build(HashJoin *join, const Stream *build, const BuildOptions *
 Status hash_join_seal(HashJoin *join, double probe_keys, Error *err) {
     NodeProfile *profile = join->spec->profile;
     uint64_t start_ns = clock_ns();
-    TRY(join_table_seal(join->table, !join->partitioned && bloom_may_pay((double)join->build_rows, probe_keys), err));
+    TRY(join_table_seal(join->table,
+                        !join->partitioned && bloom_may_pay((double)join->build_rows, probe_keys),
+                        err));
     profile->time_ns += clock_ns() - start_ns;
     profile->memory_bytes = MAX(profile->memory_bytes, join_table_memory(join->table));
-    if (join->table->row_count || profile->method == NULL) profile->method = join_table_method(join->table);
+    if (join->table->row_count || profile->method == NULL)
+        profile->method = join_table_method(join->table);
     return OK;
 }
 

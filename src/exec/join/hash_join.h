@@ -1,7 +1,8 @@
 /* hash_join.h: one join of two streams, within its work area.
  *
  * The build side goes into one table that all workers share. If that outgrows the area, its rows
- * are partitioned instead (partitioned_join.h), and each pair of partitions is a join of its own. */
+ * are partitioned instead (partitioned_join.h), and each pair of partitions is a join of its own.
+ */
 #pragma once
 #include "exec/join/join_filter.h"
 #include "exec/join/join_table.h"
@@ -15,7 +16,7 @@ typedef struct {
     Arena *arena; /* owns all that the join holds */
     const JoinSpec *spec;
     WorkArea *area;
-    int depth; /* how many times its rows have been partitioned */
+    int depth;               /* how many times its rows have been partitioned */
     const SpoolPart *source; /* the build rows, if they come from a partition */
 
     /* Set by the build. */
@@ -26,12 +27,12 @@ typedef struct {
 } HashJoin;
 
 typedef enum {
-    BUILD_ADAPTIVE,    /* a table, unless it outgrows the area */
-    BUILD_TABLE,       /* a table, whatever its size */
-    BUILD_PARTITIONED, /* partitions; those that fit are joined as the probe side streams by */
-    BUILD_SHUFFLED,    /* partitions, all joined after the probe side has ended */
-    BUILD_MERGED,      /* spooled for a sort-merge join */
-    BUILD_MAY_MERGE,   /* likewise, unless it proves to fit in a table */
+    BUILD_ADAPTIVE,     /* a table, unless it outgrows the area */
+    BUILD_TABLE,        /* a table, whatever its size */
+    BUILD_PARTITIONED,  /* partitions; those that fit are joined as the probe side streams by */
+    BUILD_SHUFFLED,     /* partitions, all joined after the probe side has ended */
+    BUILD_MERGED,       /* spooled for a sort-merge join */
+    BUILD_MAY_MERGE,    /* likewise, unless it proves to fit in a table */
     BUILD_SORTED_TABLE, /* a table of `source`, whose rows are in the order of their words */
 } BuildMode;
 
@@ -43,7 +44,8 @@ typedef struct {
 } BuildOptions;
 
 /* Runs `build` to its end. The table is not sealed yet. */
-MUST_CHECK Status hash_join_build(HashJoin *join, const Stream *build, const BuildOptions *options, Error *err);
+MUST_CHECK Status hash_join_build(HashJoin *join, const Stream *build, const BuildOptions *options,
+                                  Error *err);
 MUST_CHECK Status hash_join_seal(HashJoin *join, double probe_keys, Error *err);
 
 /* A sealed join's filter, if it has one branch. */

@@ -11,12 +11,13 @@ typedef struct HotRows HotRows;
 /* A batch with fewer candidate pairs is not worth setting aside. */
 enum { HOT_BATCH_PAIRS = 1 << 18 };
 
-MUST_CHECK Status hot_rows_create(const Query *query, Arena *arena, const Schema *schema, HotRows **out, Error *err);
+MUST_CHECK Status hot_rows_create(const Query *query, Arena *arena, const Schema *schema,
+                                  HotRows **out, Error *err);
 
 /* Thread-safe. Copies the batch, whose row i has `pair_counts[i]` candidates, unless so much is set
  * aside already that every worker must have its share of the work. Sets `*taken` if it did. */
-MUST_CHECK Status hot_rows_offer(HotRows *hot, const Batch *batch, const uint32_t *pair_counts, bool *taken,
-                                 Error *err);
+MUST_CHECK Status hot_rows_offer(HotRows *hot, const Batch *batch, const uint32_t *pair_counts,
+                                 bool *taken, Error *err);
 
 /* To be scanned after the last offer. */
 Source *hot_rows_source(HotRows *hot);

@@ -30,4 +30,5 @@ MUST_CHECK Status dense_index_build(IndexBuild *build, Error *err);
 MUST_CHECK Status hashed_index_build(IndexBuild *build, Error *err);
 MUST_CHECK Status sorted_index_build(IndexBuild *build, Error *err);
 /* Where `found[i]` is 1, `ranks[i]` is the place of word i among the index's. */
-void sorted_index_merge(const JoinIndex *index, const uint64_t *words, uint32_t count, uint32_t *ranks, uint8_t *found);
+void sorted_index_merge(const JoinIndex *index, const uint64_t *words, uint32_t count,
+                        uint32_t *ranks, uint8_t *found);

@@ -111,7 +111,8 @@ static Status describe_join(JoinOpening *join, const Schema *build, Error *err) 
             plan->kind != JOIN_SEMI && plan->kind != JOIN_ANTI && plan->kind != JOIN_MARK,
         .keeps = {keep_of(plan->kind, join->sides[BUILD]), keep_of(plan->kind, join->sides[PROBE])},
         .single_partner = plan->kind == JOIN_SINGLE,
-        .nearest = plan->nearest && plan->branches.count == 1 && plan->branches.items[0].ranges.count,
+        .nearest =
+            plan->nearest && plan->branches.count == 1 && plan->branches.items[0].ranges.count,
         .mark = plan->kind == JOIN_MARK ? plan->mark : NO_COLUMN,
         .spare_columns = {join->opener->next_column, join->opener->next_column + 1},
         .output = join->node->output,
@@ -148,8 +149,7 @@ static Status place_own_filter(const JoinOpening *join, PlacedFilter *out, Error
     *out = (PlacedFilter){.only_removes = plan_node_can_fail(join->node)};
     if (plan->branches.count != 1 || join->spec->branches.count != 1) return OK;
     const JoinComparisons *keys = &plan->branches.items[0].keys;
-    if (keep_needs_unmatched(keep) || keys->count > JOIN_FILTER_MAX_KEYS)
-        return OK;
+    if (keep_needs_unmatched(keep) || keys->count > JOIN_FILTER_MAX_KEYS) return OK;
     Exprs exprs = {0};
     for (int i = 0; i < keys->count; i++) {
         const Expr *key = keys->items[i].sides[join->sides[PROBE]];
@@ -171,14 +171,15 @@ static double estimate_probe_keys(const JoinOpening *join, const PlacedFilter *p
     return distinct > 0 ? MIN(distinct, rows) : rows / 2;
 }
 
-static Status open_side(JoinOpening *join, Arena *arena, Role role, PlacedFilters filters, const PlacedFilter *own,
-                        Stream *out, Error *err) {
+static Status open_side(JoinOpening *join, Arena *arena, Role role, PlacedFilters filters,
+                        const PlacedFilter *own, Stream *out, Error *err) {
     TRY(filters_through_join(join->arena, filters, join->node, join->sides[role], &filters, err));
     if (own) TRY(LIST_PUSH(join->arena, filters, *own, err));
     return open_node(join->opener, arena, input_of(join, role), filters, out, err);
 }
 
-static Status create_hash_join(const JoinOpening *join, const JoinSpec *spec, HashJoin **out, Error *err) {
+static Status create_hash_join(const JoinOpening *join, const JoinSpec *spec, HashJoin **out,
+                               Error *err) {
     Opener *opener = join->opener;
     Arena *arena;
     TRY(arena_create_child(join->arena, &arena, err));
@@ -188,21 +189,29 @@ static Status create_hash_join(const JoinOpening *join, const JoinSpec *spec, Ha
 }
 
 /* One shared table is the fastest way whenever it fits, and only building tells whether it does. */
-static Status choose_mode(const JoinOpening *join, const HashJoin *hash, BuildMode *out, Error *err) {
+static Status choose_mode(const JoinOpening *join, const HashJoin *hash, BuildMode *out,
+                          Error *err) {
     JoinMethod method = join->node->join.method;
-    *out = method == METHOD_SHUFFLE ? BUILD_SHUFFLED : method == METHOD_MERGE ? BUILD_MERGED : BUILD_ADAPTIVE;
+    *out = method == METHOD_SHUFFLE ? BUILD_SHUFFLED
+           : method == METHOD_MERGE ? BUILD_MERGED
+                                    : BUILD_ADAPTIVE;
     bool merges = false;
     if (method == METHOD_AUTO)
-        TRY(merge_is_cheaper(hash, join->node, node_expected_bytes(join->opener->plan, join->node), &merges, err));
+        TRY(merge_is_cheaper(hash, join->node, node_expected_bytes(join->opener->plan, join->node),
+                             &merges, err));
     if (merges) *out = BUILD_MAY_MERGE;
     JoinProfile *profile = &join->spec->profile->join;
-    profile->began_as = profile->ran_as = merges ? METHOD_MERGE : method == METHOD_AUTO ? METHOD_BROADCAST : method;
+    profile->began_as = profile->ran_as = merges                  ? METHOD_MERGE
+                                          : method == METHOD_AUTO ? METHOD_BROADCAST
+                                                                  : method;
     return OK;
 }
 
 /* Builds from a stream in an arena of its own, and frees that. */
-static Status build(const JoinOpening *join, HashJoin *hash, Role role, Stream *stream, double probe_keys, Error *err) {
-    BuildOptions options = {.estimated_rows = input_of(join, role)->estimated_rows, .probe_keys = probe_keys};
+static Status build(const JoinOpening *join, HashJoin *hash, Role role, Stream *stream,
+                    double probe_keys, Error *err) {
+    BuildOptions options = {.estimated_rows = input_of(join, role)->estimated_rows,
+                            .probe_keys = probe_keys};
     TRY(choose_mode(join, hash, &options.mode, err));
     TRY(hash_join_build(hash, stream, &options, err));
     arena_destroy(stream->arena);
@@ -218,19 +227,21 @@ static Status probe(const JoinOpening *join, HashJoin *hash, Stream *stream, Err
     return stream_add_release(stream, hash->arena, err);
 }
 
-/* Whether the build side has proved so much larger than expected that the other should be indexed. */
+/* Whether the build side has proved so much larger than expected that the other should be indexed.
+ */
 static bool should_swap(const JoinOpening *join, const HashJoin *hash) {
     enum { LEAST_BYTES = 4 << 20, FACTOR = 4 };
     const JoinTable *table = hash->table;
     return !hash->partitioned && join_spec_can_swap(join->spec) && table->bytes >= LEAST_BYTES &&
            (double)table->row_count > 2 * input_of(join, BUILD)->estimated_rows &&
-           (double)table->bytes > FACTOR * node_output_bytes(join->opener->plan, input_of(join, PROBE)) &&
+           (double)table->bytes >
+               FACTOR * node_output_bytes(join->opener->plan, input_of(join, PROBE)) &&
            keyed_rows_count(&table->rows, table->rows.partitioner.count) == 0;
 }
 
 /* Builds the planned probe side, and probes it with the rows gathered for `first`. */
-static Status open_swapped(JoinOpening *join, const HashJoin *first, Schema gathered, PlacedFilters filters,
-                           Stream *out, Error *err) {
+static Status open_swapped(JoinOpening *join, const HashJoin *first, Schema gathered,
+                           PlacedFilters filters, Stream *out, Error *err) {
     const JoinSpec *spec;
     HashJoin *hash;
     Arena *arena;
@@ -248,9 +259,10 @@ static Status open_swapped(JoinOpening *join, const HashJoin *first, Schema gath
     return probe(join, hash, out, err);
 }
 
-static Status open_probe(JoinOpening *join, const HashJoin *hash, PlacedFilter *own, PlacedFilters filters,
-                         Stream *out, Error *err) {
-    if (!hash->partitioned && hash->table->row_count == 0 && !keep_needs_unmatched(join->spec->keeps[PROBE]))
+static Status open_probe(JoinOpening *join, const HashJoin *hash, PlacedFilter *own,
+                         PlacedFilters filters, Stream *out, Error *err) {
+    if (!hash->partitioned && hash->table->row_count == 0 &&
+        !keep_needs_unmatched(join->spec->keeps[PROBE]))
         return open_empty(join->opener, join->arena, &input_of(join, PROBE)->output, out, err);
     if (own->keys.count == 0) return open_side(join, join->arena, PROBE, filters, NULL, out, err);
     JoinFilter filter = hash_join_filter(hash, join->node->id);
@@ -259,7 +271,8 @@ static Status open_probe(JoinOpening *join, const HashJoin *hash, PlacedFilter *
     return open_side(join, join->arena, PROBE, filters, own, out, err);
 }
 
-Status open_join(Opener *opener, Arena *arena, const PlanNode *node, PlacedFilters filters, Stream *out, Error *err) {
+Status open_join(Opener *opener, Arena *arena, const PlanNode *node, PlacedFilters filters,
+                 Stream *out, Error *err) {
     Side side = node->join.build;
     JoinOpening join = {opener, arena, node, .sides = {side, (Side)!side}};
     Arena *build_arena;

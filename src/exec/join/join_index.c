@@ -35,10 +35,12 @@ static uint32_t dropped_bytes(const JoinIndex *index) {
 Status index_build_row_array(IndexBuild *build, Error *err) {
     JoinIndex *index = build->index;
     index->stride = build->rows->row_bytes - dropped_bytes(index);
-    char *bytes = arena_bytes(build->arena, build->rows->count * index->stride + 2 * (size_t)CACHE_LINE_BYTES);
+    char *bytes = arena_bytes(build->arena,
+                              build->rows->count * index->stride + 2 * (size_t)CACHE_LINE_BYTES);
     TRY(ARENA_CHECK(build->arena, bytes, err));
     /* Starting on a cache line, rows and runs of even sizes straddle none. */
-    index->rows = bytes + CACHE_LINE_BYTES + (-(uintptr_t)bytes & (CACHE_LINE_BYTES - 1)) - dropped_bytes(index);
+    index->rows = bytes + CACHE_LINE_BYTES + (-(uintptr_t)bytes & (CACHE_LINE_BYTES - 1)) -
+                  dropped_bytes(index);
     return OK;
 }
 
@@ -72,8 +74,10 @@ Status join_index_build(Query *query, Arena *arena, const KeyedRows *rows, Index
         build.first_rows[i + 1] = build.first_rows[i] + (uint32_t)keyed_rows_count(rows, i);
     assert(build.first_rows[partition_count] == rows->count);
 
-    if (rows->partitioner.in_order) TRY(sorted_index_build(&build, err));
-    else TRY(out->dense ? dense_index_build(&build, err) : hashed_index_build(&build, err));
+    if (rows->partitioner.in_order)
+        TRY(sorted_index_build(&build, err));
+    else
+        TRY(out->dense ? dense_index_build(&build, err) : hashed_index_build(&build, err));
     out->longest_run = 1;
     for (uint32_t i = 0; i < partition_count; i++) {
         out->key_count += build.key_counts[i];
@@ -94,14 +98,17 @@ Status index_search_create(Arena *arena, IndexSearch *out, Error *err) {
 }
 
 static void locate_ranked(const JoinIndex *index, const uint64_t *words, uint32_t count,
-                         IndexSearch *search) {
+                          IndexSearch *search) {
     Hits *hits = &search->hits;
     uint32_t *restrict positions = search->ranks, *restrict lengths = hits->lengths;
     if (index->sorted_words) {
         for (uint32_t i = 0; i < hits->count; i++) positions[i] = positions[hits->probe_rows[i]];
     } else {
-        if (hits->count < count) vector_kernels(index->isa)->gather(words, WORD_BYTES, hits->probe_rows, hits->count, search->scratch);
-        index->kernels->bitmap_locate(&index->bitmap, hits->count < count ? search->scratch : words, hits->count, positions);
+        if (hits->count < count)
+            vector_kernels(index->isa)
+                ->gather(words, WORD_BYTES, hits->probe_rows, hits->count, search->scratch);
+        index->kernels->bitmap_locate(&index->bitmap, hits->count < count ? search->scratch : words,
+                                      hits->count, positions);
     }
     const uint32_t *starts = index->run_starts;
     for (size_t i = 0, end = index->has_runs ? hits->count : 0; i < end; i++) {
@@ -137,12 +144,15 @@ void join_index_search(const JoinIndex *index, const uint64_t *words, const uint
     Hits *hits = &search->hits;
     if (index->dense)
         index->kernels->bitmap_test(&index->bitmap, words, count, search->found);
-    else if (index->sorted_words) sorted_index_merge(index, words, count, search->ranks, search->found);
-    else index->kernels->find(&index->table, words, count, hits->rows, search->found);
+    else if (index->sorted_words)
+        sorted_index_merge(index, words, count, search->ranks, search->found);
+    else
+        index->kernels->find(&index->table, words, count, hits->rows, search->found);
     if (absent) index->kernels->drop_absent(absent, count, search->found);
     hits->count = vector_kernels(index->isa)->select(search->found, 1, count, hits->probe_rows);
     if (index->options.words_only) return;
-    if (index->dense || index->sorted_words) locate_ranked(index, words, count, search);
+    if (index->dense || index->sorted_words)
+        locate_ranked(index, words, count, search);
     else
         locate_hashed(index, count, search);
 }
@@ -155,7 +165,8 @@ const char *join_index_method(const JoinIndex *index) {
 }
 
 size_t join_index_size(const JoinIndex *index) {
-    return index->row_count * index->stride + index->bitmap.size / 4 + (index->sorted_words ? index->key_count * WORD_BYTES : 0) +
+    return index->row_count * index->stride + index->bitmap.size / 4 +
+           (index->sorted_words ? index->key_count * WORD_BYTES : 0) +
            (index->run_starts ? index->key_count * sizeof *index->run_starts : 0) +
            (size_t)index->table.bucket_count * CACHE_LINE_BYTES +
            index->bloom.block_count * sizeof(uint64_t);

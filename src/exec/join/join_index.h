@@ -26,7 +26,7 @@ typedef struct {
     bool dense, has_runs;
     RankBitmap bitmap;
     uint64_t *sorted_words; /* if sorted */
-    uint32_t *run_starts; /* unless hashed: by rank, and one more */
+    uint32_t *run_starts;   /* unless hashed: by rank, and one more */
     BucketTable table;
     Bloom bloom;
     /* Unless they lie in buckets. A row's address is where it would start if it had its word. */

@@ -2,19 +2,22 @@
 
 #include "expr/analysis.h"
 
-static Status add_compared(Arena *arena, const ColumnComparisons *comparisons, ColumnIds *ids, Error *err) {
+static Status add_compared(Arena *arena, const ColumnComparisons *comparisons, ColumnIds *ids,
+                           Error *err) {
     for (int i = 0; i < comparisons->count; i++)
         for (Role role = BUILD; role <= PROBE; role++)
             TRY(LIST_PUSH(arena, *ids, comparisons->items[i].columns[role], err));
     return OK;
 }
 
-Status join_spec_needed_columns(Arena *arena, const JoinSpec *spec, const Schema *side, Schema *out, Error *err) {
+Status join_spec_needed_columns(Arena *arena, const JoinSpec *spec, const Schema *side, Schema *out,
+                                Error *err) {
     ColumnIds read = {0};
     for (int i = 0; i < spec->branches.count; i++) {
         const Branch *branch = &spec->branches.items[i];
         TRY(add_compared(arena, &branch->keys, &read, err));
-        for (Role role = BUILD; role <= PROBE; role++) TRY(LIST_PUSH(arena, read, branch->filters[role], err));
+        for (Role role = BUILD; role <= PROBE; role++)
+            TRY(LIST_PUSH(arena, read, branch->filters[role], err));
         if (branch->residual) TRY(expr_collect_columns(arena, branch->residual, &read, err));
     }
     for (int i = 0; i < side->count; i++) {
@@ -30,7 +33,8 @@ static Status swap_comparisons(Arena *arena, ColumnComparisons *comparisons, Err
     *comparisons = (ColumnComparisons){0};
     for (int i = 0; i < before.count; i++) {
         const ColumnComparison *old = &before.items[i];
-        ColumnComparison swapped = {{old->columns[PROBE], old->columns[BUILD]}, compare_mirror(old->op)};
+        ColumnComparison swapped = {{old->columns[PROBE], old->columns[BUILD]},
+                                    compare_mirror(old->op)};
         TRY(LIST_PUSH(arena, *comparisons, swapped, err));
     }
     return OK;

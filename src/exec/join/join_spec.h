@@ -41,11 +41,17 @@ typedef struct {
 } JoinSpec;
 
 /* Whether rows of that side matter even if they can have no partner. */
-static inline bool keep_needs_unmatched(Keep keep) { return keep != KEEP_NONE && keep != KEEP_MATCHED; }
+static inline bool keep_needs_unmatched(Keep keep) {
+    return keep != KEEP_NONE && keep != KEEP_MATCHED;
+}
 
 /* Appends those of one side's columns that the join reads or gives. */
-MUST_CHECK Status join_spec_needed_columns(Arena *arena, const JoinSpec *spec, const Schema *side, Schema *out, Error *err);
+MUST_CHECK Status join_spec_needed_columns(Arena *arena, const JoinSpec *spec, const Schema *side,
+                                           Schema *out, Error *err);
 
-static inline bool join_spec_can_swap(const JoinSpec *spec) { return !spec->single_partner && !spec->nearest; }
+static inline bool join_spec_can_swap(const JoinSpec *spec) {
+    return !spec->single_partner && !spec->nearest;
+}
 /* The same join with the other side as the build. */
-MUST_CHECK Status join_spec_swap(Arena *arena, const JoinSpec *spec, const JoinSpec **out, Error *err);
+MUST_CHECK Status join_spec_swap(Arena *arena, const JoinSpec *spec, const JoinSpec **out,
+                                 Error *err);

@@ -79,7 +79,8 @@ static Status describe_branch(JoinBuilder *builder, const Schema *input, int ind
         builder->header_bytes += WORD_BYTES;
     }
     if (!has_one_branch(table)) described->absent_offset = (int32_t)builder->header_bytes++;
-    return branch_coder_create(builder->query, builder->arena, branch, input, &table->branches[index].coder, err);
+    return branch_coder_create(builder->query, builder->arena, branch, input,
+                               &table->branches[index].coder, err);
 }
 
 /* With one branch, a filter and exact keys follow from where a row lies and from its word, so they
@@ -113,13 +114,13 @@ static void find_word_column(JoinBuilder *builder) {
     JoinTable *table = builder->table;
     builder->word_column = -1;
     if (!has_one_branch(table) || table->branches[0].coder.part_count != 1) return;
-    int at = schema_find(&table->schema, table->spec->branches.items[0].keys.items[0].columns[BUILD]);
+    int at =
+        schema_find(&table->schema, table->spec->branches.items[0].keys.items[0].columns[BUILD]);
     if (at < 0) return;
     Column key = table->schema.items[at];
     Storage storage = type_storage(key.type);
     int last = table->schema.count - 1;
-    if (!key.facts.never_null ||
-        (storage != STORAGE_INT32 && storage != STORAGE_INT64) ||
+    if (!key.facts.never_null || (storage != STORAGE_INT32 && storage != STORAGE_INT64) ||
         partitioner_choose(possible_words(table), builder->estimated_rows, 1, 0).by_range)
         return;
     table->schema.items[at] = table->schema.items[last];
@@ -137,7 +138,8 @@ static Status lay_out(JoinBuilder *builder, const Batch *first, Error *err) {
     for (int i = 0; i < table->schema.count && i != builder->word_column; i++) {
         Column column = table->schema.items[i];
         if (first && type_storage(column.type) == STORAGE_TEXT &&
-            text_pool_suits(&first->columns[builder->positions[i]], first->count, builder->estimated_rows)) {
+            text_pool_suits(&first->columns[builder->positions[i]], first->count,
+                            builder->estimated_rows)) {
             TRY(text_pool_create(arena, &builder->pools[i], err));
             column.type = type_of(TYPE_INTEGER);
         }
@@ -145,8 +147,9 @@ static Status lay_out(JoinBuilder *builder, const Batch *first, Error *err) {
     }
     TRY(row_layout_create(arena, &fields, builder->header_bytes, &builder->layout, err));
     table->rows.row_bytes = builder->layout.width;
-    if (!table->rows.partitioner.in_order) table->rows.partitioner = partitioner_choose(possible_words(table), builder->estimated_rows,
-                                                 builder->layout.width, builder->query->seed);
+    if (!table->rows.partitioner.in_order)
+        table->rows.partitioner = partitioner_choose(possible_words(table), builder->estimated_rows,
+                                                     builder->layout.width, builder->query->seed);
     builder->laid_out = true;
     return OK;
 }
@@ -164,7 +167,9 @@ static Status writer_start(JoinBuilder *builder, int worker_id, const Batch *fir
     TRY(arena_create_child(builder->arena, &arena, err));
     TRY(row_buffer_create(arena, table->isa, &builder->layout, table->rows.partitioner.count + 1,
                           &table->rows.buffers[worker_id], err));
-    row_buffer_limit_open_pages(table->rows.buffers[worker_id], work_area_ceiling(builder->area) / 8 / (size_t)builder->query->worker_count);
+    row_buffer_limit_open_pages(table->rows.buffers[worker_id],
+                                work_area_ceiling(builder->area) / 8 /
+                                    (size_t)builder->query->worker_count);
     TRY(ALLOC(arena, writer->branches, (size_t)table->spec->branches.count, err));
     for (int i = 0; i < table->spec->branches.count; i++) {
         writer->branches[i].range = NO_WORDS;
@@ -202,9 +207,11 @@ static Status encode_branch(const JoinBuilder *builder, Writer *writer, int inde
 
 /* With one branch, the absent rows are dropped or go to a partition of their own. Returns how many
  * rows are to be stored; if fewer than came, the writer's selection lists them. */
-static uint32_t assign_partitions(const JoinTable *table, Writer *writer, size_t morsel, uint32_t count) {
+static uint32_t assign_partitions(const JoinTable *table, Writer *writer, size_t morsel,
+                                  uint32_t count) {
     const Partitioner *partitioner = &table->rows.partitioner;
-    for (uint32_t i = 0; partitioner->in_order && i < count; i++) writer->partitions[i] = (uint32_t)morsel;
+    for (uint32_t i = 0; partitioner->in_order && i < count; i++)
+        writer->partitions[i] = (uint32_t)morsel;
     if (!has_one_branch(table) || partitioner->in_order) return count;
     KeyInput *branch = &writer->branches[0].input;
     bool sets_aside = branch->any_absent;
@@ -243,10 +250,15 @@ static void store_headers(const JoinBuilder *builder, const Writer *writer, uint
 double join_table_peak_row_bytes(const JoinSpec *spec, uint32_t row_bytes, bool dense) {
     enum { DIRECTORY_BYTES = 28, ENTRY_BYTES = 2 * WORD_BYTES, SORTING_BYTES = 48 };
     double bytes = row_bytes;
-    bool moves = spec->branches.count == 1 && row_bytes <= (dense ? MAX_DENSE_ROW_BYTES : MAX_SLOT_BYTES);
+    bool moves =
+        spec->branches.count == 1 && row_bytes <= (dense ? MAX_DENSE_ROW_BYTES : MAX_SLOT_BYTES);
     for (int i = 0; i < spec->branches.count; i++) {
-        if (!moves) bytes += ENTRY_BYTES + WORD_BYTES + DIRECTORY_BYTES;
-        else bytes += dense ? row_bytes : MAX(2 * bucket_slot_bytes(row_bytes), row_bytes - WORD_BYTES + DIRECTORY_BYTES);
+        if (!moves)
+            bytes += ENTRY_BYTES + WORD_BYTES + DIRECTORY_BYTES;
+        else
+            bytes += dense ? row_bytes
+                           : MAX(2 * bucket_slot_bytes(row_bytes),
+                                 row_bytes - WORD_BYTES + DIRECTORY_BYTES);
         if (spec->branches.items[i].ranges.count) bytes += SORTING_BYTES;
     }
     return bytes;
@@ -259,7 +271,8 @@ static size_t bytes_needed(const JoinBuilder *builder, int worker_id) {
     uint32_t row_bytes = builder->layout.width;
     bool dense = table->rows.partitioner.by_range && has_one_branch(table);
     double index_bytes = join_table_peak_row_bytes(table->spec, row_bytes, dense) - row_bytes;
-    size_t bytes = row_buffer_size(table->rows.buffers[worker_id]) + (size_t)(index_bytes * (double)writer->row_count);
+    size_t bytes = row_buffer_size(table->rows.buffers[worker_id]) +
+                   (size_t)(index_bytes * (double)writer->row_count);
     for (int i = 0; i < builder->layout.field_count; i++) bytes += writer->cursors[i].added_bytes;
     return bytes;
 }
@@ -290,7 +303,8 @@ static Status table_write(Sink *sink, int worker_id, size_t morsel, const Batch 
                           count, writer->rows, err));
     store_headers(builder, writer, count);
     writer->row_count += count;
-    if (!work_area_report(builder->area, &writer->reported_bytes, bytes_needed(builder, worker_id))) builder->full = true;
+    if (!work_area_report(builder->area, &writer->reported_bytes, bytes_needed(builder, worker_id)))
+        builder->full = true;
     return OK;
 }
 
@@ -330,7 +344,8 @@ static Status table_finish(Sink *sink, Error *err) {
     for (int i = 0; i < table->rows.buffer_count; i++) {
         const RowBuffer *buffer = table->rows.buffers[i];
         table->row_count += builder->writers[i].row_count;
-        for (uint32_t partition = 0; buffer && partition <= table->rows.partitioner.count; partition++)
+        for (uint32_t partition = 0; buffer && partition <= table->rows.partitioner.count;
+             partition++)
             table->text_bytes += row_buffer_text_size(buffer, partition);
     }
     table->bytes = table->row_count * builder->layout.width + table->text_bytes;
@@ -358,7 +373,7 @@ Status join_table_create(Query *query, Arena *arena, const JoinSpec *spec, const
                              .arena = arena,
                              .estimated_rows = estimated_rows,
                              .input = *input,
-.area = area,
+                             .area = area,
                              .lock = PTHREAD_MUTEX_INITIALIZER};
     size_t branch_count = (size_t)spec->branches.count, column_count = (size_t)input->count;
     TRY(ALLOC(arena, table->branches, branch_count, err));
@@ -378,7 +393,8 @@ Status join_table_create(Query *query, Arena *arena, const JoinSpec *spec, const
 }
 
 void join_table_expect_order(JoinTable *table, uint32_t morsel_count) {
-    table->rows.partitioner = (Partitioner){.in_order = true, .count = 1U << bit_width(MAX(morsel_count, 1) - 1)};
+    table->rows.partitioner =
+        (Partitioner){.in_order = true, .count = 1U << bit_width(MAX(morsel_count, 1) - 1)};
 }
 
 Sink *join_table_sink(JoinTable *table) { return &table->builder->sink; }
@@ -390,7 +406,7 @@ static KeyedRows count_branch_rows(const JoinBuilder *builder, int branch) {
         if (builder->writers[i].rows == NULL) continue;
         const BranchWriter *written = &builder->writers[i].branches[branch];
         rows.count += written->row_count;
-rows.words = word_range_union(rows.words, written->range);
+        rows.words = word_range_union(rows.words, written->range);
     }
     return rows;
 }
@@ -405,7 +421,8 @@ static Status index_branch(JoinBuilder *builder, int branch, bool with_bloom, Er
 
     if (rows.partitioner.in_order) {
         options.keeps_word = builder->word_column >= 0;
-        return join_index_build(builder->query, builder->arena, &rows, options, &indexed->index, err);
+        return join_index_build(builder->query, builder->arena, &rows, options, &indexed->index,
+                                err);
     }
     bool dense = partitioner_choose(rows.words, (double)rows.count, 1, 0).by_range;
     bool movable =

@@ -56,8 +56,8 @@ typedef struct {
 /* `input` describes the batches, of which about `estimated_rows` will come. The table lives in
  * `arena`, and does not keep `input`. */
 MUST_CHECK Status join_table_create(Query *query, Arena *arena, const JoinSpec *spec,
-                                    const Schema *input, double estimated_rows, WorkArea *area, JoinTable **out,
-                                    Error *err);
+                                    const Schema *input, double estimated_rows, WorkArea *area,
+                                    JoinTable **out, Error *err);
 /* Before any write: the rows will come in the order of their words, in that many morsels, and all
  * can have partners. */
 void join_table_expect_order(JoinTable *table, uint32_t morsel_count);

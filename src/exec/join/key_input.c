@@ -3,13 +3,15 @@
 #include "exec/rows/row_layout.h"
 #include "kernel/vector_kernels.h"
 
-Status branch_coder_create(const Query *query, Arena *arena, const Branch *branch, const Schema *build, KeyCoder *out, Error *err) {
+Status branch_coder_create(const Query *query, Arena *arena, const Branch *branch,
+                           const Schema *build, KeyCoder *out, Error *err) {
     Schema keys = {0};
     bool *null_is_value;
     TRY(ALLOC(arena, null_is_value, (size_t)branch->keys.count, err));
     for (int i = 0; i < branch->keys.count; i++) {
         null_is_value[i] = branch->keys.items[i].op == COMPARE_NOT_DISTINCT;
-        TRY(LIST_PUSH(arena, keys, build->items[schema_find(build, branch->keys.items[i].columns[BUILD])], err));
+        TRY(LIST_PUSH(arena, keys,
+                      build->items[schema_find(build, branch->keys.items[i].columns[BUILD])], err));
     }
     return key_coder_create(query, arena, &keys, null_is_value, out, err);
 }
@@ -42,7 +44,8 @@ void key_input_encode(KeyInput *input, const Batch *batch) {
     if (!input->any_absent) memset(input->absent, 0, batch->count);
 }
 
-Status key_input_check_build(const KeyInput *input, const Schema *schema, uint32_t count, Error *err) {
+Status key_input_check_build(const KeyInput *input, const Schema *schema, uint32_t count,
+                             Error *err) {
     if (!input->any_absent) return OK;
     uint8_t explained[BATCH_ROWS] = {0};
     for (int i = 0; i < input->coder->part_count; i++) {

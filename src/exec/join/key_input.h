@@ -16,7 +16,8 @@ typedef struct {
 } KeyInput;
 
 /* The coder of a branch's keys, from the facts of the build side. */
-MUST_CHECK Status branch_coder_create(const Query *query, Arena *arena, const Branch *branch, const Schema *build, KeyCoder *out, Error *err);
+MUST_CHECK Status branch_coder_create(const Query *query, Arena *arena, const Branch *branch,
+                                      const Schema *build, KeyCoder *out, Error *err);
 
 /* For one worker. `schema` describes the batches. */
 MUST_CHECK Status key_input_create(Arena *arena, const Branch *branch, Role role,
@@ -26,7 +27,8 @@ MUST_CHECK Status key_input_create(Arena *arena, const Branch *branch, Role role
 /* Encodes the keys; so far only they can make a row absent. */
 void key_input_encode(KeyInput *input, const Batch *batch);
 /* Straight after encoding build rows: fails if they break the facts that made the coder. */
-MUST_CHECK Status key_input_check_build(const KeyInput *input, const Schema *schema, uint32_t count, Error *err);
+MUST_CHECK Status key_input_check_build(const KeyInput *input, const Schema *schema, uint32_t count,
+                                        Error *err);
 /* Adds the rows that fail the side's filter, or have a NULL in an inequality. */
 void key_input_screen(KeyInput *input, const Batch *batch);
 /* Adds the rows whose byte is not zero. */

@@ -93,14 +93,17 @@ static void search_words(Matcher *matcher, const Batch *batch, const uint8_t *st
     key_input_exclude(input, states, batch->count);
     join_index_search(&indexed->index, input->words, key_input_absent(input), batch->count,
                       &matcher->search);
-    }
+}
 
 void matcher_start(Matcher *matcher, const Batch *batch, const uint8_t *states) {
     bool any_settled = states && matcher->kernels->any_flag(states, batch->count);
-    bool by_entry = matcher->entry_matches && !any_settled && entry_matches_search(matcher->entry_matches, &matcher->input, batch, &matcher->search);
+    bool by_entry =
+        matcher->entry_matches && !any_settled &&
+        entry_matches_search(matcher->entry_matches, &matcher->input, batch, &matcher->search);
     if (!by_entry) search_words(matcher, batch, any_settled ? states : NULL);
     matcher->keys_are_equal = by_entry || matcher->indexed->coder.exact;
-    if (matcher->range_search) range_search_start(matcher->range_search, batch, &matcher->search.hits);
+    if (matcher->range_search)
+        range_search_start(matcher->range_search, batch, &matcher->search.hits);
     matcher->batch = *batch;
     matcher->states = states;
     matcher->cursor = (HitCursor){0};
@@ -162,7 +165,8 @@ static void skip_flagged_rows(Matcher *matcher) {
         atomic_uint *known = &indexed->flagged_tails[last];
         uint32_t before = atomic_load_explicit(known, memory_order_relaxed), flagged = before;
         while (flagged < left &&
-               flag_load(branch_table_row(indexed, start + (size_t)(length - 1 - flagged) * index->stride) +
+               flag_load(branch_table_row(indexed,
+                                          start + (size_t)(length - 1 - flagged) * index->stride) +
                          flag_offset))
             flagged++;
         if (flagged > before) atomic_store_explicit(known, flagged, memory_order_relaxed);

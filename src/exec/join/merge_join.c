@@ -24,7 +24,8 @@ static int compare_pieces(const void *first, const void *second) {
 /* Probe pieces may overlap a little, as those of different workers do; build pieces may not. */
 static bool pieces_are_in_order(const SpoolPart *part, int overlap) {
     for (int i = overlap + 1; i < part->pieces.count; i++)
-        if (part->pieces.items[i - overlap - 1].last_key > part->pieces.items[i].first_key) return false;
+        if (part->pieces.items[i - overlap - 1].last_key > part->pieces.items[i].first_key)
+            return false;
     return true;
 }
 
@@ -43,12 +44,14 @@ static Status put_in_order(const HashJoin *join, MergeInput *input, Role role, E
 }
 
 Status merge_join(const HashJoin *join, MergeInput inputs[2], Stream *out, Error *err) {
-    for (Role role = BUILD; role <= PROBE; role++) TRY(put_in_order(join, &inputs[role], role, err));
+    for (Role role = BUILD; role <= PROBE; role++)
+        TRY(put_in_order(join, &inputs[role], role, err));
     return block_join(join, &inputs[BUILD].part, &inputs[PROBE].part, true, out, err);
 }
 
 /* The scan that gives the node its order, if `column` is one of that scan's. */
-static const PlanScanColumn *find_scan_column(const PlanNode *node, ColumnId column, Source **source) {
+static const PlanScanColumn *find_scan_column(const PlanNode *node, ColumnId column,
+                                              Source **source) {
     while (node->kind == PLAN_FILTER || node->kind == PLAN_PROJECT || node->kind == PLAN_JOIN)
         node = node->inputs.items[node->kind == PLAN_JOIN && node->join.build == SIDE_LEFT];
     for (int i = 0; node->kind == PLAN_SCAN && i < node->scan.columns.count; i++) {
@@ -58,9 +61,11 @@ static const PlanScanColumn *find_scan_column(const PlanNode *node, ColumnId col
     return NULL;
 }
 
-static Status seems_to_ascend(Query *query, Arena *arena, const PlanNode *input, const Expr *key, bool *out, Error *err) {
+static Status seems_to_ascend(Query *query, Arena *arena, const PlanNode *input, const Expr *key,
+                              bool *out, Error *err) {
     Source *source;
-    const PlanScanColumn *column = key->kind == EXPR_COLUMN ? find_scan_column(input, key->column, &source) : NULL;
+    const PlanScanColumn *column =
+        key->kind == EXPR_COLUMN ? find_scan_column(input, key->column, &source) : NULL;
     *out = false;
     if (column == NULL || !(type_is_integer(key->type) || key->type.id == TYPE_DATE)) return OK;
     Scan *scan;
@@ -73,14 +78,16 @@ static Status seems_to_ascend(Query *query, Arena *arena, const PlanNode *input,
         scan->ops->morsel_bounds(scan, morsel, 0, &bounds);
         if (!bounds.has_min || !bounds.has_max) break;
         /* Morsels of one row group share its bounds. */
-        bool same = morsel && !value_compare(&bounds.min, &before.min) && !value_compare(&bounds.max, &before.max);
+        bool same = morsel && !value_compare(&bounds.min, &before.min) &&
+                    !value_compare(&bounds.max, &before.max);
         if (morsel && !same && !(*out = value_compare(&before.max, &bounds.min) <= 0)) break;
         before = bounds;
     }
     return OK;
 }
 
-Status merge_is_cheaper(const HashJoin *join, const PlanNode *node, double build_bytes, bool *out, Error *err) {
+Status merge_is_cheaper(const HashJoin *join, const PlanNode *node, double build_bytes, bool *out,
+                        Error *err) {
     const JoinPlan *plan = &node->join;
     *out = plan->branches.count == 1 && plan->branches.items[0].keys.count == 1 && !plan->nearest &&
            build_bytes > partitioned_join_one_pass_bytes(join);

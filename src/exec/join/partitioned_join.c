@@ -8,7 +8,7 @@
 enum {
     MIN_PARTITIONS = 8,
     MAX_PARTITIONS = 256,
-    MIN_WRITE_BYTES = 48 << 10,     /* what each worker needs per partition, to write efficiently */
+    MIN_WRITE_BYTES = 48 << 10, /* what each worker needs per partition, to write efficiently */
     GOOD_PARTITION_BYTES = 16 << 20, /* with its index, it is joined in the processor's cache */
     MAX_DEPTH = 4,
 };
@@ -30,7 +30,7 @@ typedef struct SideSpool {
     Role role;
     Schema input;
     Spool *spool;
-    int *positions; /* of the spool's columns in the input; -1 for a merge's word */
+    int *positions;        /* of the spool's columns in the input; -1 for a merge's word */
     atomic_bool descended; /* for a merge: a word was less than the one before it */
 } SideSpool;
 
@@ -53,17 +53,25 @@ struct PartitionedJoin {
     bool probe_ended;
 };
 
-static uint32_t partition_count(const PartitionedJoin *join) { return router_unmatchable(&join->router) + 1; }
+static uint32_t partition_count(const PartitionedJoin *join) {
+    return router_unmatchable(&join->router) + 1;
+}
 
-static bool merges(const PartitionedJoin *join) { return join->mode == BUILD_MERGED || join->mode == BUILD_MAY_MERGE; }
+static bool merges(const PartitionedJoin *join) {
+    return join->mode == BUILD_MERGED || join->mode == BUILD_MAY_MERGE;
+}
 
 /* Whether all the joining waits until the probe side has ended, even if all is in memory. */
-static bool defers_all(const PartitionedJoin *join) { return join->mode == BUILD_SHUFFLED || join->mode == BUILD_MERGED; }
+static bool defers_all(const PartitionedJoin *join) {
+    return join->mode == BUILD_SHUFFLED || join->mode == BUILD_MERGED;
+}
 
-static Status feeder_init(Feeder *feeder, Arena *arena, SideSpool *side, int worker_id, Error *err) {
+static Status feeder_init(Feeder *feeder, Arena *arena, SideSpool *side, int worker_id,
+                          Error *err) {
     const Schema *spooled = spool_schema(side->spool);
     *feeder = (Feeder){.side = side, .worker_id = worker_id};
-    TRY(routing_create(arena, &side->join->router, side->role, &side->input, &feeder->routing, err));
+    TRY(routing_create(arena, &side->join->router, side->role, &side->input, &feeder->routing,
+                       err));
     TRY(ALLOC(arena, feeder->vectors, (size_t)spooled->count, err));
     TRY(vector_spaces_create(arena, spooled, &feeder->spaces, err));
     TRY(ALLOC_BATCH(arena, feeder->flags, err));
@@ -92,19 +100,25 @@ static Status feed(Feeder *feeder, const Batch *batch, uint32_t first, uint32_t 
     Isa isa = side->join->owner->query->isa;
     uint32_t *restrict partitions = feeder->routing.partitions;
     uint8_t *restrict flags = feeder->flags;
-    for (size_t i = 0, count = batch->count; i < count; i++) flags[i] = partitions[i] - first < end - first;
+    for (size_t i = 0, count = batch->count; i < count; i++)
+        flags[i] = partitions[i] - first < end - first;
     uint32_t count = vector_kernels(isa)->select(flags, 1, batch->count, feeder->selection);
     if (count == 0) return OK;
-    for (uint32_t i = 0; count < batch->count && i < count; i++) partitions[i] = partitions[feeder->selection[i]];
+    for (uint32_t i = 0; count < batch->count && i < count; i++)
+        partitions[i] = partitions[feeder->selection[i]];
     if (merges(side->join)) feeder->vectors[0] = word_column(feeder, count, &feeder->spaces[0]);
     for (int i = merges(side->join); i < spool_schema(side->spool)->count; i++) {
         Vector vector = batch->columns[side->positions[i]];
-        feeder->vectors[i] = count == batch->count ? vector : vector_gather(isa, vector, feeder->selection, count, &feeder->spaces[i]);
+        feeder->vectors[i] = count == batch->count ? vector
+                                                   : vector_gather(isa, vector, feeder->selection,
+                                                                   count, &feeder->spaces[i]);
     }
-    return spool_append(side->spool, feeder->worker_id, partitions, &(Batch){feeder->vectors, count}, err);
+    return spool_append(side->spool, feeder->worker_id, partitions,
+                        &(Batch){feeder->vectors, count}, err);
 }
 
-static Status build_write(Sink *base, int worker_id, size_t morsel, const Batch *batch, Error *err) {
+static Status build_write(Sink *base, int worker_id, size_t morsel, const Batch *batch,
+                          Error *err) {
     const BuildSink *sink = (BuildSink *)base;
     PartitionedJoin *join = sink->join;
     SideSpool *side = &join->sides[BUILD];
@@ -117,27 +131,34 @@ static Status build_write(Sink *base, int worker_id, size_t morsel, const Batch 
     if (merges(join)) TRY(spool_start_run(side->spool, worker_id, morsel, err));
     uint32_t unmatchable = router_unmatchable(&join->router);
     if (!sink->unmatchable) TRY(routing_build(&feeder->routing, &side->input, batch, err));
-    for (uint32_t i = 0; sink->unmatchable && i < batch->count; i++) feeder->routing.partitions[i] = unmatchable;
-    return feed(feeder, batch, 0, unmatchable + keep_needs_unmatched(join->owner->spec->keeps[BUILD]), err);
+    for (uint32_t i = 0; sink->unmatchable && i < batch->count; i++)
+        feeder->routing.partitions[i] = unmatchable;
+    return feed(feeder, batch, 0,
+                unmatchable + keep_needs_unmatched(join->owner->spec->keeps[BUILD]), err);
 }
 
-static Status side_init(PartitionedJoin *join, Role role, const Schema *input, size_t limit_bytes, Error *err) {
+static Status side_init(PartitionedJoin *join, Role role, const Schema *input, size_t limit_bytes,
+                        Error *err) {
     HashJoin *owner = join->owner;
     SideSpool *side = &join->sides[role];
     *side = (SideSpool){.join = join, .role = role};
-    for (int i = 0; i < input->count; i++) TRY(LIST_PUSH(owner->arena, side->input, input->items[i], err));
+    for (int i = 0; i < input->count; i++)
+        TRY(LIST_PUSH(owner->arena, side->input, input->items[i], err));
     Schema needed = {0};
-    Column word = {owner->spec->spare_columns[0], "(key)", type_of(TYPE_BIGINT), {.never_null = true}};
+    Column word = {
+        owner->spec->spare_columns[0], "(key)", type_of(TYPE_BIGINT), {.never_null = true}};
     if (merges(join)) TRY(LIST_PUSH(owner->arena, needed, word, err));
     TRY(join_spec_needed_columns(owner->arena, owner->spec, input, &needed, err));
     TRY(ALLOC(owner->arena, side->positions, (size_t)needed.count, err));
-    for (int i = 0; i < needed.count; i++) side->positions[i] = schema_find(input, needed.items[i].id);
+    for (int i = 0; i < needed.count; i++)
+        side->positions[i] = schema_find(input, needed.items[i].id);
     SpoolOptions options = {&needed, partition_count(join), owner->area, limit_bytes};
     return spool_create(owner->query, owner->arena, &options, &side->spool, err);
 }
 
 static uint32_t affordable_partitions(const HashJoin *join) {
-    size_t count = work_area_ceiling(join->area) / MIN_WRITE_BYTES / (size_t)join->query->worker_count;
+    size_t count =
+        work_area_ceiling(join->area) / MIN_WRITE_BYTES / (size_t)join->query->worker_count;
     return 1U << (bit_width(MIN(MAX(count, MIN_PARTITIONS), MAX_PARTITIONS)) - 1);
 }
 
@@ -145,29 +166,35 @@ double partitioned_join_one_pass_bytes(const HashJoin *join) {
     return (double)affordable_partitions(join) * (double)work_area_ceiling(join->area);
 }
 
-static uint32_t choose_partition_count(const HashJoin *join, const Schema *input, double estimated_rows) {
+static uint32_t choose_partition_count(const HashJoin *join, const Schema *input,
+                                       double estimated_rows) {
     double row_bytes = 0, text_bytes = 0, ceiling = (double)work_area_ceiling(join->area);
     for (int i = 0; i < input->count; i++) {
         row_bytes += (double)type_width(input->items[i].type);
         text_bytes += input->items[i].facts.text_bytes;
     }
-    double bytes = estimated_rows * (join_table_peak_row_bytes(join->spec, (uint32_t)row_bytes, false) + text_bytes);
+    double bytes = estimated_rows *
+                   (join_table_peak_row_bytes(join->spec, (uint32_t)row_bytes, false) + text_bytes);
     uint32_t count = MIN_PARTITIONS;
-    while (count < affordable_partitions(join) && bytes / count > MIN(ceiling / 2, GOOD_PARTITION_BYTES))
+    while (count < affordable_partitions(join) &&
+           bytes / count > MIN(ceiling / 2, GOOD_PARTITION_BYTES))
         count *= 2;
     return count;
 }
 
 static Status create_bloom(PartitionedJoin *join, double estimated_rows, Error *err) {
     HashJoin *owner = join->owner;
-    size_t bytes = (size_t)MIN(2 * estimated_rows, (double)MIN(work_area_ceiling(owner->area) / 8, UINT32_MAX));
+    size_t bytes = (size_t)MIN(2 * estimated_rows,
+                               (double)MIN(work_area_ceiling(owner->area) / 8, UINT32_MAX));
     Bloom *bloom = &join->router.keys.bloom;
-    *bloom = (Bloom){.block_count = (uint32_t)(bytes / sizeof(uint64_t) + 1), .seed = owner->query->seed};
+    *bloom = (Bloom){.block_count = (uint32_t)(bytes / sizeof(uint64_t) + 1),
+                     .seed = owner->query->seed};
     work_area_report(owner->area, &join->bloom_bytes, bytes);
     return ALLOC(owner->arena, bloom->blocks, bloom->block_count, err);
 }
 
-Status partitioned_join_create(HashJoin *owner, const Schema *input, const BuildOptions *options, PartitionedJoin **out, Error *err) {
+Status partitioned_join_create(HashJoin *owner, const Schema *input, const BuildOptions *options,
+                               PartitionedJoin **out, Error *err) {
     static const SinkOps ops = {.write = build_write};
     PartitionedJoin *join;
     TRY(ALLOC(owner->arena, join, 1, err));
@@ -175,45 +202,56 @@ Status partitioned_join_create(HashJoin *owner, const Schema *input, const Build
     join->mode = options->mode;
     double estimated_rows = options->estimated_rows;
     const JoinSpec *spec = owner->spec;
-    bool can_merge = spec->branches.count == 1 && spec->branches.items[0].keys.count && !spec->nearest;
+    bool can_merge =
+        spec->branches.count == 1 && spec->branches.items[0].keys.count && !spec->nearest;
     if (merges(join) && !can_merge) join->mode = BUILD_PARTITIONED;
-    for (int i = 0; i < 2; i++) join->sinks[i] = (BuildSink){.sink.ops = &ops, .join = join, .unmatchable = i};
+    for (int i = 0; i < 2; i++)
+        join->sinks[i] = (BuildSink){.sink.ops = &ops, .join = join, .unmatchable = i};
     TRY(ALLOC(owner->arena, join->builders, (size_t)owner->query->worker_count, err));
     work_area_fix(owner->area);
     size_t ceiling = work_area_ceiling(owner->area);
     Router *router = &join->router;
     TRY(router_init(router, owner->query, owner->arena, owner->spec, input,
-                    merges(join) ? 1 : choose_partition_count(owner, input, estimated_rows), owner->depth, err));
+                    merges(join) ? 1 : choose_partition_count(owner, input, estimated_rows),
+                    owner->depth, err));
     if (owner->source)
         TRY(router_find_hot_keys(router, owner->query, owner->arena, owner->source,
-                                 (double)ceiling / 2 / part_peak_bytes(owner->spec, owner->source), err));
-    if (router->coder.part_count && bloom_may_pay(estimated_rows, options->probe_keys)) TRY(create_bloom(join, estimated_rows, err));
+                                 (double)ceiling / 2 / part_peak_bytes(owner->spec, owner->source),
+                                 err));
+    if (router->coder.part_count && bloom_may_pay(estimated_rows, options->probe_keys))
+        TRY(create_bloom(join, estimated_rows, err));
     *out = join;
     /* Rows that stay in memory need as much again and more to become a table. */
     return side_init(join, BUILD, input, ceiling / 2, err);
 }
 
-Sink *partitioned_join_sink(PartitionedJoin *join, bool unmatchable) { return &join->sinks[unmatchable].sink; }
+Sink *partitioned_join_sink(PartitionedJoin *join, bool unmatchable) {
+    return &join->sinks[unmatchable].sink;
+}
 
-Status partitioned_join_end_build(PartitionedJoin *join, Stream *resident, double *row_count, Error *err) {
+Status partitioned_join_end_build(PartitionedJoin *join, Stream *resident, double *row_count,
+                                  Error *err) {
     HashJoin *owner = join->owner;
     Spool *spool = join->sides[BUILD].spool;
     WordRange *words = &join->router.keys.words;
     for (int i = 0; i < owner->query->worker_count; i++)
-        if (join->builders[i].selection) *words = word_range_union(*words, join->builders[i].routing.words);
+        if (join->builders[i].selection)
+            *words = word_range_union(*words, join->builders[i].routing.words);
 
     /* The probe side's spool needs the rest of the area. */
     double room = (double)work_area_ceiling(owner->area) * 0.6;
     SpoolPart part = {.spool = spool};
     bool shuffled = defers_all(join);
-    while (!shuffled && join->resident_count < MIN(spool_resident_count(spool), join->router.hashed.count)) {
+    while (!shuffled &&
+           join->resident_count < MIN(spool_resident_count(spool), join->router.hashed.count)) {
         SpoolPart grown = part;
         TRY(spool_part_add(owner->arena, &grown, spool, join->resident_count, err));
         if (part_peak_bytes(owner->spec, &grown) > room) break;
         part = grown;
         join->resident_count++;
     }
-    TRY(spool_spill_from(spool, shuffled ? spool_resident_count(spool) : join->resident_count, err));
+    TRY(spool_spill_from(spool, shuffled ? spool_resident_count(spool) : join->resident_count,
+                         err));
     *row_count = (double)part.row_count;
     return stream_of_part(owner->query, owner->arena, &part, NO_COLUMN, resident, err);
 }
@@ -244,12 +282,14 @@ static Status route_run(void *state, const Batch *input, StepOutput *out, Error 
     TRY(feed(feeder, input, join->resident_count, router_unmatchable(&join->router), err));
     uint32_t count = vector_kernels(isa)->select(feeder->flags, 0, input->count, feeder->selection);
     for (int i = 0; i < feeder->side->input.count; i++)
-        feeder->passed[i] = vector_gather(isa, input->columns[i], feeder->selection, count, &feeder->passed_spaces[i]);
+        feeder->passed[i] = vector_gather(isa, input->columns[i], feeder->selection, count,
+                                          &feeder->passed_spaces[i]);
     out->batch = (Batch){feeder->passed, count};
     return OK;
 }
 
-Status partitioned_join_route(PartitionedJoin *join, Stream *probe, uint64_t *probe_rows, Error *err) {
+Status partitioned_join_route(PartitionedJoin *join, Stream *probe, uint64_t *probe_rows,
+                              Error *err) {
     static const StepOps ops = {route_open, route_run};
     const HashJoin *owner = join->owner;
     TRY(side_init(join, PROBE, &probe->schema, work_area_ceiling(owner->area) / 4, err));
@@ -262,14 +302,18 @@ Status partitioned_join_route(PartitionedJoin *join, Stream *probe, uint64_t *pr
 static Status end_probe(PartitionedJoin *join, Error *err) {
     NodeProfile *profile = join->owner->spec->profile;
     uint64_t spilled = 0;
-    for (Role role = BUILD; role <= PROBE; role++) spilled += spool_spilled_bytes(join->sides[role].spool);
+    for (Role role = BUILD; role <= PROBE; role++)
+        spilled += spool_spilled_bytes(join->sides[role].spool);
     for (Role role = BUILD; role <= PROBE && (spilled || !defers_all(join)); role++) {
         TRY(spool_spill_from(join->sides[role].spool, 0, err));
         profile->temp_bytes += spool_spilled_bytes(join->sides[role].spool);
     }
     if (profile->temp_bytes) profile->passes = MAX(profile->passes, join->owner->depth + 1);
     if (!merges(join)) profile->join.partitions += partition_count(join) - 1;
-    if (join->owner->depth == 0) profile->join.ran_as = !merges(join) ? METHOD_SHUFFLE : join->resident_count ? METHOD_BROADCAST : METHOD_MERGE;
+    if (join->owner->depth == 0)
+        profile->join.ran_as = !merges(join)          ? METHOD_SHUFFLE
+                               : join->resident_count ? METHOD_BROADCAST
+                                                      : METHOD_MERGE;
     profile->join.hot_keys += join->router.hot_count;
     work_area_report(join->owner->area, &join->bloom_bytes, 0);
     join->next_partition = join->resident_count;
@@ -279,18 +323,22 @@ static Status end_probe(PartitionedJoin *join, Error *err) {
 
 static bool pair_gives_nothing(const JoinSpec *spec, const SpoolPart parts[2]) {
     for (Role role = BUILD; role <= PROBE; role++)
-        if (parts[role].row_count && (parts[!role].row_count || keep_needs_unmatched(spec->keeps[role]))) return false;
+        if (parts[role].row_count &&
+            (parts[!role].row_count || keep_needs_unmatched(spec->keeps[role])))
+            return false;
     return true;
 }
 
-static Status join_pair(const PartitionedJoin *parent, Arena *arena, SpoolPart parts[2], bool splittable,
-                        Stream *out, Error *err) {
+static Status join_pair(const PartitionedJoin *parent, Arena *arena, SpoolPart parts[2],
+                        bool splittable, Stream *out, Error *err) {
     const HashJoin *owner = parent->owner;
     HashJoin *join;
     TRY(ALLOC(arena, join, 1, err));
-    *join = (HashJoin){owner->query, owner->profile, arena, owner->spec, owner->area, .depth = owner->depth + 1};
+    *join = (HashJoin){owner->query, owner->profile, arena,
+                       owner->spec,  owner->area,    .depth = owner->depth + 1};
     if (merges(parent) && parts[BUILD].row_count && parts[PROBE].row_count) {
-        MergeInput inputs[2] = {{parts[BUILD], !parent->sides[BUILD].descended}, {parts[PROBE], !parent->sides[PROBE].descended}};
+        MergeInput inputs[2] = {{parts[BUILD], !parent->sides[BUILD].descended},
+                                {parts[PROBE], !parent->sides[PROBE].descended}};
         return merge_join(join, inputs, out, err);
     }
     if (join_spec_can_swap(join->spec) &&
@@ -301,12 +349,14 @@ static Status join_pair(const PartitionedJoin *parent, Arena *arena, SpoolPart p
         parts[PROBE] = parts[BUILD];
         parts[BUILD] = build;
     }
-    bool fits = part_peak_bytes(join->spec, &parts[BUILD]) <= (double)work_area_ceiling(join->area) * 0.9;
+    bool fits =
+        part_peak_bytes(join->spec, &parts[BUILD]) <= (double)work_area_ceiling(join->area) * 0.9;
     if (!fits && !(splittable && join->depth < MAX_DEPTH && parts[BUILD].pieces.count > 2))
         return block_join(join, &parts[BUILD], &parts[PROBE], false, out, err);
 
     Stream build;
-    BuildOptions options = {fits ? BUILD_TABLE : BUILD_PARTITIONED, (double)parts[BUILD].row_count, 0};
+    BuildOptions options = {fits ? BUILD_TABLE : BUILD_PARTITIONED, (double)parts[BUILD].row_count,
+                            0};
     join->source = &parts[BUILD];
     TRY(stream_of_part(join->query, arena, &parts[BUILD], NO_COLUMN, &build, err));
     TRY(hash_join_build(join, &build, &options, err));

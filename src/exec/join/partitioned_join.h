@@ -10,7 +10,9 @@
 #include "exec/join/hash_join.h"
 
 /* It lives in the join's arena. `input` describes the build side's batches. */
-MUST_CHECK Status partitioned_join_create(HashJoin *join, const Schema *input, const BuildOptions *options, PartitionedJoin **out, Error *err);
+MUST_CHECK Status partitioned_join_create(HashJoin *join, const Schema *input,
+                                          const BuildOptions *options, PartitionedJoin **out,
+                                          Error *err);
 /* The largest table whose partitions would each fit in the join's area. */
 double partitioned_join_one_pass_bytes(const HashJoin *join);
 /* For build rows; with `unmatchable`, for those known to have no partner. It needs no finishing. */
@@ -26,6 +28,7 @@ void partitioned_join_release_resident(PartitionedJoin *join);
 JoinFilter partitioned_join_filter(const PartitionedJoin *join, int join_id);
 
 /* Adds the step that spools the probe rows of the other partitions, and passes the rest on. */
-MUST_CHECK Status partitioned_join_route(PartitionedJoin *join, Stream *probe, uint64_t *probe_rows, Error *err);
+MUST_CHECK Status partitioned_join_route(PartitionedJoin *join, Stream *probe, uint64_t *probe_rows,
+                                         Error *err);
 /* Adds the joins of the other partitions to a stream of the join's output. */
 MUST_CHECK Status partitioned_join_add_rest(PartitionedJoin *join, Stream *output, Error *err);

@@ -61,7 +61,9 @@ static Status probe_open(Step *step, Arena *arena, int worker_id, void **out, Er
         .mark_position = column_ids_find(&spec->output, spec->mark),
         .stops_at_first = spec->nearest || (!spec->gives_pairs && spec->keeps[PROBE] != KEEP_NONE),
         .tracks_states = spec->nearest || spec->keeps[PROBE] != KEEP_NONE,
-        .gathers_partners = ((spec->nearest || spec->single_partner) && !probe->carry.gives_verdicts) || (pads_in_order && !table->branches[0].index.has_runs),
+        .gathers_partners =
+            ((spec->nearest || spec->single_partner) && !probe->carry.gives_verdicts) ||
+            (pads_in_order && !table->branches[0].index.has_runs),
     };
     prober->pads_as_it_goes = pads_in_order && !prober->gathers_partners;
     TRY(ALLOC(arena, prober->matchers, (size_t)spec->branches.count, err));
@@ -88,7 +90,9 @@ static void start_branch(Prober *prober, int branch) {
 
 static uint64_t first_row_number(const Prober *prober) {
     const Probe *probe = prober->probe;
-    return *(const uint64_t *)prober->batch.columns[schema_find(&probe->input, probe->carry.row_column)].data;
+    return *(const uint64_t *)prober->batch
+                .columns[schema_find(&probe->input, probe->carry.row_column)]
+                .data;
 }
 
 /* A row that is only unknown so far must still look for a true partner. */
@@ -97,7 +101,8 @@ static void load_states(Prober *prober) {
     uint64_t row = first_row_number(prober);
     for (uint32_t i = 0; i < prober->batch.count; i++, row++) {
         bool matched = (carry->matched[row / 64] >> row % 64) & 1;
-        bool unknown = carry->gives_verdicts && carry->unknown && ((carry->unknown[row / 64] >> row % 64) & 1);
+        bool unknown =
+            carry->gives_verdicts && carry->unknown && ((carry->unknown[row / 64] >> row % 64) & 1);
         prober->states[i] = matched ? MATCHED : unknown ? MATCHED_UNKNOWN : UNMATCHED;
     }
 }
@@ -114,7 +119,8 @@ static void save_states(const Prober *prober, uint8_t state, atomic_uint_fast64_
 
 static Status offer_if_hot(Prober *prober, Error *err) {
     const Probe *probe = prober->probe;
-    if (!probe->hot || probe->step.keeps_order || matcher_count_pairs(prober->matchers[0], NULL) < HOT_BATCH_PAIRS)
+    if (!probe->hot || probe->step.keeps_order ||
+        matcher_count_pairs(prober->matchers[0], NULL) < HOT_BATCH_PAIRS)
         return OK;
     uint32_t pair_counts[BATCH_ROWS];
     matcher_count_pairs(prober->matchers[0], pair_counts);
@@ -125,8 +131,10 @@ static Status start_batch(Prober *prober, const Batch *batch, Error *err) {
     prober->batch = *batch;
     prober->finished = false;
     prober->settled_rows = 0;
-    if (prober->probe->carry.matched) load_states(prober);
-    else if (prober->tracks_states) memset(prober->states, UNMATCHED, batch->count);
+    if (prober->probe->carry.matched)
+        load_states(prober);
+    else if (prober->tracks_states)
+        memset(prober->states, UNMATCHED, batch->count);
     char **partners = prober->partners, *blank = prober->table->blank_row;
     for (size_t i = 0, end = prober->gathers_partners ? batch->count : 0; i < end; i++)
         partners[i] = blank;
@@ -224,8 +232,8 @@ static void give_padded(Prober *prober, const Pairs *pairs, uint32_t end_row, St
 }
 
 static Pairs rows_with(Prober *prober, const uint8_t *states, uint8_t state) {
-    uint32_t count = prober->kernels->select(states, state, prober->batch.count,
-                                             prober->merged_probe_rows);
+    uint32_t count =
+        prober->kernels->select(states, state, prober->batch.count, prober->merged_probe_rows);
     return (Pairs){count, count < prober->batch.count ? prober->merged_probe_rows : NULL, NULL,
                    NULL};
 }
@@ -233,7 +241,8 @@ static Pairs rows_with(Prober *prober, const uint8_t *states, uint8_t state) {
 static void give_partners(Prober *prober, StepOutput *out) {
     Pairs pairs = {prober->batch.count, NULL, prober->partners, NULL};
     if (prober->keep != KEEP_PADDED) {
-        for (uint32_t i = 0; i < pairs.count; i++) prober->merged_padded[i] = prober->partners[i] == prober->table->blank_row;
+        for (uint32_t i = 0; i < pairs.count; i++)
+            prober->merged_padded[i] = prober->partners[i] == prober->table->blank_row;
         pairs = rows_with(prober, prober->merged_padded, 0);
         prober->kernels->gather(prober->partners, sizeof(char *), prober->merged_probe_rows,
                                 pairs.count, prober->merged_rows);
@@ -299,7 +308,8 @@ static Status probe_run(void *state, const Batch *input, StepOutput *out, Error 
     if (input) TRY(start_batch(prober, input, err));
     if (prober->merged_given < prober->merged_count)
         give_merged(prober, out);
-    else if (!prober->finished) TRY(search(prober, out, err));
+    else if (!prober->finished)
+        TRY(search(prober, out, err));
     out->more = !prober->finished || prober->merged_given < prober->merged_count;
     return OK;
 }
@@ -309,7 +319,8 @@ static Status add_step(Stream *stream, Probe described, Error *err) {
     Probe *probe = arena_copy(stream->arena, &described, 1, sizeof described);
     TRY(ARENA_CHECK(stream->arena, probe, err));
     Schema output;
-    TRY(pair_columns_describe(stream->arena, table, &probe->input, &table->spec->output, &output, err));
+    TRY(pair_columns_describe(stream->arena, table, &probe->input, &table->spec->output, &output,
+                              err));
     return stream_add_step(stream, &probe->step, output, err);
 }
 
@@ -326,7 +337,8 @@ static Status add_hot_rows(Stream *stream, Probe probe, Error *err) {
     return stream_add_stream(stream, &hot, err);
 }
 
-Status stream_probe(Stream *stream, const JoinTable *table, uint64_t *probe_rows, const ProbeCarry *carry, Error *err) {
+Status stream_probe(Stream *stream, const JoinTable *table, uint64_t *probe_rows,
+                    const ProbeCarry *carry, Error *err) {
     static const StepOps ops = {probe_open, probe_run};
     const JoinSpec *spec = table->spec;
     Probe probe = {.step = {&ops, spec->profile, probe_rows, &spec->profile->rows},

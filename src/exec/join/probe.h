@@ -8,7 +8,7 @@
 
 /* For probe rows that pass several tables in turn: a bit per row, by its number. */
 typedef struct {
-    ColumnId row_column;       /* the rows' numbers, which run on within a batch */
+    ColumnId row_column;                     /* the rows' numbers, which run on within a batch */
     atomic_uint_fast64_t *matched, *unknown; /* `unknown` only for a mark */
     /* Passes over the tables give only pairs. A last pass, over an empty table, gives the rest. */
     bool gives_verdicts;
@@ -16,4 +16,5 @@ typedef struct {
 
 /* Afterwards the stream has the columns of the spec's output. Adds the rows probed to
  * `*probe_rows`. That and `carry`, which is copied, may be NULL. */
-MUST_CHECK Status stream_probe(Stream *stream, const JoinTable *table, uint64_t *probe_rows, const ProbeCarry *carry, Error *err);
+MUST_CHECK Status stream_probe(Stream *stream, const JoinTable *table, uint64_t *probe_rows,
+                               const ProbeCarry *carry, Error *err);

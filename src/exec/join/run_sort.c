@@ -50,8 +50,8 @@ static Status label_runs(void *argument, int worker_id, size_t task, Error *err)
     for (size_t i = task * TASK_ITEMS; i < MIN((task + 1) * TASK_ITEMS, directory_size(index));
          i++) {
         RunSlot run = index->run_starts ? (RunSlot){0, index->run_starts[i],
-                                               index->run_starts[i + 1] - index->run_starts[i]}
-                                   : ((const RunSlot *)index->table.buckets)[i];
+                                                    index->run_starts[i + 1] - index->run_starts[i]}
+                                        : ((const RunSlot *)index->table.buckets)[i];
         for (uint32_t j = 0; j < run.length; j++) sort->runs[run.start + j] = run.start;
     }
     return OK;
@@ -120,11 +120,13 @@ static Status create_sort(RunSort *sort, bool descending, Error *err) {
     Type integer = type_of(TYPE_INTEGER);
     TRY(LIST_PUSH(arena, sort->schema, ((Column){RUN_COLUMN, "run", integer, positions}), err));
     TRY(LIST_PUSH(arena, sort->schema, value, err));
-    TRY(LIST_PUSH(arena, sort->schema, ((Column){POSITION_COLUMN, "position", integer, positions}), err));
+    TRY(LIST_PUSH(arena, sort->schema, ((Column){POSITION_COLUMN, "position", integer, positions}),
+                  err));
 
     SortRequest request = {.input = &sort->schema, .row_count = (double)sort->index->row_count};
     TRY(LIST_PUSH(arena, request.keys, (SortKey){.column = RUN_COLUMN}, err));
-    TRY(LIST_PUSH(arena, request.keys, ((SortKey){.column = VALUE_COLUMN, .descending = descending}), err));
+    TRY(LIST_PUSH(arena, request.keys,
+                  ((SortKey){.column = VALUE_COLUMN, .descending = descending}), err));
     TRY(LIST_PUSH(arena, request.output, POSITION_COLUMN, err));
     return inner_sort_create(sort->query, arena, &request, &sort->sort, err);
 }

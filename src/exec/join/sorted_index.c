@@ -14,7 +14,8 @@ static Status count_keys(IndexBuild *build, uint32_t partition, Error *err) {
     Ends *ends = (Ends *)build->context + partition;
     uint32_t count = 0;
     RowChunk chunk;
-    for (row_chunk_start(&chunk, build->rows, partition); row_chunk_next(&chunk, build->index->kernels);) {
+    for (row_chunk_start(&chunk, build->rows, partition);
+         row_chunk_next(&chunk, build->index->kernels);) {
         if (count == 0) ends->first = chunk.words[0];
         count += count == 0 || chunk.words[0] != ends->last;
         for (uint32_t i = 1; i < chunk.count; i++) count += chunk.words[i] != chunk.words[i - 1];
@@ -28,7 +29,8 @@ static Status list_keys(IndexBuild *build, uint32_t partition, Error *err) {
     (void)err;
     const JoinIndex *index = build->index;
     const Ends *ends = (Ends *)build->context + partition;
-    uint32_t rank = ends->first_rank, position = build->first_rows[partition], positions[BATCH_ROWS + 16];
+    uint32_t rank = ends->first_rank, position = build->first_rows[partition],
+             positions[BATCH_ROWS + 16];
     uint64_t previous = ends->continues ? ends->first : ~ends->first;
     RowChunk chunk;
     for (row_chunk_start(&chunk, build->rows, partition); row_chunk_next(&chunk, index->kernels);) {
@@ -64,11 +66,13 @@ Status sorted_index_build(IndexBuild *build, Error *err) {
     index->run_starts[key_count] = (uint32_t)index->row_count;
     index->has_runs = key_count < index->row_count && !index->options.words_only;
     for (uint32_t rank = 0; index->has_runs && rank < key_count; rank++)
-        build->longest_runs[0] = MAX(build->longest_runs[0], index->run_starts[rank + 1] - index->run_starts[rank]);
+        build->longest_runs[0] =
+            MAX(build->longest_runs[0], index->run_starts[rank + 1] - index->run_starts[rank]);
     return OK;
 }
 
-/* Steps of doubling length, then a binary search: a constant for near words, a logarithm for far. */
+/* Steps of doubling length, then a binary search: a constant for near words, a logarithm for far.
+ */
 static size_t gallop(const uint64_t *sorted, size_t from, size_t count, uint64_t word) {
     size_t step = 1;
     for (; from + step <= count && sorted[from + step - 1] < word; step *= 2) from += step;
@@ -77,7 +81,8 @@ static size_t gallop(const uint64_t *sorted, size_t from, size_t count, uint64_t
     return from;
 }
 
-void sorted_index_merge(const JoinIndex *index, const uint64_t *words, uint32_t count, uint32_t *ranks, uint8_t *found) {
+void sorted_index_merge(const JoinIndex *index, const uint64_t *words, uint32_t count,
+                        uint32_t *ranks, uint8_t *found) {
     size_t at = 0;
     for (uint32_t i = 0; i < count; i++) {
         if (i && words[i] < words[i - 1]) at = 0;

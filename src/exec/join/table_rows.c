@@ -57,7 +57,8 @@ static Status reader_advance(Reader *base, uint32_t *row_count, Error *err) {
         rows[count] = rest.first;
         count += is_row & (takes_all | (rest.first[flag_offset] == wanted));
         rest.first += rest.stride;
-        rest.first += rest.in_buckets & ((uintptr_t)rest.first % CACHE_LINE_BYTES == CACHE_LINE_BYTES - 1);
+        rest.first +=
+            rest.in_buckets & ((uintptr_t)rest.first % CACHE_LINE_BYTES == CACHE_LINE_BYTES - 1);
     }
     reader->rest = rest;
     *row_count = count;
@@ -123,9 +124,10 @@ static Status open_reader(Scan *scan, Arena *arena, Reader **out, Error *err) {
 
 static Status add_rows(Arena *arena, TableRows *source_rows, Stretch all, Error *err) {
     for (size_t done = 0; done < all.count; done += MORSEL_ROWS) {
-        size_t offset = all.in_buckets ? done / (CACHE_LINE_BYTES / all.stride) * CACHE_LINE_BYTES : done * all.stride;
-        Stretch part = {all.first + offset, MIN(all.count - done, MORSEL_ROWS),
-                        all.stride, all.in_buckets};
+        size_t offset = all.in_buckets ? done / (CACHE_LINE_BYTES / all.stride) * CACHE_LINE_BYTES
+                                       : done * all.stride;
+        Stretch part = {all.first + offset, MIN(all.count - done, MORSEL_ROWS), all.stride,
+                        all.in_buckets};
         TRY(LIST_PUSH(arena, source_rows->stretches, part, err));
     }
     return OK;

@@ -11,4 +11,5 @@ MUST_CHECK Status stream_add_kept_rows(Stream *stream, const JoinTable *table, E
 /* Adds the rows of a table that is finished but not sealed, to a stream whose columns are some that
  * were written to it: those that the spec names. `unindexed` chooses the rows that can match
  * nothing, whose keys are then arbitrary, or else the others. */
-MUST_CHECK Status stream_add_table_rows(Stream *stream, const JoinTable *table, bool unindexed, Error *err);
+MUST_CHECK Status stream_add_table_rows(Stream *stream, const JoinTable *table, bool unindexed,
+                                        Error *err);

@@ -54,8 +54,8 @@ static Status append_locked(TextPool *pool, const Vector *texts, uint32_t count,
     return OK;
 }
 
-static Status append(TextPool *pool, TextPoolCursor *cursor, const Vector *texts, uint32_t count, uint32_t *first_code,
-                     Error *err) {
+static Status append(TextPool *pool, TextPoolCursor *cursor, const Vector *texts, uint32_t count,
+                     uint32_t *first_code, Error *err) {
     pthread_mutex_lock(&pool->lock);
     size_t bytes_before = text_pool_size(pool);
     Status status = append_locked(pool, texts, count, first_code, err);
@@ -91,4 +91,6 @@ const Dictionary *text_pool_seal(TextPool *pool) {
     return &pool->dictionary;
 }
 
-size_t text_pool_size(const TextPool *pool) { return pool->values->capacity + arena_size(pool->arena); }
+size_t text_pool_size(const TextPool *pool) {
+    return pool->values->capacity + arena_size(pool->arena);
+}

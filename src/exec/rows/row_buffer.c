@@ -104,7 +104,8 @@ static Status add_page(RowBuffer *buffer, Chain *chain, Cursor *cursor, size_t n
     bytes = memory_block_size(MAX(bytes, needed_bytes + PAGE_OVERHEAD_BYTES));
     RowPage *page = memory_take(buffer->memory, bytes);
     if (page == NULL) return FAIL_MEMORY(buffer->memory, err);
-    *page = (RowPage){.rows = (char *)page + CACHE_LINE_BYTES, .block_bytes = bytes, .run = buffer->run};
+    *page = (RowPage){
+        .rows = (char *)page + CACHE_LINE_BYTES, .block_bytes = bytes, .run = buffer->run};
     *(chain->last ? &chain->last->next : &chain->first) = page;
     chain->last = page;
     *cursor = (Cursor){page->rows, (char *)page + bytes - ARENA_SLACK_BYTES};
@@ -275,13 +276,14 @@ static void walk_texts(const RowLayout *layout, char *rows, uint32_t count, bool
 }
 
 /* Writes the staged rows, which have that much long text, as one extent. */
-static Status write_extent(RowBuffer *buffer, uint32_t partition, size_t run, size_t text_bytes, Error *err) {
+static Status write_extent(RowBuffer *buffer, uint32_t partition, size_t run, size_t text_bytes,
+                           Error *err) {
     Buffer *staging = buffer->staging;
     RowExtent *extent;
     TRY(ALLOC(buffer->arena, extent, 1, err));
     *extent = (RowExtent){.file = buffer->file,
                           .bytes = staging->length + text_bytes,
-.run = run,
+                          .run = run,
                           .row_count = (uint32_t)(staging->length / buffer->row_bytes)};
     TRY(buffer_reserve(staging, text_bytes, err));
     walk_texts(buffer->layout, staging->data, extent->row_count, false);
@@ -316,7 +318,8 @@ Status row_buffer_spill(RowBuffer *buffer, Query *query, uint32_t partition, Err
             TRY(buffer_append(staging, page->rows + first * row_bytes, (end - first) * row_bytes,
                               err));
             text_bytes = bytes - staging->length;
-            bool ends_run = end == page->row_count && (page->next == NULL || page->next->run != page->run);
+            bool ends_run =
+                end == page->row_count && (page->next == NULL || page->next->run != page->run);
             if (bytes < EXTENT_BYTES && !ends_run) continue;
             TRY(query_check_running(query, err));
             TRY(write_extent(buffer, partition, page->run, text_bytes, err));

@@ -28,7 +28,8 @@ static void give_up(void *argument) {
         work_area_report(spool->options.area, &spool->writers[i].reported_bytes, 0);
 }
 
-Status spool_create(Query *query, Arena *arena, const SpoolOptions *options, Spool **out, Error *err) {
+Status spool_create(Query *query, Arena *arena, const SpoolOptions *options, Spool **out,
+                    Error *err) {
     Spool *spool;
     TRY(ALLOC(arena, spool, 1, err));
     *spool = (Spool){query, arena, *options, .resident_count = options->partition_count};
@@ -61,11 +62,13 @@ static Status writer_start(Spool *spool, SpoolWriter *writer, Error *err) {
 }
 
 static bool report(Spool *spool, SpoolWriter *writer) {
-    return work_area_report(spool->options.area, &writer->reported_bytes, row_buffer_size(writer->buffer));
+    return work_area_report(spool->options.area, &writer->reported_bytes,
+                            row_buffer_size(writer->buffer));
 }
 
 /* Writes the partitions from `first` on that hold at least `least_bytes`. */
-static Status flush(Spool *spool, SpoolWriter *writer, uint32_t first, size_t least_bytes, Error *err) {
+static Status flush(Spool *spool, SpoolWriter *writer, uint32_t first, size_t least_bytes,
+                    Error *err) {
     for (uint32_t i = first; i < spool->options.partition_count; i++)
         if (row_buffer_partition_size(writer->buffer, i) >= least_bytes)
             TRY(row_buffer_spill(writer->buffer, spool->query, i, err));
@@ -79,20 +82,26 @@ static Status shrink(Spool *spool, SpoolWriter *writer, size_t target_bytes, Err
     while (resident > 0 && row_buffer_size(writer->buffer) > target_bytes)
         TRY(row_buffer_spill(writer->buffer, spool->query, --resident, err));
     uint32_t seen = spool->resident_count;
-    while (resident < seen && !atomic_compare_exchange_weak(&spool->resident_count, &seen, resident)) continue;
+    while (resident < seen &&
+           !atomic_compare_exchange_weak(&spool->resident_count, &seen, resident))
+        continue;
     return OK;
 }
 
-Status spool_append(Spool *spool, int worker_id, const uint32_t *partitions, const Batch *batch, Error *err) {
+Status spool_append(Spool *spool, int worker_id, const uint32_t *partitions, const Batch *batch,
+                    Error *err) {
     SpoolWriter *writer = &spool->writers[worker_id];
     if (writer->buffer == NULL) TRY(writer_start(spool, writer, err));
-    TRY(row_buffer_append(writer->buffer, partitions, batch->columns, batch->count, writer->rows, err));
+    TRY(row_buffer_append(writer->buffer, partitions, batch->columns, batch->count, writer->rows,
+                          err));
     size_t bytes = row_buffer_size(writer->buffer);
     if (bytes == writer->reported_bytes) return OK;
     size_t share = worker_share(spool);
     bool within = report(spool, writer);
-    if (bytes > share || (!within && bytes > share / 2)) TRY(shrink(spool, writer, within ? share / 2 : share / 4, err));
-    else TRY(flush(spool, writer, spool->resident_count, FLUSH_BYTES + FLUSH_BYTES / 2, err));
+    if (bytes > share || (!within && bytes > share / 2))
+        TRY(shrink(spool, writer, within ? share / 2 : share / 4, err));
+    else
+        TRY(flush(spool, writer, spool->resident_count, FLUSH_BYTES + FLUSH_BYTES / 2, err));
     report(spool, writer);
     return OK;
 }
@@ -117,7 +126,8 @@ static Status spill_writer(void *argument, int worker_id, size_t task, Error *er
 Status spool_spill_from(Spool *spool, uint32_t first, Error *err) {
     spool->spill_first = first;
     if (first < spool->resident_count) spool->resident_count = first;
-    return query_parallel(spool->query, (size_t)spool->query->worker_count, spill_writer, spool, err);
+    return query_parallel(spool->query, (size_t)spool->query->worker_count, spill_writer, spool,
+                          err);
 }
 
 void spool_release(Spool *spool, uint32_t partition) {
@@ -142,31 +152,40 @@ static Status add_piece(Arena *arena, SpoolPart *part, SpoolPiece piece, Error *
     return LIST_PUSH(arena, part->pieces, piece, err);
 }
 
-static Status add_buffer(Arena *arena, SpoolPart *part, RowBuffer *buffer, uint32_t partition, Error *err) {
+static Status add_buffer(Arena *arena, SpoolPart *part, RowBuffer *buffer, uint32_t partition,
+                         Error *err) {
     size_t row_bytes = MAX(part->spool->layout.width, 1);
-    for (const RowExtent *extent = row_buffer_extents(buffer, partition); extent; extent = extent->next) {
-        SpoolPiece piece = {NULL, extent, extent->row_count, extent->bytes - extent->row_count * row_bytes, .run = extent->run};
+    for (const RowExtent *extent = row_buffer_extents(buffer, partition); extent;
+         extent = extent->next) {
+        SpoolPiece piece = {NULL, extent, extent->row_count,
+                            extent->bytes - extent->row_count * row_bytes, .run = extent->run};
         TRY(add_piece(arena, part, piece, err));
     }
     uint64_t row_count = row_buffer_count(buffer, partition);
     size_t text_bytes = row_buffer_text_size(buffer, partition);
     for (const RowPage *page = row_buffer_pages(buffer, partition); page; page = page->next) {
-        SpoolPiece piece = {page, NULL, page->row_count, text_bytes / row_count * page->row_count, .run = page->run};
+        SpoolPiece piece = {page, NULL, page->row_count, text_bytes / row_count * page->row_count,
+                            .run = page->run};
         TRY(add_piece(arena, part, piece, err));
     }
     return OK;
 }
 
-Status spool_part_add(Arena *arena, SpoolPart *part, const Spool *spool, uint32_t partition, Error *err) {
+Status spool_part_add(Arena *arena, SpoolPart *part, const Spool *spool, uint32_t partition,
+                      Error *err) {
     part->spool = spool;
     for (int i = 0; i < spool->query->worker_count; i++)
-        if (spool->writers[i].buffer) TRY(add_buffer(arena, part, spool->writers[i].buffer, partition, err));
+        if (spool->writers[i].buffer)
+            TRY(add_buffer(arena, part, spool->writers[i].buffer, partition, err));
     return OK;
 }
 
-Status spool_piece_read_head(const Spool *spool, const SpoolPiece *piece, uint32_t row, int64_t *out, Error *err) {
+Status spool_piece_read_head(const Spool *spool, const SpoolPiece *piece, uint32_t row,
+                             int64_t *out, Error *err) {
     size_t offset = (size_t)row * spool->layout.width;
-    if (piece->extent) return temp_file_read(piece->extent->file, piece->extent->offset + offset, out, sizeof *out, err);
+    if (piece->extent)
+        return temp_file_read(piece->extent->file, piece->extent->offset + offset, out, sizeof *out,
+                              err);
     memcpy(out, piece->page->rows + offset, sizeof *out);
     return OK;
 }
@@ -178,7 +197,8 @@ static int compare_runs(const void *first, const void *second) {
 }
 
 void spool_part_order_runs(SpoolPart *part) {
-    if (part->pieces.count) qsort(part->pieces.items, (size_t)part->pieces.count, sizeof(SpoolPiece), compare_runs);
+    if (part->pieces.count)
+        qsort(part->pieces.items, (size_t)part->pieces.count, sizeof(SpoolPiece), compare_runs);
 }
 
 SpoolPart spool_part_slice(const SpoolPart *part, int first, int end) {

@@ -17,13 +17,14 @@ typedef struct {
 } SpoolOptions;
 
 /* The spool and its files live in `arena`. */
-MUST_CHECK Status spool_create(Query *query, Arena *arena, const SpoolOptions *options, Spool **out, Error *err);
+MUST_CHECK Status spool_create(Query *query, Arena *arena, const SpoolOptions *options, Spool **out,
+                               Error *err);
 const Schema *spool_schema(const Spool *spool);
 
 /* Row i goes to `partitions[i]`, or all to partition 0 if that is NULL. Calls may overlap if each
  * passes a different `worker_id`. The functions below must not overlap with these calls. */
-MUST_CHECK Status spool_append(Spool *spool, int worker_id, const uint32_t *partitions, const Batch *batch,
-                               Error *err);
+MUST_CHECK Status spool_append(Spool *spool, int worker_id, const uint32_t *partitions,
+                               const Batch *batch, Error *err);
 
 /* Likewise concurrent: labels the rows that the worker appends to partition 0 from now on. */
 MUST_CHECK Status spool_start_run(Spool *spool, int worker_id, size_t run, Error *err);
@@ -41,13 +42,14 @@ typedef struct {
     const RowPage *page;
     const RowExtent *extent;
     uint32_t row_count;
-    size_t text_bytes; /* of its long texts; for a page, a share of the partition's */
-    size_t run, sequence; /* together, its place in the order of runs */
+    size_t text_bytes;           /* of its long texts; for a page, a share of the partition's */
+    size_t run, sequence;        /* together, its place in the order of runs */
     int64_t first_key, last_key; /* for the caller's use */
 } SpoolPiece;
 
 /* A row's first column, which must be a bigint without a range. */
-MUST_CHECK Status spool_piece_read_head(const Spool *spool, const SpoolPiece *piece, uint32_t row, int64_t *out, Error *err);
+MUST_CHECK Status spool_piece_read_head(const Spool *spool, const SpoolPiece *piece, uint32_t row,
+                                        int64_t *out, Error *err);
 
 /* Some pieces of one spool. Zeroed, it has none. */
 typedef struct {
@@ -58,7 +60,8 @@ typedef struct {
 } SpoolPart;
 
 /* Adds a partition's pieces. Those of one worker are in the order appended. */
-MUST_CHECK Status spool_part_add(Arena *arena, SpoolPart *part, const Spool *spool, uint32_t partition, Error *err);
+MUST_CHECK Status spool_part_add(Arena *arena, SpoolPart *part, const Spool *spool,
+                                 uint32_t partition, Error *err);
 void spool_part_order_runs(SpoolPart *part);
 /* The pieces from `first` up to `end`. */
 SpoolPart spool_part_slice(const SpoolPart *part, int first, int end);

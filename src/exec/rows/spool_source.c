@@ -31,7 +31,8 @@ static Status reader_seek(Reader *base, size_t morsel, Error *err) {
     PartReader *reader = (PartReader *)base;
     const PartSource *source = reader->scan->source;
     const SpoolPiece *piece = &source->part.pieces.items[morsel];
-    if (piece->extent) TRY(row_extent_load(piece->extent, spool_layout(source->part.spool), reader->loaded, err));
+    if (piece->extent)
+        TRY(row_extent_load(piece->extent, spool_layout(source->part.spool), reader->loaded, err));
     reader->piece_rows = piece->extent ? reader->loaded->data : piece->page->rows;
     reader->piece_count = piece->row_count;
     size_t fitting_rows = BATCH_BYTES / (piece->text_bytes / piece->row_count + 1) + 1;
@@ -52,7 +53,8 @@ static Status reader_advance(Reader *base, uint32_t *row_count, Error *err) {
     return OK;
 }
 
-static Status reader_read(Reader *base, int column, const uint32_t *rows, uint32_t count, Vector *out, Error *err) {
+static Status reader_read(Reader *base, int column, const uint32_t *rows, uint32_t count,
+                          Vector *out, Error *err) {
     (void)err;
     assert(rows == NULL); /* rows are filtered before they are spooled */
     PartReader *reader = (PartReader *)base;
@@ -60,7 +62,8 @@ static Status reader_read(Reader *base, int column, const uint32_t *rows, uint32
     const VectorSpace *space = &reader->spaces[column];
     int index = reader->scan->request->columns[column].index;
     if (index < layout->field_count) {
-        *out = row_field_load(reader->scan->query->isa, &layout->fields[index], reader->rows, count, space);
+        *out = row_field_load(reader->scan->query->isa, &layout->fields[index], reader->rows, count,
+                              space);
         return OK;
     }
     uint64_t *numbers = space->data, first = reader->first_row + reader->first;
@@ -70,7 +73,8 @@ static Status reader_read(Reader *base, int column, const uint32_t *rows, uint32
 }
 
 static Status open_reader(Scan *base, Arena *arena, Reader **out, Error *err) {
-    static const ReaderOps ops = {.seek = reader_seek, .advance = reader_advance, .read = reader_read};
+    static const ReaderOps ops = {
+        .seek = reader_seek, .advance = reader_advance, .read = reader_read};
     const PartScan *scan = (PartScan *)base;
     PartReader *reader;
     TRY(ALLOC(arena, reader, 1, err));
@@ -85,8 +89,8 @@ static Status open_reader(Scan *base, Arena *arena, Reader **out, Error *err) {
     return buffer_create(arena, &reader->loaded, err);
 }
 
-static Status open_scan(Source *source, Query *query, Arena *arena, const ScanRequest *request, Scan **out,
-                        Error *err) {
+static Status open_scan(Source *source, Query *query, Arena *arena, const ScanRequest *request,
+                        Scan **out, Error *err) {
     static const ScanOps ops = {.open_reader = open_reader};
     const PartSource *part = (PartSource *)source;
     PartScan *scan;
@@ -100,8 +104,9 @@ Status spool_part_source(Arena *arena, const SpoolPart *part, Source **out, Erro
     static const SourceOps ops = {.open_scan = open_scan};
     PartSource *source;
     TRY(ALLOC(arena, source, 1, err));
-    *source = (PartSource){.source = {&ops, "spool", .row_count = (double)part->row_count, .row_count_exact = true},
-                           .part = *part};
+    *source = (PartSource){
+        .source = {&ops, "spool", .row_count = (double)part->row_count, .row_count_exact = true},
+        .part = *part};
     Schema numbered = *spool_schema(part->spool);
     numbered.capacity = numbered.count; /* so that the push copies */
     Column number = {.name = "row", .type = type_of(TYPE_BIGINT), .facts.never_null = true};
