@@ -29,6 +29,7 @@ Status execution_create(Query *query, const Plan *plan, Execution **out, Error *
     for (int i = 0; i < plan->shared.count; i++)
         execution->opener.later_bytes += tree_expected_bytes(plan, plan->shared.items[i]);
     TRY(ALLOC(query->arena, execution->opener.shared, node_count, err));
+    TRY(ALLOC(query->arena, execution->opener.lasting, node_count, err));
     TRY(ALLOC(query->arena, execution->opener.rounds, node_count, err));
     TRY(ALLOC(query->arena, execution->profile.nodes, node_count, err));
     *out = execution;

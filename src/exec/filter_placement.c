@@ -1,17 +1,11 @@
 #include "exec/filter_placement.h"
 
 #include "expr/analysis.h"
-
-static bool reads_only(const Expr *expr, const ColumnIds *columns) {
-    if (expr->kind == EXPR_COLUMN) return column_ids_find(columns, expr->column) >= 0;
-    for (int i = 0; i < expr->arg_count; i++)
-        if (!reads_only(expr->args[i], columns)) return false;
-    return true;
-}
+#include "plan/tree.h"
 
 static bool filter_reads_only(const PlacedFilter *filter, const ColumnIds *columns) {
     for (int i = 0; i < filter->keys.count; i++)
-        if (!reads_only(filter->keys.items[i], columns)) return false;
+        if (!expr_reads_only(filter->keys.items[i], columns)) return false;
     return columns->count > 0;
 }
 

@@ -13,13 +13,17 @@ typedef struct {
     bool per_round; /* they change with each round of a recursion */
 } SharedRows;
 
+typedef struct JoinOpening JoinOpening;
+
 typedef struct {
     Query *query;
     const Plan *plan;
     Profile *profile;
-    SharedRows *shared; /* by the producer's id */
-    SharedRows *rounds; /* by the id of a recursion whose step is running: its last round */
-    Arena *round_arena; /* of the latest per-round rows that were read */
+    SharedRows *shared;     /* by the producer's id */
+    SharedRows *rounds;     /* by the id of a recursion whose step is running: its last round */
+    Arena *round_arena;     /* of the latest per-round rows that were read */
+    Arena *recursion_arena; /* of the recursion whose step is being opened, or NULL */
+    JoinOpening **lasting;  /* by id: the joins whose tables serve all rounds of a recursion */
     ColumnId next_column;
     double later_bytes; /* what the operators not yet started are expected to hold */
 } Opener;

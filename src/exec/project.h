@@ -1,8 +1,7 @@
 /* project.h: the steps that filter rows and compute columns. */
 #pragma once
 #include "exec/stream.h"
-
-typedef LIST(Projection) Projections;
+#include "plan/tree.h"
 
 /* Appends a projection that gives the stream's column `from` the id `to`. */
 MUST_CHECK Status projections_add_copy(const Stream *stream, Projections *projections,

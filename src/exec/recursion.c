@@ -27,8 +27,11 @@ static Status compute_round(Recursion *recursion, Error *err) {
 
     Stream stream;
     Arena *outer_round = opener->round_arena;
+    Arena *outer_recursion = opener->recursion_arena;
+    opener->recursion_arena = input ? recursion->arena : outer_recursion;
     opener->rounds[node->id] = recursion->last;
     TRY(open_node(opener, work, node->inputs.items[input], (PlacedFilters){0}, &stream, err));
+    opener->recursion_arena = outer_recursion;
     TRY(stream_rename(&stream, &node->set.input_columns[input], &node->set.columns, NULL, err));
     if (recursion->first_seen)
         TRY(stream_add_step(&stream, recursion->first_seen, recursion->schema, err));

@@ -97,6 +97,6 @@ Status hash_join_probe(HashJoin *join, Stream *probe, uint64_t *probe_rows, Erro
     if (join->partitioned) TRY(partitioned_join_route(join->partitioned, probe, probe_rows, err));
     TRY(stream_probe(probe, join->table, join->partitioned ? NULL : probe_rows, NULL, err));
     TRY(stream_add_kept_rows(probe, join->table, err));
-    TRY(stream_add_release(probe, join->table_arena, err));
+    if (!join->lasts) TRY(stream_add_release(probe, join->table_arena, err));
     return join->partitioned ? partitioned_join_add_rest(join->partitioned, probe, err) : OK;
 }

@@ -16,6 +16,7 @@ typedef struct {
     Arena *arena; /* owns all that the join holds */
     const JoinSpec *spec;
     WorkArea *area;
+    bool lasts;              /* it will be probed again, so its table is not released */
     int depth;               /* how many times its rows have been partitioned */
     const SpoolPart *source; /* the build rows, if they come from a partition */
 

@@ -6,15 +6,19 @@
 #include "exec/opener.h"
 #include "exec/project.h"
 #include "expr/analysis.h"
+#include "plan/tree.h"
 
-typedef struct {
+struct JoinOpening {
     Opener *opener;
     Arena *arena;
     const PlanNode *node;
     JoinSpec *spec;
     Side sides[2];           /* by Role */
     Projections computed[2]; /* by Role: keys, ranges and filters that are not plain columns */
-} JoinOpening;
+    bool lasts;              /* its table serves all rounds of a recursion */
+    HashJoin *hash;          /* these two once the planned side is built */
+    Schema gathered;
+};
 
 static const PlanNode *input_of(const JoinOpening *join, Role role) {
     return join->node->inputs.items[join->sides[role]];
@@ -184,7 +188,7 @@ static Status create_hash_join(const JoinOpening *join, const JoinSpec *spec, Ha
     Arena *arena;
     TRY(arena_create_child(join->arena, &arena, err));
     TRY(ALLOC(arena, *out, 1, err));
-    **out = (HashJoin){opener->query, opener->profile, arena, spec, .depth = 0};
+    **out = (HashJoin){opener->query, opener->profile, arena, spec, .lasts = join->lasts};
     return opener_work_area(opener, arena, join->node, &(*out)->area, err);
 }
 
@@ -195,8 +199,9 @@ static Status choose_mode(const JoinOpening *join, const HashJoin *hash, BuildMo
     *out = method == METHOD_SHUFFLE ? BUILD_SHUFFLED
            : method == METHOD_MERGE ? BUILD_MERGED
                                     : BUILD_ADAPTIVE;
+    if (join->lasts) *out = BUILD_TABLE;
     bool merges = false;
-    if (method == METHOD_AUTO)
+    if (method == METHOD_AUTO && !join->lasts)
         TRY(merge_is_cheaper(hash, join->node, node_expected_bytes(join->opener->plan, join->node),
                              &merges, err));
     if (merges) *out = BUILD_MAY_MERGE;
@@ -224,7 +229,7 @@ static Status build(const JoinOpening *join, HashJoin *hash, Role role, Stream *
 
 static Status probe(const JoinOpening *join, HashJoin *hash, Stream *stream, Error *err) {
     TRY(hash_join_probe(hash, stream, &join->spec->profile->join.probe_rows, err));
-    return stream_add_release(stream, hash->arena, err);
+    return hash->lasts ? OK : stream_add_release(stream, hash->arena, err);
 }
 
 /* Whether the build side has proved so much larger than expected that the other should be indexed.
@@ -232,7 +237,8 @@ static Status probe(const JoinOpening *join, HashJoin *hash, Stream *stream, Err
 static bool should_swap(const JoinOpening *join, const HashJoin *hash) {
     enum { LEAST_BYTES = 4 << 20, FACTOR = 4 };
     const JoinTable *table = hash->table;
-    return !hash->partitioned && join_spec_can_swap(join->spec) && table->bytes >= LEAST_BYTES &&
+    return !join->lasts && !hash->partitioned && join_spec_can_swap(join->spec) &&
+           table->bytes >= LEAST_BYTES &&
            (double)table->row_count > 2 * input_of(join, BUILD)->estimated_rows &&
            (double)table->bytes >
                FACTOR * node_output_bytes(join->opener->plan, input_of(join, PROBE)) &&
@@ -240,8 +246,7 @@ static bool should_swap(const JoinOpening *join, const HashJoin *hash) {
 }
 
 /* Builds the planned probe side, and probes it with the rows gathered for `first`. */
-static Status open_swapped(JoinOpening *join, const HashJoin *first, Schema gathered,
-                           PlacedFilters filters, Stream *out, Error *err) {
+static Status open_swapped(JoinOpening *join, PlacedFilters filters, Stream *out, Error *err) {
     const JoinSpec *spec;
     HashJoin *hash;
     Arena *arena;
@@ -254,45 +259,90 @@ static Status open_swapped(JoinOpening *join, const HashJoin *first, Schema gath
     TRY(build(join, hash, PROBE, &stream, 0, err));
     TRY(hash_join_seal(hash, 0, err));
     spec->profile->join.swapped = true;
-    *out = (Stream){.query = hash->query, .arena = join->arena, .schema = gathered};
-    TRY(stream_add_table_rows(out, first->table, false, err));
+    *out = (Stream){.query = hash->query, .arena = join->arena, .schema = join->gathered};
+    TRY(stream_add_table_rows(out, join->hash->table, false, err));
     return probe(join, hash, out, err);
 }
 
-static Status open_probe(JoinOpening *join, const HashJoin *hash, PlacedFilter *own,
-                         PlacedFilters filters, Stream *out, Error *err) {
+static Status open_probe(JoinOpening *join, PlacedFilters filters, Stream *out, Error *err) {
+    const HashJoin *hash = join->hash;
+    PlacedFilter own;
+    TRY(place_own_filter(join, &own, err));
     if (!hash->partitioned && hash->table->row_count == 0 &&
         !keep_needs_unmatched(join->spec->keeps[PROBE]))
         return open_empty(join->opener, join->arena, &input_of(join, PROBE)->output, out, err);
-    if (own->keys.count == 0) return open_side(join, join->arena, PROBE, filters, NULL, out, err);
+    if (own.keys.count == 0) return open_side(join, join->arena, PROBE, filters, NULL, out, err);
     JoinFilter filter = hash_join_filter(hash, join->node->id);
-    own->filter = arena_copy(join->arena, &filter, 1, sizeof filter);
-    TRY(ARENA_CHECK(join->arena, own->filter, err));
-    return open_side(join, join->arena, PROBE, filters, own, out, err);
+    own.filter = arena_copy(join->arena, &filter, 1, sizeof filter);
+    TRY(ARENA_CHECK(join->arena, own.filter, err));
+    return open_side(join, join->arena, PROBE, filters, &own, out, err);
+}
+
+static Status build_planned_side(JoinOpening *join, PlacedFilters filters, Error *err) {
+    Arena *arena;
+    Stream stream;
+    PlacedFilter own;
+    TRY(arena_create_child(join->arena, &arena, err));
+    TRY(open_side(join, arena, BUILD, filters, NULL, &stream, err));
+    TRY(describe_join(join, &stream.schema, err));
+    TRY(place_own_filter(join, &own, err));
+    TRY(create_hash_join(join, join->spec, &join->hash, err));
+    TRY(add_computed_columns(join, BUILD, &stream, err));
+    TRY(join_spec_needed_columns(join->arena, join->spec, &stream.schema, &join->gathered, err));
+    double probe_keys = estimate_probe_keys(join, &own);
+    TRY(build(join, join->hash, BUILD, &stream, probe_keys, err));
+    return should_swap(join, join->hash) ? OK : hash_join_seal(join->hash, probe_keys, err);
+}
+
+static bool is_volatile(void *context, const Expr *expr) {
+    (void)context;
+    return expr_is_volatile(expr);
+}
+
+static bool gives_same_rows(const PlanNode *tree) {
+    if (tree->kind == PLAN_SHARED_SCAN || plan_any_expr(tree, is_volatile, NULL)) return false;
+    for (int i = 0; i < tree->inputs.count; i++)
+        if (!gives_same_rows(tree->inputs.items[i])) return false;
+    return true;
+}
+
+static void forget_lasting(void *slot) { *(JoinOpening **)slot = NULL; }
+
+/* A recursion that goes on would read a side that never changes once a round. After a few rounds
+ * that side is built, once for all the rest. */
+static Status build_lasting_side(Opener *opener, const PlanNode *node, Error *err) {
+    enum { FIRST_LASTING_ROUND = 4 };
+    Arena *arena = opener->recursion_arena;
+    if (arena == NULL || opener_profile(opener, node)->starts < FIRST_LASTING_ROUND) return OK;
+    for (Side side = SIDE_LEFT; side <= SIDE_RIGHT && !opener->lasting[node->id]; side++) {
+        const PlanNode *input = node->inputs.items[side];
+        bool fits = node_output_bytes(opener->plan, input) <
+                    (double)memory_limit(opener->query->memory) / 32;
+        if (!fits || keep_of(node->join.kind, side) != KEEP_NONE ||
+            (node->join.nearest && side == SIDE_LEFT) || !gives_same_rows(input))
+            continue;
+        JoinOpening *join;
+        TRY(ALLOC(arena, join, 1, err));
+        *join = (JoinOpening){opener, arena, node, .sides = {side, (Side)!side}, .lasts = true};
+        TRY(build_planned_side(join, (PlacedFilters){0}, err));
+        opener->lasting[node->id] = join;
+        TRY(arena_defer(arena, forget_lasting, &opener->lasting[node->id], err));
+    }
+    return OK;
 }
 
 Status open_join(Opener *opener, Arena *arena, const PlanNode *node, PlacedFilters filters,
                  Stream *out, Error *err) {
     Side side = node->join.build;
     JoinOpening join = {opener, arena, node, .sides = {side, (Side)!side}};
-    Arena *build_arena;
-    Stream stream;
-    HashJoin *hash;
-    PlacedFilter own;
-    TRY(arena_create_child(arena, &build_arena, err));
-    TRY(open_side(&join, build_arena, BUILD, filters, NULL, &stream, err));
-    TRY(describe_join(&join, &stream.schema, err));
-    TRY(place_own_filter(&join, &own, err));
-    TRY(create_hash_join(&join, join.spec, &hash, err));
-    TRY(add_computed_columns(&join, BUILD, &stream, err));
-    Schema gathered = {0};
-    TRY(join_spec_needed_columns(arena, join.spec, &stream.schema, &gathered, err));
-    double probe_keys = estimate_probe_keys(&join, &own);
-    TRY(build(&join, hash, BUILD, &stream, probe_keys, err));
-    if (should_swap(&join, hash)) return open_swapped(&join, hash, gathered, filters, out, err);
-
-    TRY(hash_join_seal(hash, probe_keys, err));
-    TRY(open_probe(&join, hash, &own, filters, out, err));
+    TRY(build_lasting_side(opener, node, err));
+    if (opener->lasting[node->id])
+        join = *opener->lasting[node->id];
+    else
+        TRY(build_planned_side(&join, filters, err));
+    join.arena = arena;
+    if (should_swap(&join, join.hash)) return open_swapped(&join, filters, out, err);
+    TRY(open_probe(&join, filters, out, err));
     TRY(add_computed_columns(&join, PROBE, out, err));
-    return probe(&join, hash, out, err);
+    return probe(&join, join.hash, out, err);
 }
