@@ -51,7 +51,7 @@ bool work_area_report(WorkArea *area, size_t *reported, size_t bytes) {
     size_t before = *reported, held = area->held;
     if (bytes != before) {
         *reported = bytes;
-        held = area->held += bytes - before;
+        held = atomic_fetch_add(&area->held, bytes - before) + (bytes - before);
         if (!area->fixed_bytes && !area->ended) memory_promise(area->memory, before, bytes);
         atomic_raise(&area->peak, held);
     }

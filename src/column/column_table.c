@@ -139,7 +139,8 @@ static void note_facts(const ColumnTable *table, Writer *writer, const Batch *ba
             facts->never_null = false;
         if (storage == STORAGE_TEXT && !vector_is_null(vector, batch->count / 2)) {
             /* A moving average over one row a batch is near enough for choosing a build side. */
-            double bytes = vector_text(vector, batch->count / 2)->length;
+            const Text *sample = vector_text(vector, batch->count / 2);
+            double bytes = sample->length;
             facts->text_bytes += (bytes - facts->text_bytes) / (facts->text_bytes > 0 ? 16 : 1);
         }
         if (storage == STORAGE_INT32 || storage == STORAGE_INT64)

@@ -112,9 +112,9 @@ static Status copy_chunk(const Copying *copying, RowBuffer *buffer, char *first,
                          Error *err) {
     RowCopy copy = copying->copy;
     Isa isa = copying->query->isa;
-    uint64_t words[BATCH_ROWS + 8];
+    uint64_t words[BATCH_ROWS + 8] = {0};
     uint32_t partitions[BATCH_ROWS + 16], kept = 0;
-    char *sources[BATCH_ROWS], *targets[BATCH_ROWS];
+    char *sources[BATCH_ROWS] = {0}, *targets[BATCH_ROWS];
     for (uint32_t i = 0; i < count; i++) {
         char *row = sources[kept] = first + (size_t)i * copying->from_bytes;
         words[kept] = copy.word_offset < 0 ? 0 : load_word(row + copy.word_offset);

@@ -268,7 +268,7 @@ static void give_verdicts(Prober *prober, StepOutput *out) {
     if (prober->gathers_partners) {
         give_partners(prober, out);
     } else if (keep == KEEP_PADDED) {
-        give_padded(prober, &(Pairs){0}, count, out);
+        give_padded(prober, &(Pairs){.rows = prober->merged_rows}, count, out);
     } else if (keep == KEEP_MARKED) {
         give(prober, &(Pairs){.count = count}, out);
         int at = prober->mark_position;

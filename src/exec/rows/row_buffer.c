@@ -73,7 +73,7 @@ void row_buffer_limit_open_pages(RowBuffer *buffer, size_t bytes) {
     size_t page_bytes = MIN(bytes, OPEN_PAGES_BYTES) / chain_count;
     page_bytes = MIN(MAX(page_bytes, FIRST_PAGE_BYTES), MAX_PAGE_BYTES);
     /* Pages of few sizes fit each other's holes. */
-    buffer->max_page_bytes = (size_t)1 << (bit_width(page_bytes + page_bytes / 4) - 1);
+    buffer->max_page_bytes = ((size_t)1 << bit_width(page_bytes + page_bytes / 4)) / 2;
 }
 
 Status row_buffer_create(Arena *arena, Isa isa, const RowLayout *layout, uint32_t partition_count,
