@@ -212,10 +212,11 @@ typedef enum {
     TENON_TEXT,      /* see tenon_bytes */
     TENON_BYTES,     /* see tenon_bytes */
     TENON_DATE,      /* int32_t days since 1970-01-01 */
-    TENON_TIME,      /* int64_t microseconds since midnight */
+    TENON_TIME,      /* int64_t seconds times 10^scale since midnight */
     TENON_TIMESTAMP, /* int64_t seconds times 10^scale since 1970-01-01; in UTC if `zoned` */
     TENON_INTERVAL,  /* tenon_interval */
-    TENON_NESTED,    /* see tenon_text */
+    TENON_NESTED,    /* see tenon_text, which gives JSON */
+    TENON_UUID,      /* see tenon_text */
 } tenon_type;
 
 typedef struct {

@@ -1,5 +1,6 @@
 /* The choice among statements, and those that only report. */
 #include "api/commands.h"
+#include "column/nested_type.h"
 
 #include <strings.h>
 
@@ -62,7 +63,9 @@ static Status describe(Run *run, const AstQuery *query, Error *err) {
     for (int i = 0; i < run->plan->result.count; i++) {
         const Column *column = &run->plan->result.items[i];
         TRY(list_string(run, column->name, err));
-        TRY(list_string(run, type_name(column->type).text, err));
+        const char *type = type_full_name(run->query.arena, column->type);
+        TRY(ARENA_CHECK(run->query.arena, type, err));
+        TRY(list_string(run, type, err));
     }
     return OK;
 }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "api/commands.h"
+#include "column/nested_type.h"
 #include "column/spelling.h"
 
 struct tenon_result {
@@ -88,14 +89,15 @@ static Status describe_column(Arena *arena, const Column *column, tenon_column *
         [TYPE_TEXT] = TENON_TEXT,           [TYPE_BYTES] = TENON_BYTES,
         [TYPE_DATE] = TENON_DATE,           [TYPE_TIME] = TENON_TIME,
         [TYPE_TIMESTAMP] = TENON_TIMESTAMP, [TYPE_INTERVAL] = TENON_INTERVAL,
-        [TYPE_NESTED] = TENON_NESTED};
+        [TYPE_NESTED] = TENON_NESTED,       [TYPE_UUID] = TENON_UUID};
     static const int unit_digits[] = {[UNIT_MILLIS] = 3, [UNIT_MICROS] = 6, [UNIT_NANOS] = 9};
     Type type = column->type;
+    bool has_unit = type.id == TYPE_TIME || type.id == TYPE_TIMESTAMP;
     *out = (tenon_column){.name = column->name,
-                          .type_name = arena_printf(arena, "%s", type_name(type).text),
+                          .type_name = type_full_name(arena, type),
                           .type = types[type.id],
                           .precision = type.precision,
-                          .scale = type.id == TYPE_TIMESTAMP ? unit_digits[type.unit] : type.scale,
+                          .scale = has_unit ? unit_digits[type.unit] : type.scale,
                           .zoned = type.zoned};
     return ARENA_CHECK(arena, out->type_name, err);
 }
@@ -171,7 +173,8 @@ const uint8_t *tenon_nulls(const tenon_result *result, int column) {
 
 const void *tenon_values(const tenon_result *result, int column) {
     const Vector *vector = vector_at(result, column, 0);
-    return type_storage(type_at(result, column)) == STORAGE_TEXT ? NULL : vector->data;
+    Type type = type_at(result, column);
+    return type_storage(type) == STORAGE_TEXT || type.id == TYPE_UUID ? NULL : vector->data;
 }
 
 const char *tenon_bytes(const tenon_result *result, int column, size_t row, size_t *length) {

@@ -18,6 +18,7 @@ ColumnFacts facts_union(ColumnFacts a, ColumnFacts b) {
         .has_range = a.has_range && b.has_range,
         .min = MIN(a.min, b.min),
         .max = MAX(a.max, b.max),
+        .origin = origin_union(a.origin, b.origin),
         .distinct = a.distinct > 0 && b.distinct > 0 ? a.distinct + b.distinct : 0,
         .text_bytes = MAX(a.text_bytes, b.text_bytes),
     };

@@ -1,5 +1,7 @@
 #include "column/source.h"
 
+#include "column/nested_type.h"
+
 Status source_describe(Arena *arena, Source *source, const Schema *schema, Error *err) {
     source->column_count = schema->count;
     TRY(ALLOC(arena, source->columns, (size_t)schema->count, err));
@@ -9,6 +11,7 @@ Status source_describe(Arena *arena, Source *source, const Schema *schema, Error
         TRY(ARENA_CHECK(arena, name, err));
         source->columns[i] =
             (SourceColumn){.name = name, .type = column->type, .facts = column->facts};
+        TRY(type_keep(arena, &source->columns[i].type, err));
     }
     return OK;
 }

@@ -64,7 +64,7 @@ struct Source {
     double page_rows; /* about how many values are decoded to get at any one; 0 if only that one */
 };
 
-/* Gives the source the schema's columns, with copies of their names. */
+/* Gives the source the schema's columns, with copies of their names and types. */
 MUST_CHECK Status source_describe(Arena *arena, Source *source, const Schema *schema, Error *err);
 
 typedef struct {
@@ -91,6 +91,11 @@ typedef struct {
      * The vector lives until the next `advance` or `seek`. */
     Status (*read)(Reader *reader, int column, const uint32_t *rows, uint32_t count, Vector *out,
                    Error *err);
+    /* Both NULL unless the source has bounds finer than a morsel's. Each ends the current window.
+     * The first gives bounds on the column's next `*row_count` rows, which is 0 at the morsel's end
+     * and may pass it; they live until the next `seek`. The second passes over rows. */
+    Status (*bounds_ahead)(Reader *reader, int column, Bounds *out, int64_t *row_count, Error *err);
+    Status (*skip)(Reader *reader, int64_t row_count, Error *err);
 } ReaderOps;
 
 struct Reader {

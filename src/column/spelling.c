@@ -1,11 +1,14 @@
 #include "column/spelling.h"
 
+#include "column/json_spelling.h"
 #include "column/spelling/datetime.h"
 #include "column/spelling/decimal.h"
 #include "column/spelling/floating.h"
 #include "column/spelling/interval.h"
+#include "column/uuid.h"
 
 enum { QUOTED_MAX_BYTES = 200 };
+static const char HEX_DIGITS[] = "0123456789abcdef";
 
 static ParseResult parse_boolean(Cursor text, uint8_t *out) {
     static const struct {
@@ -101,6 +104,23 @@ static ParseResult parse_bytes(Cursor text, char *room, Text *out) {
     return PARSE_OK;
 }
 
+/* As in PostgreSQL, braces are allowed, and a hyphen after any group of four digits. */
+static ParseResult parse_uuid(Cursor text, void *out) {
+    uint8_t bytes[UUID_BYTES];
+    bool braced = cursor_take(&text, '{');
+    for (int i = 0; i < UUID_BYTES; i++) {
+        if (i && i % 2 == 0) cursor_take(&text, '-');
+        if (cursor_length(text) < 2) return PARSE_BAD_SYNTAX;
+        int high = hex_value(*text.at++), low = hex_value(*text.at++);
+        if (high < 0 || low < 0) return PARSE_BAD_SYNTAX;
+        bytes[i] = (uint8_t)(high << 4 | low);
+    }
+    if ((braced && !cursor_take(&text, '}')) || !cursor_done(&text)) return PARSE_BAD_SYNTAX;
+    Int128 held = uuid_from_bytes(bytes);
+    memcpy(out, &held, sizeof held);
+    return PARSE_OK;
+}
+
 static FloatWidth float_width(Type type) {
     return type.id == TYPE_REAL ? FLOAT_SINGLE : FLOAT_DOUBLE;
 }
@@ -148,6 +168,7 @@ Status spelling_parse(Arena *arena, Type type, const char *text, size_t length, 
     case TYPE_TIME:
     case TYPE_TIMESTAMP: result = parse_datetime(trimmed, type, out); break;
     case TYPE_INTERVAL: result = interval_parse(trimmed, out); break;
+    case TYPE_UUID: result = parse_uuid(trimmed, out); break;
     case TYPE_BYTES: {
         char *room = arena_bytes(arena, length + 1);
         TRY(ARENA_CHECK(arena, room, err));
@@ -179,6 +200,19 @@ static char *write_numeric(char *out, Type type, const void *value) {
     return decimal_write(out, held, type.scale);
 }
 
+static char *write_uuid(char *out, const void *value) {
+    Int128 held;
+    uint8_t bytes[UUID_BYTES];
+    memcpy(&held, value, sizeof held);
+    uuid_to_bytes(held, bytes);
+    for (int i = 0; i < UUID_BYTES; i++) {
+        if (i == 4 || i == 6 || i == 8 || i == 10) *out++ = '-';
+        *out++ = HEX_DIGITS[bytes[i] >> 4];
+        *out++ = HEX_DIGITS[bytes[i] & 15];
+    }
+    return out;
+}
+
 static char *write_value(char *out, Type type, const void *value) {
     const int32_t *narrow = value;
     const int64_t *wide = value;
@@ -191,7 +225,8 @@ static char *write_value(char *out, Type type, const void *value) {
     case TYPE_REAL:
     case TYPE_DOUBLE: return floating_write(out, *(const double *)value, float_width(type));
     case TYPE_DATE: return datetime_write_date(out, *narrow);
-    case TYPE_TIME: return datetime_write_clock(out, (uint64_t)*wide, UNIT_MICROS);
+    case TYPE_TIME: return datetime_write_clock(out, (uint64_t)*wide, type.unit);
+    case TYPE_UUID: return write_uuid(out, value);
     case TYPE_TIMESTAMP: return datetime_write_timestamp(out, *wide, type);
     case TYPE_INTERVAL: return interval_write(out, *(const Interval *)value);
     default: assert(!"a type held as text"); return out;
@@ -203,21 +238,19 @@ size_t spelling_format(Type type, const void *value, char *out) {
 }
 
 static Status append_hex(Buffer *out, const Text *bytes, Error *err) {
-    static const char digits[] = "0123456789abcdef";
     TRY(buffer_append(out, "\\x", 2, err));
     TRY(buffer_reserve(out, 2 * (size_t)bytes->length, err));
     const uint8_t *data = (const uint8_t *)text_data(bytes);
     for (uint32_t i = 0; i < bytes->length; i++) {
-        out->data[out->length++] = digits[data[i] >> 4];
-        out->data[out->length++] = digits[data[i] & 15];
+        out->data[out->length++] = HEX_DIGITS[data[i] >> 4];
+        out->data[out->length++] = HEX_DIGITS[data[i] & 15];
     }
     return OK;
 }
 
 Status spelling_append(Buffer *out, const Value *value, Error *err) {
     const Text *text = &value->as.text;
-    if (value->type.id == TYPE_NESTED)
-        return FAIL(err, STATE_NOT_SUPPORTED, "a nested value cannot be written as text");
+    if (value->type.id == TYPE_NESTED) return json_append_value(out, value, err);
     if (value->type.id == TYPE_BYTES) return append_hex(out, text, err);
     if (type_storage(value->type) == STORAGE_TEXT)
         return buffer_append(out, text_data(text), text->length, err);

@@ -18,7 +18,7 @@ enum { SPELLING_MAX_BYTES = 96 };
 
 /* Spells one value of a type whose storage is not STORAGE_TEXT. Returns the length. */
 size_t spelling_format(Type type, const void *value, char *out);
-/* Appends the spelling of any value that is not NULL. */
+/* Appends the spelling of any value that is not NULL. That of a nested one is JSON. */
 MUST_CHECK Status spelling_append(Buffer *out, const Value *value, Error *err);
 
 /* How much of a value a message should quote: all of a short one, else whole characters. */

@@ -2,9 +2,15 @@
 
 #include <stdio.h>
 
+#include "column/nested_type.h"
+
+static bool same_tree(const NestedType *a, const NestedType *b) {
+    return a == b || (a && b && a->bytes == b->bytes && memcmp(a, b, a->bytes) == 0);
+}
+
 bool type_equal(Type a, Type b) {
     return a.id == b.id && a.precision == b.precision && a.scale == b.scale && a.unit == b.unit &&
-           a.zoned == b.zoned && a.nested == b.nested;
+           a.zoned == b.zoned && same_tree(a.nested, b.nested);
 }
 
 Storage type_storage(Type type) {
@@ -18,6 +24,7 @@ Storage type_storage(Type type) {
     case TYPE_TIMESTAMP: return STORAGE_INT64;
     case TYPE_NUMERIC:
         return type.precision <= NUMERIC_INT64_DIGITS ? STORAGE_INT64 : STORAGE_INT128;
+    case TYPE_UUID: return STORAGE_INT128;
     case TYPE_REAL:
     case TYPE_DOUBLE: return STORAGE_DOUBLE;
     case TYPE_INTERVAL: return STORAGE_INTERVAL;
@@ -26,6 +33,15 @@ Storage type_storage(Type type) {
 }
 
 size_t type_width(Type type) { return storage_width(type_storage(type)); }
+
+static TypeName tree_name(const NestedType *tree) {
+    TypeName name;
+    size_t cut = sizeof name.text - sizeof "...";
+    if (nested_type_spell(tree, name.text, sizeof name.text) < sizeof name.text) return name;
+    while ((name.text[cut] & 0xc0) == 0x80) cut--;
+    memcpy(name.text + cut, "...", sizeof "...");
+    return name;
+}
 
 TypeName type_name(Type type) {
     static const char *const names[] = {
@@ -36,10 +52,11 @@ TypeName type_name(Type type) {
         [TYPE_TEXT] = "text",           [TYPE_BYTES] = "bytea",
         [TYPE_DATE] = "date",           [TYPE_TIME] = "time",
         [TYPE_TIMESTAMP] = "timestamp", [TYPE_INTERVAL] = "interval",
-        [TYPE_NESTED] = "nested",
+        [TYPE_NESTED] = "nested",       [TYPE_UUID] = "uuid",
     };
     static const char *const unit_digits[] = {
         [UNIT_MICROS] = "", [UNIT_MILLIS] = "(3)", [UNIT_NANOS] = "(9)"};
+    if (type.nested) return tree_name(type.nested);
     TypeName name;
     if (type.id == TYPE_NUMERIC)
         (void)snprintf(name.text, sizeof name.text, "numeric(%d,%d)", type.precision, type.scale);

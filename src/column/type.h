@@ -14,10 +14,11 @@ typedef enum {
     TYPE_TEXT, /* valid UTF-8 */
     TYPE_BYTES,
     TYPE_DATE,      /* days since 1970-01-01 */
-    TYPE_TIME,      /* microseconds since midnight */
+    TYPE_TIME,      /* `unit`s since midnight: microseconds or nanoseconds */
     TYPE_TIMESTAMP, /* `unit`s since 1970-01-01; in UTC if `zoned` */
     TYPE_INTERVAL,
-    TYPE_NESTED, /* opaque bytes, described by `nested` */
+    TYPE_NESTED, /* opaque bytes, described by `nested`; see nested_type.h */
+    TYPE_UUID,   /* see uuid.h */
 } TypeId;
 
 typedef enum { UNIT_MICROS, UNIT_MILLIS, UNIT_NANOS } TimeUnit;
@@ -45,7 +46,7 @@ typedef enum {
     STORAGE_BOOL,     /* uint8_t, 0 or 1 */
     STORAGE_INT32,    /* smallint, integer, date */
     STORAGE_INT64,    /* bigint, numeric to 18 digits, time, timestamp */
-    STORAGE_INT128,   /* wider numeric */
+    STORAGE_INT128,   /* wider numeric, uuid */
     STORAGE_DOUBLE,   /* real, double precision */
     STORAGE_TEXT,     /* Text: text, bytes, nested, unknown */
     STORAGE_INTERVAL, /* Interval */
@@ -77,7 +78,7 @@ size_t type_width(Type type);
 
 /* As SQL spells it, such as `numeric(10,2)`: `printf("%s", type_name(type).text)`. */
 typedef struct {
-    char text[40];
+    char text[120]; /* a nested type's name may be cut short */
 } TypeName;
 TypeName type_name(Type type);
 

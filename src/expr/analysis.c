@@ -146,12 +146,23 @@ static bool may_compare(CompareOp op, Span a, Span b) {
     }
 }
 
+/* Whether the value set of `column`, if it is one and has one, leaves room for `constant`. */
+static bool may_contain(const Expr *column, const Expr *constant, const Knowledge *known) {
+    if (column->kind != EXPR_COLUMN || !expr_is_known_constant(constant)) return true;
+    int at = schema_find(known->input, column->column);
+    const ValueSet *set = at >= 0 ? known->bounds[at].values : NULL;
+    return !set || set->may_contain(set, &constant->constant);
+}
+
 /* Of comparing two values, neither NULL. */
 static Outcomes value_outcomes(CompareOp op, const Expr *left, const Expr *right,
                                const Knowledge *known) {
     if (known->bounds == NULL) return MAY_BE_VALUE;
     Span a = span_of(left, known), b = span_of(right, known);
-    return (may_compare(op, a, b) ? MAY_BE_TRUE : 0) |
+    bool may_be_true = may_compare(op, a, b);
+    if (may_be_true && (op == COMPARE_EQ || op == COMPARE_NOT_DISTINCT))
+        may_be_true = may_contain(left, right, known) && may_contain(right, left, known);
+    return (may_be_true ? MAY_BE_TRUE : 0) |
            (may_compare(compare_negate(op), a, b) ? MAY_BE_FALSE : 0);
 }
 

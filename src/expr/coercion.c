@@ -60,6 +60,8 @@ bool type_common(Type a, Type b, Type *out) {
     } else if (type_is_moment(a) && type_is_moment(b)) {
         *out = cast_step(a) < cast_step(b) ? a : b;
         out->zoned = a.zoned || b.zoned;
+    } else if (a.id == TYPE_TIME && b.id == TYPE_TIME) {
+        *out = cast_step(a) < cast_step(b) ? a : b;
     } else {
         return false;
     }

@@ -1,6 +1,7 @@
 /* The makers of comparisons and IN lists. */
 #include <math.h>
 
+#include "column/nested_type.h"
 #include "expr/function.h"
 
 typedef struct {
@@ -94,6 +95,7 @@ Status expr_compare(Arena *arena, CompareOp op, const Expr *left, const Expr *ri
     Type type;
     if (!type_common(left->type, right->type, &type))
         return fail_incomparable(op, left->type, right->type, err);
+    TRY(type_check_comparable(type, err));
     TRY(yield_constant(arena, &op, left->type, &right, err));
     op = compare_mirror(op);
     TRY(yield_constant(arena, &op, right->type, &left, err));

@@ -18,7 +18,9 @@ Range type_range(Type type) {
         return (Range){-most, most};
     }
     case TYPE_DATE: return (Range){FIRST_DAY, LAST_DAY};
-    case TYPE_TIME: return (Range){0, MICROS_PER_DAY};
+    case TYPE_TIME:
+        return (Range){0, MICROS_PER_DAY / MICROS_PER_SECOND * units_per_second(type.unit)};
+    case TYPE_UUID: return (Range){-WIDE_MAX - 1, WIDE_MAX};
     /* The two ends are left for CAST_COMPARE. */
     case TYPE_TIMESTAMP:
         return (Range){type.unit == UNIT_MICROS ? FIRST_DAY * MICROS_PER_DAY : INT64_MIN + 1,

@@ -5,6 +5,8 @@
 #include "plan/bind/scope.h"
 #include "plan/bind/sources.h"
 #include "plan/decorrelate/decorrelate.h"
+#include "plan/key_check.h"
+#include "plan/origins.h"
 #include "plan/sharing.h"
 
 static Status add_result_column(Binder *binder, BoundQuery *bound, int index, Error *err) {
@@ -64,6 +66,8 @@ Status plan_query(Query *query, Arena *arena, const PlanRequest *request, const 
             TRY(sources_settle_after_failure(&sources, err));
     }
     *out = binder.plan;
+    TRY(plan_check_keys(binder.plan, err));
+    plan_trace_origins(binder.plan);
     return plan_optimize(query, binder.plan, &request->optimizer, err);
 }
 

@@ -52,6 +52,7 @@ static const TypeSpelling SPELLINGS[] = {
     {"TIMESTAMPTZ", TYPE_TIMESTAMP, TAKES_FRACTION},
     {"DATETIME", TYPE_TIMESTAMP, TAKES_FRACTION},
     {"INTERVAL", TYPE_INTERVAL, TAKES_NOTHING},
+    {"UUID", TYPE_UUID, TAKES_NOTHING},
 };
 
 enum { MAX_DECLARED_LENGTH = 10485760, REAL_BITS = 24, DOUBLE_BITS = 53 };
@@ -64,8 +65,8 @@ static const TypeSpelling *find_spelling(const Parser *p) {
 
 static Status fail_unknown_type(Parser *p) {
     int position = here(p);
-    const char *name = AT_ANY(p, "UUID", "JSON", "JSONB", "XML", "SERIAL", "BIGSERIAL", "MONEY",
-                              "INET", "BIT", "TIMETZ");
+    const char *name =
+        AT_ANY(p, "JSON", "JSONB", "XML", "SERIAL", "BIGSERIAL", "MONEY", "INET", "BIT", "TIMETZ");
     if (name) return FAIL_AT(p, position, STATE_NOT_SUPPORTED, "type %s is not supported", name);
     if (!token_is_name(peek(p, 0))) return FAIL_EXPECTED(p, "the name of a type");
     TRY(take_text(p, &name));
@@ -89,10 +90,11 @@ static Status parse_fraction(Parser *p, Type *type) {
     int position = here(p), digits;
     TRY(take_integer(p, "the precision", 0, 9, &digits));
     if (digits == 6) return OK;
-    if (type->id != TYPE_TIMESTAMP || (digits != 3 && digits != 9))
+    if (digits != 9 && (digits != 3 || type->id != TYPE_TIMESTAMP))
         return FAIL_AT(
             p, position, STATE_NOT_SUPPORTED,
-            "precision %d is not supported: a time has 6 decimals, a timestamp 3, 6 or 9", digits);
+            "precision %d is not supported: a time has 6 or 9 decimals, a timestamp 3, 6 or 9",
+            digits);
     type->unit = digits == 3 ? UNIT_MILLIS : UNIT_NANOS;
     return OK;
 }

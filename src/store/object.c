@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/suggest.h"
+#include "column/nested_type.h"
 #include "store/record.h"
 
 enum { TABLE_MAX_COLUMNS = 16384 };
@@ -58,9 +59,7 @@ Status table_add_column(Object *table, TableColumn column, Error *err) {
     if (column_position(&table->table, column.name) >= 0)
         return FAIL(err, STATE_DUPLICATE_COLUMN, "column \"%s\" specified more than once",
                     column.name);
-    if (column.type.id == TYPE_NESTED)
-        return FAIL(err, STATE_NOT_SUPPORTED, "a table cannot hold the nested column \"%s\"",
-                    column.name);
+    TRY(type_keep(table->arena, &column.type, err));
     TRY(keep_string(table->arena, &column.name, err));
     TRY(keep_string(table->arena, &column.default_sql, err));
     column.slot = table->table.slot_bytes;

@@ -276,7 +276,8 @@ static Status add_streams(Aggregation *aggregation, Error *err) {
 
 Status aggregate_create(const BreakerSpec *spec, Breaker *out, Error *err) {
     static const SinkOps sink_ops = {.write = write_input, .finish = finish};
-    static const ReaderOps reader_ops = {group_reader_seek, advance, read_column};
+    static const ReaderOps reader_ops = {
+        .seek = group_reader_seek, .advance = advance, .read = read_column};
     Aggregation *aggregation;
     TRY(ALLOC(spec->arena, aggregation, 1, err));
     aggregation->spec = *spec;

@@ -118,7 +118,7 @@ static Status add_input(const BreakerSpec *spec, SetOperation *set, Side side, E
 }
 
 Status set_operation_create(const BreakerSpec *spec, Breaker *out, Sink **right, Error *err) {
-    static const ReaderOps reader_ops = {seek, advance, read_column};
+    static const ReaderOps reader_ops = {.seek = seek, .advance = advance, .read = read_column};
     const ColumnIds *output = &spec->node->output;
     assert(spec->input->count > 0);
     SetOperation *set;

@@ -55,7 +55,7 @@ static Status write_input(Sink *sink, int worker_id, size_t morsel, const Batch 
 
 Status sorted_source_init(SortedSource *source, const BreakerSpec *spec, const SortedOps *ops,
                           const SorterOptions *options, Error *err) {
-    static const ReaderOps reader_ops = {seek, advance, read_column};
+    static const ReaderOps reader_ops = {.seek = seek, .advance = advance, .read = read_column};
     TRY(breaker_source_init(&source->base, spec, ops->name, &reader_ops, ops->reader_bytes, err));
     source->sink_ops = (SinkOps){.write = write_input, .finish = ops->finish};
     source->sink.ops = &source->sink_ops;

@@ -13,12 +13,14 @@
 
 bool cast_is_scaling(Type from, Type to) {
     return (type_is_exact(from) && type_is_exact(to)) ||
-           (type_is_moment(from) && type_is_moment(to));
+           (type_is_moment(from) && type_is_moment(to)) ||
+           (from.id == TYPE_TIME && to.id == TYPE_TIME);
 }
 
 Int128 cast_step(Type type) {
     if (type.id == TYPE_DATE) return MICROS_PER_DAY / MICROS_PER_SECOND * NANOS_PER_SECOND;
-    if (type.id == TYPE_TIMESTAMP) return NANOS_PER_SECOND / units_per_second(type.unit);
+    if (type.id == TYPE_TIMESTAMP || type.id == TYPE_TIME)
+        return NANOS_PER_SECOND / units_per_second(type.unit);
     return numeric_power(NUMERIC_MAX_DIGITS - type.scale);
 }
 
@@ -54,7 +56,7 @@ static Status scale(Call *call) {
     if (ratio.over == 1) {
         if (__builtin_mul_overflow(held, ratio.times, &scaled))
             return give_too_large(call, held < 0);
-    } else if (type_is_moment(call->expr->type)) {
+    } else if (!type_is_exact(call->expr->type)) {
         scaled = floor_divide((int64_t)held, (int64_t)ratio.over);
     } else if (!numeric_divide(held, 0, ratio.over, &scaled)) {
         return FAIL_OUT_OF_RANGE(call);
@@ -64,7 +66,7 @@ static Status scale(Call *call) {
 
 static bool scale_batch(Call *call) {
     Ratio ratio = cast_ratio(arg_type(call, 0), call->expr->type);
-    Rounding rounding = type_is_moment(call->expr->type) ? ROUND_DOWN : ROUND_NEAREST;
+    Rounding rounding = type_is_exact(call->expr->type) ? ROUND_NEAREST : ROUND_DOWN;
     return ratio.times == 1 &&
            batch_give(call, batch_divide(call, batch_arg(call, 0), ratio.over, rounding));
 }
@@ -178,19 +180,24 @@ static Status spell_bytes(Call *call) {
 static Status boolean_to_integer(Call *call) { return give_held(call, arg_boolean(call, 0)); }
 static Status integer_to_boolean(Call *call) { return give_boolean(call, arg_held(call, 0) != 0); }
 
+static Status give_time(Call *call, int64_t nanos) {
+    return give_int64(call, nanos / (int64_t)cast_step(call->expr->type));
+}
+
 static Status timestamp_to_time(Call *call) {
     int64_t per_second = units_per_second(arg_type(call, 0).unit);
     int64_t in_day =
         floor_modulo(arg_int64(call, 0), MICROS_PER_DAY / MICROS_PER_SECOND * per_second);
-    return give_int64(call, in_day * (NANOS_PER_SECOND / per_second) / 1000);
+    return give_time(call, in_day * (NANOS_PER_SECOND / per_second));
 }
 
 static Status time_to_interval(Call *call) {
-    return give_interval(call, (Interval){.micros = arg_int64(call, 0)});
+    int64_t per_micro = units_per_second(arg_type(call, 0).unit) / MICROS_PER_SECOND;
+    return give_interval(call, (Interval){.micros = arg_int64(call, 0) / per_micro});
 }
 
 static Status interval_to_time(Call *call) {
-    return give_int64(call, floor_modulo(arg_interval(call, 0).micros, MICROS_PER_DAY));
+    return give_time(call, floor_modulo(arg_interval(call, 0).micros, MICROS_PER_DAY) * 1000);
 }
 
 #define ONLY(id) (1U << (id))
@@ -210,6 +217,7 @@ static const struct {
     {ONLY(TYPE_TIMESTAMP),
      ONLY(TYPE_DATE),
      {"cast", .row = scale, .batch = scale_batch, .risk = RISK_NONE}},
+    {ONLY(TYPE_TIME), ONLY(TYPE_TIME), {"cast", .row = scale, .batch = scale_batch}},
     {MOMENTS, MOMENTS, {"cast", .row = scale, .batch = scale_batch}},
     {EXACTS,
      FLOATS,

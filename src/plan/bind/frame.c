@@ -47,7 +47,7 @@ static Status widen_key(Arena *arena, const Expr **key, Error *err) {
         type = type_numeric(BIGINT_DIGITS, 0);
     else if (type_is_integer(type))
         type = type_of(TYPE_BIGINT);
-    else if (type.id == TYPE_TIME)
+    else if (type.id == TYPE_TIME && type.unit == UNIT_MICROS)
         type = type_of(TYPE_INTERVAL);
     return expr_cast(arena, *key, type, CAST_EXPLICIT, key, err);
 }

@@ -14,6 +14,7 @@ static const char *cast_label(AstType to) {
         [TYPE_REAL] = "float4",         [TYPE_DOUBLE] = "float8",     [TYPE_TEXT] = "text",
         [TYPE_BYTES] = "bytea",         [TYPE_DATE] = "date",         [TYPE_TIME] = "time",
         [TYPE_TIMESTAMP] = "timestamp", [TYPE_INTERVAL] = "interval", [TYPE_NESTED] = "nested",
+        [TYPE_UUID] = "uuid",
     };
     return to.max_length ? "varchar" : to.type.zoned ? "timestamptz" : labels[to.type.id];
 }

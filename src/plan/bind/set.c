@@ -102,7 +102,7 @@ static void list_mismatch(Listing *listing, const BoundQueries *inputs, int colu
     Type common;
     for (other = first + 1; other < inputs->count - 1; other++)
         if (!type_common(terms[first].expr->type, terms[other].expr->type, &common)) break;
-    char entry[200];
+    char entry[400];
     snprintf(
         entry, sizeof entry, "column %d (%.40s %s against %.40s %s)", column + 1,
         inputs->items[first].outputs.items[column].name, type_name(terms[first].expr->type).text,

@@ -48,11 +48,24 @@ static bool meet_only_as_text(Arena *arena, const Term *terms, int count, Meetin
     return false;
 }
 
+/* Files without a UUID type spell it, so text that meets a UUID is read as one. */
+static Status use_uuids(Arena *arena, Term *terms, int count, Error *err) {
+    for (int i = 0; i < count; i++) {
+        use_written(&terms[i]);
+        if (!is_text(&terms[i])) continue;
+        const Expr *uuid;
+        TRY(expr_cast(arena, terms[i].expr, type_of(TYPE_UUID), CAST_EXPLICIT, &uuid, err));
+        terms[i] = term_of(uuid);
+    }
+    return OK;
+}
+
 Status terms_reconcile(Arena *arena, Term *terms, int count, Meeting meeting, Error *err) {
     bool any_text = false, any_words = false, any_two_forms = false, any_guess = false;
     bool any_typed = false, any_typed_number = false;
     for (int i = 0; i < count; i++) {
         const Term *term = &terms[i];
+        if (term->expr->type.id == TYPE_UUID) return use_uuids(arena, terms, count, err);
         bool typed = !is_text(term) && !term->written && !expr_is_untyped(term->expr);
         any_text |= is_text(term);
         any_words |= is_text(term) && !is_digits(term);

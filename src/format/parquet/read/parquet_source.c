@@ -104,7 +104,7 @@ static Status reader_read(Reader *base, int column, const uint32_t *rows, uint32
 }
 
 static Status scan_open_reader(Scan *base, Arena *arena, Reader **out, Error *err) {
-    static const ReaderOps OPS = {reader_seek, reader_advance, reader_read};
+    static const ReaderOps OPS = {reader_seek, reader_advance, reader_read, NULL, NULL};
     const ParquetScan *scan = (const ParquetScan *)base;
     ParquetReader *reader;
     TRY(ALLOC(arena, reader, 1, err));
