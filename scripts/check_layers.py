@@ -22,7 +22,8 @@ LEVELS = [
     "api",
 ]
 LEVEL_OF = {folder: level for level, folders in enumerate(LEVELS) for folder in folders.split()}
-FRONT_ENDS = {"cli"}
+FRONT_ENDS = {"cli", "wire", "work"}
+SHARED_BY_FRONT_ENDS = "front"
 PUBLIC_HEADER = "tenon.h"
 
 
@@ -30,7 +31,7 @@ def may_include(folder: str, header: str) -> bool:
     target = header.partition("/")[0]
     if header == PUBLIC_HEADER:
         return folder in FRONT_ENDS or folder == "api"
-    if target == folder:
+    if target == folder or (target == SHARED_BY_FRONT_ENDS and folder in FRONT_ENDS):
         return True
     return folder in LEVEL_OF and target in LEVEL_OF and LEVEL_OF[target] < LEVEL_OF[folder]
 

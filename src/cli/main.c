@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/helper.h"
 #include "cli/shell.h"
 #include "cli/signals.h"
 
@@ -68,6 +69,7 @@ static bool run(const Session *session) {
 
 int main(int argc, char **argv) {
     setvbuf(stderr, NULL, _IOLBF, 0);
+    helper_take_over(argc, argv);
     Options options;
     options_parse(argc, argv, &options);
     Session session = {.options = &options};

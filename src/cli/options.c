@@ -1,7 +1,6 @@
 #include "cli/options.h"
 
 #include <getopt.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +13,8 @@ static const char HELP[] =
     "Usage: tenon [OPTIONS] -c SQL\n"
     "       tenon [OPTIONS] SCRIPT.sql\n"
     "       tenon [OPTIONS]              a shell, or the script on standard input\n"
+    "       tenon serve --db FILE ...    a server for PostgreSQL's clients; see its --help\n"
+    "       tenon work URL ...           workers for a queue that it serves; see its --help\n"
     "\n"
     "Results go to standard output: a table on a terminal, CSV otherwise.\n"
     "  --csv, --json, --table  print CSV, JSON Lines or a table, wherever the output goes\n"
@@ -48,18 +49,6 @@ static const struct option LONG_OPTIONS[] = {{"command", required_argument, NULL
                                              {"help", no_argument, NULL, 'h'},
                                              {"version", no_argument, NULL, VERSION},
                                              {0}};
-
-void exit_wrong_call(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    fputs("error: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputs("\nhint: tenon --help shows how to call it.\n", stderr);
-    va_end(arguments);
-    exit(EXIT_WRONG_CALL);
-}
-
-static _Noreturn void exit_printed(void) { exit(fflush(stdout) == 0 ? EXIT_DONE : EXIT_FAILED); }
 
 static void assign(Assignments *list, const char *name, const char *value) {
     list->items[list->count++] = (Assignment){name, value};
@@ -98,10 +87,7 @@ static void take_option(Options *options, int option, const char *word) {
     case TEMP_DIR: assign(&options->settings, "temp_dir", optarg); break;
     case 'h': fputs(HELP, stdout); exit_printed();
     case VERSION: printf("tenon %s\n", tenon_version()); exit_printed();
-    case ':': exit_wrong_call("%s needs a value", word);
-    default:
-        if (optopt > 0 && optopt < CSV) exit_wrong_call("unknown option -%c", optopt);
-        exit_wrong_call("unknown option %s", word);
+    default: exit_wrong_option(option, word);
     }
 }
 

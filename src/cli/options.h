@@ -2,7 +2,7 @@
 #pragma once
 #include <stdbool.h>
 
-enum { EXIT_DONE, EXIT_FAILED, EXIT_WRONG_CALL };
+#include "front/exit.h"
 
 typedef enum { STYLE_AUTO, STYLE_TABLE, STYLE_CSV, STYLE_JSON } Style;
 
@@ -27,6 +27,3 @@ typedef struct {
 /* Ends the process on a wrong call, and after --help or --version. */
 void options_parse(int argc, char **argv, Options *out);
 void options_free(Options *options);
-
-/* Prints the message and how to get help, and ends the process. */
-_Noreturn void exit_wrong_call(const char *format, ...) __attribute__((format(printf, 1, 2)));

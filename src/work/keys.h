@@ -1,0 +1,21 @@
+/* keys.h: which rows a batch has, as SQL. Running out of memory ends the process. */
+#pragma once
+#include <libpq-fe.h>
+#include <stdio.h>
+
+/* Zeroed, it is empty. */
+typedef struct {
+    char **items; /* such as `('7')` or `('a', '2')` */
+    int count;
+} Keys;
+
+/* The keys that the first `width` columns of `rows` hold; none if one has a NULL. */
+Keys keys_of_rows(PGconn *connection, const PGresult *rows, int width);
+/* Moves the second half into a new list. */
+Keys keys_split(Keys *keys);
+void keys_free(Keys *keys);
+/* With commas between. */
+void keys_print(FILE *out, const Keys *keys);
+
+/* `pointer`, which an allocation gave. */
+void *allocated(void *pointer);
