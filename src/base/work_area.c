@@ -15,12 +15,14 @@ struct WorkArea {
     size_t fixed_bytes; /* 0 until fixed */
     bool ended;         /* holders in child arenas may still report */
     atomic_size_t held, peak;
+    WorkAreaGauge *gauge; /* may be NULL */
 };
 
 static void give_up(void *argument) {
     WorkArea *area = argument;
     memory_promise(area->memory, area->fixed_bytes ? area->fixed_bytes : area->held, 0);
     area->ended = true;
+    if (area->gauge) area->gauge->active = false;
 }
 
 Status work_area_create(const Query *query, Arena *arena, double later_bytes, WorkArea **out,
@@ -33,6 +35,18 @@ Status work_area_create(const Query *query, Arena *arena, double later_bytes, Wo
                        .later_bytes = later_bytes};
     *out = area;
     return arena_defer(arena, give_up, area, err);
+}
+
+void work_area_watch(WorkArea *area, WorkAreaGauge *gauge) {
+    area->gauge = gauge;
+    gauge->ceiling_bytes = work_area_ceiling(area);
+    gauge->active = true;
+}
+
+static void show(WorkAreaGauge *gauge, size_t held, size_t ceiling) {
+    atomic_store_explicit(&gauge->held_bytes, held, memory_order_relaxed);
+    atomic_store_explicit(&gauge->ceiling_bytes, ceiling, memory_order_relaxed);
+    atomic_raise(&gauge->peak_bytes, held);
 }
 
 size_t work_area_ceiling(const WorkArea *area) {
@@ -54,6 +68,7 @@ bool work_area_report(WorkArea *area, size_t *reported, size_t bytes) {
         held = atomic_fetch_add(&area->held, bytes - before) + (bytes - before);
         if (!area->fixed_bytes && !area->ended) memory_promise(area->memory, before, bytes);
         atomic_raise(&area->peak, held);
+        if (area->gauge && !area->ended) show(area->gauge, held, work_area_ceiling(area));
     }
     return held <= work_area_ceiling(area);
 }

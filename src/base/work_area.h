@@ -9,10 +9,19 @@
 
 typedef struct WorkArea WorkArea;
 
+/* An area's state, for any thread to read, also after the area has ended. */
+typedef struct {
+    atomic_bool active;
+    atomic_size_t held_bytes, peak_bytes, ceiling_bytes;
+} WorkAreaGauge;
+
 /* `later_bytes` estimates what the query's operators that have yet to start will want. The area
  * lives in `arena`, and gives up what it holds when that ends. */
 MUST_CHECK Status work_area_create(const Query *query, Arena *arena, double later_bytes,
                                    WorkArea **out, Error *err);
+
+/* Keeps `gauge`, which must outlive the area, up to date. Call it before any report. */
+void work_area_watch(WorkArea *area, WorkAreaGauge *gauge);
 
 /* The most that the area should hold now. It changes as other areas grow and end. */
 size_t work_area_ceiling(const WorkArea *area);

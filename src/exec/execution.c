@@ -31,7 +31,7 @@ Status execution_create(Query *query, const Plan *plan, Execution **out, Error *
     TRY(ALLOC(query->arena, execution->opener.shared, node_count, err));
     TRY(ALLOC(query->arena, execution->opener.lasting, node_count, err));
     TRY(ALLOC(query->arena, execution->opener.rounds, node_count, err));
-    TRY(ALLOC(query->arena, execution->profile.nodes, node_count, err));
+    TRY(profile_init(&execution->profile, query->arena, plan, query->worker_count, err));
     *out = execution;
     return OK;
 }

@@ -32,11 +32,6 @@ bool plan_node_can_fail(const PlanNode *node) {
     return false;
 }
 
-bool filter_key_can_move(const Expr *key) {
-    enum { MAX_DEPTH = 4 }; /* it is computed twice for the rows that pass */
-    return key->depth <= MAX_DEPTH && !expr_can_fail(key) && !expr_is_volatile(key);
-}
-
 typedef struct {
     const Projection *items;
     int count;
@@ -55,7 +50,9 @@ Status filters_substitute(Arena *arena, PlacedFilters filters, const Projection 
     *out = (PlacedFilters){0};
     for (int i = 0; i < filters.count; i++) {
         const PlacedFilter *before = &filters.items[i];
-        PlacedFilter after = {.filter = before->filter, .only_removes = before->only_removes};
+        PlacedFilter after = {.filter = before->filter,
+                              .only_removes = before->only_removes,
+                              .forced = before->forced};
         for (int j = 0; j < before->keys.count; j++) {
             const Expr *key;
             TRY(expr_substitute(arena, before->keys.items[j], find_replacement, &context, &key,
@@ -128,4 +125,16 @@ Status filters_through_join(Arena *arena, PlacedFilters filters, const PlanNode 
         TRY(LIST_PUSH(arena, *out, *filter, err));
     }
     return carry_across(arena, filters, join, side, out, err);
+}
+
+Status filter_of_join(Arena *arena, const PlanNode *node, Side probe, PlacedFilter *out,
+                      Error *err) {
+    const JoinPlan *join = &node->join;
+    *out = (PlacedFilter){.only_removes = plan_node_can_fail(node),
+                          .forced = join->filter == FILTER_ALWAYS};
+    if (!plan_join_can_filter(join, probe)) return OK;
+    const JoinComparisons *keys = &join->branches.items[0].keys;
+    for (int i = 0; i < keys->count; i++)
+        TRY(LIST_PUSH(arena, out->keys, keys->items[i].sides[probe], err));
+    return OK;
 }

@@ -5,6 +5,11 @@
 #pragma once
 #include "exec/join/join_filter.h"
 
+/* A join's own filter as its probe side sees it, with no `filter` yet; without keys if it cannot
+ * have one. */
+MUST_CHECK Status filter_of_join(Arena *arena, const PlanNode *node, Side probe, PlacedFilter *out,
+                                 Error *err);
+
 /* Splits off the filters that read only `columns`. `rest` may be NULL. */
 MUST_CHECK Status filters_within(Arena *arena, PlacedFilters filters, const ColumnIds *columns,
                                  PlacedFilters *within, PlacedFilters *rest, Error *err);
@@ -19,9 +24,6 @@ MUST_CHECK Status filters_substitute(Arena *arena, PlacedFilters filters,
  * input's own columns or through the join's equalities. */
 MUST_CHECK Status filters_through_join(Arena *arena, PlacedFilters filters, const PlanNode *join,
                                        Side side, PlacedFilters *out, Error *err);
-
-/* Whether a scan may evaluate `key` on rows that would never have reached the join. */
-bool filter_key_can_move(const Expr *key);
 
 /* Whether one more input row could make the node an error. */
 bool plan_node_can_fail(const PlanNode *node);

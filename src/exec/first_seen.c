@@ -125,7 +125,7 @@ static Status first_seen_open(Step *step, Arena *arena, int worker_id, void **ou
 }
 
 Status first_seen_create(Query *query, Arena *arena, const Schema *schema, Step **out, Error *err) {
-    static const StepOps ops = {first_seen_open, first_seen_run};
+    static const StepOps ops = {.open = first_seen_open, .run = first_seen_run};
     FirstSeen *seen;
     TRY(ALLOC(arena, seen, 1, err));
     *seen = (FirstSeen){

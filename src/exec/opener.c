@@ -118,7 +118,9 @@ Status opener_work_area(Opener *opener, Arena *arena, const PlanNode *node, Work
                         Error *err) {
     if (opener_profile(opener, node)->starts == 1)
         opener->later_bytes -= node_expected_bytes(opener->plan, node);
-    return work_area_create(opener->query, arena, MAX(opener->later_bytes, 0), out, err);
+    TRY(work_area_create(opener->query, arena, MAX(opener->later_bytes, 0), out, err));
+    work_area_watch(*out, &opener_profile(opener, node)->area);
+    return OK;
 }
 
 /* The spec for a breaker in `arena`, with its own copy of the input's schema. */

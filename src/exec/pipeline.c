@@ -1,9 +1,12 @@
 #include "exec/pipeline.h"
 
+enum { PUBLISHING_BATCHES = 32 };
+
 /* One worker's counts for one stage: the scan, a step, or the sink. */
 typedef struct {
     uint64_t rows_in, rows_out, time_ns;
-    bool more; /* a step that has more to give for its input */
+    uint64_t published_rows; /* of `rows_out` */
+    bool more;               /* a step that has more to give for its input */
 } Stage;
 
 typedef struct {
@@ -11,6 +14,7 @@ typedef struct {
     Stage *stages; /* the scan, the steps, the sink */
     bool in_morsel;
     size_t morsel; /* as the sink numbers it */
+    uint64_t batches;
     uint64_t clock_ns;
 } Lane;
 
@@ -156,6 +160,22 @@ static Status move_batch(Pipeline *pipeline, Lane *lane, int worker_id, Error *e
     return OK;
 }
 
+/* The node whose output a stage gives, or NULL. */
+static NodeProfile *node_given_by(const Segment *segment, int stage) {
+    if (stage == 0) return segment->scan->profile;
+    const Step *step = segment->steps.items[stage - 1];
+    return step->gives_output ? step->profile : NULL;
+}
+
+static void publish_rows(const Segment *segment, Lane *lane) {
+    for (int i = 0; i <= segment->steps.count; i++) {
+        NodeProfile *node = node_given_by(segment, i);
+        Stage *stage = &lane->stages[i];
+        if (node) node->live_rows += stage->rows_out - stage->published_rows;
+        stage->published_rows = stage->rows_out;
+    }
+}
+
 /* The lane's number, not the thread's, is the worker id: a paused lane may change threads. */
 static Status run_lane(void *argument, int thread_id, size_t lane_number, Error *err) {
     (void)thread_id;
@@ -176,33 +196,45 @@ static Status run_lane(void *argument, int thread_id, size_t lane_number, Error 
             TRY(scanner_seek(lane->scanner, morsel, err));
         }
         TRY(move_batch(pipeline, lane, worker_id, err));
+        if (++lane->batches % PUBLISHING_BATCHES == 0) publish_rows(&pipeline->segment, lane);
     }
+    if (lane->scanner) publish_rows(&pipeline->segment, lane);
     return OK;
 }
 
-static Status report_lane(Pipeline *pipeline, const Lane *lane, Error *err) {
+static Status report_lane(Pipeline *pipeline, int worker_id, Error *err) {
     const Segment *segment = &pipeline->segment;
-    NodeProfile *scanned = segment->scan->profile;
-    if (scanned) {
-        scanned->rows += lane->stages[0].rows_out;
-        scanned->time_ns += lane->stages[0].time_ns;
-    }
-    for (int i = 0; i < segment->steps.count; i++) {
+    const Lane *lane = &pipeline->lanes[worker_id];
+    for (int i = 0; i <= segment->steps.count; i++)
+        node_profile_add_rows(node_given_by(segment, i), worker_id, lane->stages[i].rows_out);
+    node_profile_add_time(segment->scan->profile, PHASE_PROBE, worker_id, lane->stages[0].time_ns);
+    /* Rows that an operator had set aside are read back at the cost of the stage that takes them.
+     */
+    uint64_t unpaid_ns = segment->scan->profile ? 0 : lane->stages[0].time_ns;
+    for (int i = 0; i < segment->steps.count; i++, unpaid_ns = 0) {
         const Step *step = segment->steps.items[i];
         const Stage *stage = &lane->stages[i + 1];
-        if (step->profile) step->profile->time_ns += stage->time_ns;
-        if (step->rows_in) *step->rows_in += stage->rows_in;
-        if (step->rows_out) *step->rows_out += stage->rows_out;
+        node_profile_add_time(step->profile, step->phase, worker_id, stage->time_ns + unpaid_ns);
+        row_tally_add(step->rows_in, worker_id, stage->rows_in);
+        if (step->ops->report && step->states[worker_id])
+            step->ops->report(step->states[worker_id]);
     }
     const Stage *last = &lane->stages[segment->steps.count + 1];
-    if (pipeline->end.profile) pipeline->end.profile->time_ns += last->time_ns;
+    node_profile_add_time(pipeline->end.profile, pipeline->end.phase, worker_id,
+                          last->time_ns + unpaid_ns);
+    row_tally_add(pipeline->end.rows_in, worker_id, last->rows_in);
     pipeline->rows_written += last->rows_in;
     return scanner_report(lane->scanner, pipeline->query->arena, err);
 }
 
+static void mark_cut_short(const Segment *segment) {
+    for (int i = segment->scan ? 0 : 1; i <= segment->steps.count; i++)
+        if (node_given_by(segment, i)) node_given_by(segment, i)->cut_short = true;
+}
+
 static Status end_segment(Pipeline *pipeline, Error *err) {
     for (size_t i = 0; i < pipeline->lane_count; i++)
-        if (pipeline->lanes[i].scanner) TRY(report_lane(pipeline, &pipeline->lanes[i], err));
+        if (pipeline->lanes[i].scanner) TRY(report_lane(pipeline, (int)i, err));
     pipeline->first_morsel += pipeline->scan->morsel_count;
     pipeline->scan = NULL;
     arena_destroy(pipeline->segment_arena);
@@ -226,7 +258,10 @@ Status pipeline_advance(Pipeline *pipeline, bool *ended, Error *err) {
         if (pipeline->scan) {
             TRY(query_parallel(pipeline->query, pipeline->lane_count, run_lane, pipeline, err));
             size_t end = pipeline->first_morsel + pipeline->scan->morsel_count;
-            if (!sink->satisfied && pipeline_first_open_morsel(pipeline) < end) return OK;
+            if (pipeline_first_open_morsel(pipeline) < end) {
+                if (!sink->satisfied) return OK;
+                mark_cut_short(&pipeline->segment);
+            }
             TRY(end_segment(pipeline, err));
         } else if (pipeline->pending.items[pipeline->pending.count - 1].segment.supplier) {
             TRY(ask_supplier(pipeline, err));
@@ -234,6 +269,8 @@ Status pipeline_advance(Pipeline *pipeline, bool *ended, Error *err) {
             TRY(start_segment(pipeline, err));
         }
     }
+    for (int i = 0; i < pipeline->pending.count; i++)
+        mark_cut_short(&pipeline->pending.items[i].segment);
     *ended = true;
     return OK;
 }
@@ -258,6 +295,6 @@ Status stream_write(const Stream *stream, PipelineEnd end, Profile *profile, uin
     if (row_count) *row_count = pipeline->rows_written;
     uint64_t start_ns = clock_ns();
     if (end.sink->ops->finish) TRY(end.sink->ops->finish(end.sink, err));
-    if (end.profile) end.profile->time_ns += clock_ns() - start_ns;
+    node_profile_add_time(end.profile, end.phase, 0, clock_ns() - start_ns);
     return OK;
 }

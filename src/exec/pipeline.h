@@ -12,6 +12,8 @@ typedef struct Pipeline Pipeline;
 typedef struct {
     Sink *sink;
     NodeProfile *profile; /* takes the sink's time; may be NULL */
+    JoinPhase phase;      /* of that time */
+    RowTally *rows_in;    /* where to count the rows written, or NULL */
     /* Whether that worker should stop for now. NULL is never. A sink that waits for earlier
      * morsels must not pause. */
     bool (*should_pause)(Sink *sink, int worker_id);

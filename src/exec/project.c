@@ -111,7 +111,7 @@ static Status mapping_create(const Stream *stream, const StepOps *ops, int colum
                              NodeProfile *profile, Mapping **out, Error *err) {
     Mapping *mapping;
     TRY(ALLOC(stream->arena, mapping, 1, err));
-    *mapping = (Mapping){.step = {ops, profile, .rows_out = profile ? &profile->rows : NULL},
+    *mapping = (Mapping){.step = {ops, profile, .gives_output = profile != NULL},
                          .query = stream->query,
                          .input = stream->schema};
     *out = mapping;
@@ -137,7 +137,7 @@ Status projections_add_copy(const Stream *stream, Projections *projections, Colu
 }
 
 Status stream_project(Stream *stream, Projections projections, NodeProfile *profile, Error *err) {
-    static const StepOps ops = {project_open, project_run};
+    static const StepOps ops = {.open = project_open, .run = project_run};
     Arena *arena = stream->arena;
     Mapping *mapping;
     TRY(mapping_create(stream, &ops, projections.count, profile, &mapping, err));
@@ -170,7 +170,7 @@ Status stream_rename(Stream *stream, const ColumnIds *from, const ColumnIds *to,
 
 Status stream_filter(Stream *stream, const Expr *condition, const ColumnIds *output,
                      NodeProfile *profile, Error *err) {
-    static const StepOps ops = {filter_open, filter_run};
+    static const StepOps ops = {.open = filter_open, .run = filter_run};
     Mapping *mapping;
     TRY(mapping_create(stream, &ops, output->count, profile, &mapping, err));
     TRY(LIST_PUSH(stream->arena, mapping->exprs, condition, err));

@@ -16,7 +16,7 @@ typedef struct {
     LIST(int) columns;
     bool pinned; /* it can fail, so it stays behind the filters that were before it */
     double cost, rank;
-    uint64_t rows_tested, rows_passed;
+    uint64_t rows_tested, rows_passed, rows_untested;
     uint64_t period_tested, period_passed;
     int resting_periods, last_rest;
 } Filter;
@@ -47,7 +47,8 @@ struct Scanner {
     uint32_t count;
     bool whole; /* all the window's rows are alive */
 
-    uint64_t windows, rows_read, morsels, morsels_skipped;
+    uint64_t windows, rows_read, blocks_read, morsels, morsels_skipped;
+    uint64_t *morsels_skipped_by; /* lined up with the spec's join filters */
 };
 
 Status scan_spec_add_column(Arena *arena, ScanSpec *spec, ColumnId id, ScanColumn from,
@@ -106,7 +107,7 @@ static void judge_filter(Filter *filter) {
     double share = (double)filter->period_passed / (double)filter->period_tested;
     filter->rank = filter->cost / (1.001 - share);
     filter->period_tested = filter->period_passed = 0;
-    if (filter->placed == NULL || share <= USEFUL_PASS_SHARE) {
+    if (filter->placed == NULL || filter->placed->forced || share <= USEFUL_PASS_SHARE) {
         filter->last_rest = 0;
         return;
     }
@@ -123,6 +124,7 @@ Status scanner_create(Query *query, Arena *arena, const ScanSpec *spec, Scan *sc
     TRY(ALLOC(arena, scanner->columns, column_count, err));
     TRY(ALLOC(arena, scanner->vectors, column_count, err));
     TRY(ALLOC(arena, scanner->bounds, column_count, err));
+    TRY(ALLOC(arena, scanner->morsels_skipped_by, spec->join_filters.count, err));
     for (int i = 0; i < spec->filters.count; i++)
         TRY(add_filter(scanner, &spec->filters.items[i], 1, NULL, err));
     for (int i = 0; i < spec->join_filters.count; i++) {
@@ -151,9 +153,12 @@ static bool morsel_may_match(Scanner *scanner, size_t morsel) {
     }
     for (int i = 0; i < spec->filters.count; i++)
         if (!expr_may_hold(spec->filters.items[i], &spec->schema, scanner->bounds)) return false;
-    for (int i = 0; i < spec->join_filters.count; i++)
-        if (!join_filter_may_pass(&spec->join_filters.items[i], &spec->schema, scanner->bounds))
-            return false;
+    for (int i = 0; i < spec->join_filters.count; i++) {
+        if (join_filter_may_pass(&spec->join_filters.items[i], &spec->schema, scanner->bounds))
+            continue;
+        scanner->morsels_skipped_by[i]++;
+        return false;
+    }
     return true;
 }
 
@@ -167,6 +172,7 @@ Status scanner_seek(Scanner *scanner, size_t morsel, Error *err) {
 static Status load_column(Scanner *scanner, int column, Error *err) {
     if (scanner->columns[column].loaded) return OK;
     scanner->columns[column].loaded = true;
+    scanner->blocks_read++;
     return scanner->reader->ops->read(scanner->reader, column,
                                       scanner->whole ? NULL : scanner->alive, scanner->count,
                                       &scanner->vectors[column], err);
@@ -229,9 +235,13 @@ static Status read_window(Scanner *scanner, Error *err) {
         scanner->columns[i].loaded = false;
         scanner->columns[i].uses_left = scanner->columns[i].uses;
     }
-    for (int i = 0; i < scanner->filters.count && scanner->count; i++)
-        if (scanner->filters.items[i].resting_periods == 0)
-            TRY(apply_filter(scanner, &scanner->filters.items[i], err));
+    for (int i = 0; i < scanner->filters.count && scanner->count; i++) {
+        Filter *filter = &scanner->filters.items[i];
+        if (filter->resting_periods)
+            filter->rows_untested += scanner->count;
+        else
+            TRY(apply_filter(scanner, filter, err));
+    }
     for (int i = 0; i < scanner->spec->output_count && scanner->count; i++)
         TRY(load_column(scanner, i, err));
     return OK;
@@ -251,7 +261,7 @@ Status scanner_next(Scanner *scanner, Batch *out, Error *err) {
 
 static Status find_filter_profile(Arena *arena, ScanProfile *profile, const JoinFilter *filter,
                                   JoinFilterProfile **out, Error *err) {
-    JoinFilterProfile wanted = join_filter_describe(filter);
+    JoinFilterProfile wanted = {.join_id = filter->join_id};
     int at = 0;
     while (at < profile->join_filters.count &&
            profile->join_filters.items[at].join_id != wanted.join_id)
@@ -267,18 +277,21 @@ Status scanner_report(const Scanner *scanner, Arena *arena, Error *err) {
     if (spec->profile == NULL) return OK;
     ScanProfile *profile = &spec->profile->scan;
     profile->rows_read += scanner->rows_read;
+    profile->blocks_read += scanner->blocks_read;
     profile->morsels += scanner->morsels;
     profile->morsels_skipped += scanner->morsels_skipped;
     JoinFilterProfile *counts;
-    for (int i = 0; i < spec->join_filters.count; i++)
+    for (int i = 0; i < spec->join_filters.count; i++) {
         TRY(find_filter_profile(arena, profile, spec->join_filters.items[i].filter, &counts, err));
+        counts->morsels_skipped += scanner->morsels_skipped_by[i];
+    }
     for (int i = 0; i < scanner->filters.count; i++) {
         const Filter *filter = &scanner->filters.items[i];
         if (filter->placed == NULL) continue;
         TRY(find_filter_profile(arena, profile, filter->placed->filter, &counts, err));
         counts->rows_tested += filter->rows_tested;
         counts->rows_passed += filter->rows_passed;
-        counts->switched_off |= filter->last_rest > 0;
+        counts->rows_untested += filter->rows_untested;
     }
     return OK;
 }

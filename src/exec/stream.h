@@ -22,14 +22,17 @@ typedef struct {
     /* `input` has rows, and its vectors live until a call leaves `more` false; it is NULL on the
      * calls that `more` asked for. `*out` comes zeroed. */
     Status (*run)(void *state, const Batch *input, StepOutput *out, Error *err);
+    /* Moves a worker's counts to the profile, on the calling thread. May be NULL. */
+    void (*report)(void *state);
 } StepOps;
 
 /* Implementations put it first in their own struct. */
 struct Step {
     const StepOps *ops;
     NodeProfile *profile; /* takes the step's time; may be NULL */
-    uint64_t *rows_in;    /* where to count the rows given to it, or NULL */
-    uint64_t *rows_out;   /* and those that it gives */
+    JoinPhase phase;      /* of that time */
+    RowTally *rows_in;    /* where to count the rows given to it, or NULL */
+    bool gives_output;    /* the rows that it gives are those of the profile's node */
     bool keeps_order;     /* set by the pipeline, if the sink asks for that */
     /* Set by stream_add_step. */
     Arena *arena;

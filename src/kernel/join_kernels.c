@@ -111,9 +111,6 @@ static ALWAYS_INLINE size_t matched_offset(unsigned lanes, size_t slot_bytes) {
 }
 
 /* Monotonic in the hash, so a partition's keys fall in one region. */
-static ALWAYS_INLINE uint32_t scale_hash(uint64_t hash, uint32_t size) {
-    return (uint32_t)(((hash >> 32) * size) >> 32);
-}
 
 static ALWAYS_INLINE void home_buckets(const BucketTable *table, const uint64_t *words,
                                        uint32_t count, uint32_t *restrict homes) {

@@ -1,5 +1,7 @@
 #include "plan/plan.h"
 
+#include "expr/analysis.h"
+
 Status plan_add_column(Plan *plan, const char *name, Type type, ColumnId *out, Error *err) {
     Column column = {.id = plan->columns.count, .type = type};
     TRY(ARENA_CHECK(plan->arena, column.name = arena_string(plan->arena, name, strlen(name)), err));
@@ -70,4 +72,21 @@ Status plan_visible_columns(Plan *plan, const PlanNode *node, ColumnIds *out, Er
     case PLAN_SHARED_SCAN: return append_columns(plan, &node->shared.columns, out, err);
     }
     return OK;
+}
+
+bool filter_key_can_move(const Expr *key) {
+    enum { MAX_DEPTH = 4 }; /* it is computed twice for the rows that pass */
+    return key->depth <= MAX_DEPTH && !expr_can_fail(key) && !expr_is_volatile(key);
+}
+
+bool plan_join_can_filter(const JoinPlan *join, Side probe) {
+    JoinKind kind = join->kind;
+    bool drops_unmatched = probe == SIDE_RIGHT
+                               ? kind != JOIN_RIGHT && kind != JOIN_FULL
+                               : kind == JOIN_INNER || kind == JOIN_RIGHT || kind == JOIN_SEMI;
+    if (join->filter == FILTER_NEVER || join->branches.count != 1 || !drops_unmatched) return false;
+    const JoinComparisons *keys = &join->branches.items[0].keys;
+    for (int i = 0; i < keys->count; i++)
+        if (!filter_key_can_move(keys->items[i].sides[probe])) return false;
+    return keys->count > 0 && keys->count <= JOIN_FILTER_MAX_KEYS;
 }

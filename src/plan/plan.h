@@ -90,6 +90,9 @@ typedef enum {
     METHOD_MERGE,     /* both sides sorted by key */
 } JoinMethod;
 
+/* Whether a join sends a filter on its keys to the scans of its probe side. */
+typedef enum { FILTER_IF_IT_PAYS, FILTER_ALWAYS, FILTER_NEVER } FilterUse;
+
 /* inputs[SIDE_LEFT] and inputs[SIDE_RIGHT]. */
 typedef struct {
     JoinKind kind;
@@ -111,6 +114,11 @@ typedef struct {
     LIST(JoinBranch) branches;
     Side build; /* the side expected to have fewer bytes; always right for JOIN_SINGLE */
     JoinMethod method;
+    FilterUse filter;
+    /* What hints have fixed. A fixed build side is not swapped at run time. */
+    struct {
+        bool build, method, loop;
+    } hinted;
 } JoinPlan;
 
 typedef enum {
@@ -233,6 +241,7 @@ typedef struct {
 struct PlanNode {
     PlanKind kind;
     PlanNodes inputs;
+    int table; /* of a leaf: its place in Plan.tables, from 1; or 0 */
     /* Set by the optimizer. */
     int id;           /* below Plan.node_count, in the order that EXPLAIN prints */
     ColumnIds output; /* the columns that something above needs, each once */
@@ -252,6 +261,28 @@ struct PlanNode {
     };
 };
 
+/* An item of a FROM clause; see tables.h. Query blocks are numbered from 1, as they are bound. */
+typedef struct {
+    const char *alias;
+    int block;
+    int parent; /* the subquery or view that it is in, or 0 */
+} PlanTable;
+
+typedef struct {
+    const char *text;
+    int block;
+} HintComment;
+
+typedef enum { HINT_USED, HINT_UNUSED, HINT_UNRESOLVED, HINT_MALFORMED } HintOutcome;
+
+typedef struct {
+    const char *text;
+    int block;
+    HintOutcome outcome;
+    const char *reason;   /* unless it was used */
+    const PlanNode *node; /* that it bears on, or NULL */
+} PlanHint;
+
 typedef struct {
     Arena *arena; /* owns all of it */
     PlanNode *root;
@@ -261,6 +292,11 @@ typedef struct {
     Schema columns;
     Schema result; /* what the user gets, under the user's names; an id may repeat */
     int node_count;
+    LIST(PlanTable) tables;
+    LIST(HintComment) hint_comments;
+    LIST(PlanHint) hints;
+    int degree;              /* the workers that a hint asks for, or 0 */
+    bool gathers_statistics; /* the run counts what is costly to count too */
 } Plan;
 
 /* A new column, with a copy of `name`. */
@@ -274,3 +310,10 @@ MUST_CHECK Status plan_column_expr(Plan *plan, ColumnId id, const Expr **out, Er
 /* Appends every column that the node can give, needed or not. */
 MUST_CHECK Status plan_visible_columns(Plan *plan, const PlanNode *node, ColumnIds *out,
                                        Error *err);
+
+enum { JOIN_FILTER_MAX_KEYS = 8 };
+
+/* Whether a scan may evaluate `key` on rows that would never have reached the join. */
+bool filter_key_can_move(const Expr *key);
+/* Whether the join, whose branches are set, may send a filter to that side if it probes. */
+bool plan_join_can_filter(const JoinPlan *join, Side probe);

@@ -1,6 +1,7 @@
 #include "plan/sharing.h"
 
 #include "plan/copy.h"
+#include "plan/tables.h"
 #include "plan/tree.h"
 
 enum { PLAN_MAX_DEPTH = 4000 };
@@ -102,6 +103,7 @@ static Status inline_producer(Plan *plan, PlanNode *node, Error *err) {
                            scan->columns.items[i], err));
     PlanNode *copy;
     TRY(plan_copy(plan, scan->producer, &map, &copy, err));
+    if (node->table) plan_adopt_leaves(plan, copy, node->table);
     int readers = node->id;
     *node = *copy;
     node->id = readers;

@@ -251,7 +251,8 @@ static Status write_join(const Explainer *explainer, const PlanNode *node, Error
     TRY(begin_detail(explainer, node, "built", err));
     return buffer_printf(
         explainer->out, err, "%" PRIu64 " rows, %" PRIu64 " bytes; probed with %" PRIu64 " rows\n",
-        counters->join.build_rows, counters->join.build_bytes, counters->join.probe_rows);
+        counters->join.sides[counters->join.build].arrived.rows, counters->join.build_bytes,
+        counters->join.sides[!counters->join.build].arrived.rows);
 }
 
 static Status write_scan(const Explainer *explainer, const PlanNode *node, Error *err) {
@@ -265,9 +266,10 @@ static Status write_scan(const Explainer *explainer, const PlanNode *node, Error
         const JoinFilterProfile *filter = &scan->join_filters.items[i];
         TRY(begin_detail(explainer, node, "join filter", err));
         TRY(buffer_printf(explainer->out, err,
-                          "%s from %d passed %" PRIu64 " of %" PRIu64 " rows%s\n", filter->method,
+                          "%s from %d passed %" PRIu64 " of %" PRIu64 " rows%s\n",
+                          explainer->profile->nodes[filter->join_id].join.filter.method,
                           filter->join_id, filter->rows_passed, filter->rows_tested,
-                          filter->switched_off ? ", then switched off" : ""));
+                          filter->rows_untested ? ", then switched off" : ""));
     }
     TRY(begin_detail(explainer, node, "read", err));
     return buffer_printf(explainer->out, err,

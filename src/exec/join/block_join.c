@@ -52,6 +52,13 @@ static SpoolPart probe_rows_for(BlockJoin *blocks, const SpoolPart *block) {
     return spool_part_slice(probe, *first, end);
 }
 
+/* A key, and so a probe row's partners, may lie in several blocks. */
+static void note_split_keys(const JoinSpec *spec) {
+    JoinProfile *profile = &spec->profile->join;
+    join_spec_side_profile(spec, PROBE)->matched.unknown = true;
+    profile->keys.unknown = profile->most_key_rows.unknown = profile->key_hits.unknown = true;
+}
+
 static Status supply_block(void *context, Arena *arena, Stream *out, bool *ended, Error *err) {
     BlockJoin *blocks = context;
     HashJoin join = blocks->join;
@@ -62,6 +69,7 @@ static Status supply_block(void *context, Arena *arena, Stream *out, bool *ended
     if (*ended) return OK;
     blocks->gave_verdicts = blocks->carry.gives_verdicts;
     join.spec->profile->join.blocks += block.row_count > 0;
+    if (block.row_count && block.row_count < blocks->build.row_count) note_split_keys(join.spec);
     join.arena = arena;
     join.source = &block;
 
@@ -74,7 +82,10 @@ static Status supply_block(void *context, Arena *arena, Stream *out, bool *ended
     TRY(hash_join_seal(&join, 0, err));
     SpoolPart probe = probe_rows_for(blocks, &block);
     TRY(stream_of_part(join.query, arena, &probe, blocks->carry.row_column, out, err));
-    TRY(stream_probe(out, join.table, NULL, blocks->carry.matched ? &blocks->carry : NULL, err));
+    RowTally *consumed =
+        block.row_count ? &join_spec_side_profile(join.spec, PROBE)->consumed : NULL;
+    TRY(stream_probe(out, join.table, consumed, blocks->carry.matched ? &blocks->carry : NULL,
+                     err));
     return stream_add_kept_rows(out, join.table, err);
 }
 

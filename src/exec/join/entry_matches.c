@@ -20,7 +20,7 @@ Status entry_matches_create(Arena *arena, const JoinTable *table, int branch, En
     const KeyCoder *coder = &indexed->coder;
     *out = NULL;
     if (coder->part_count != 1 || coder->parts[0].storage != STORAGE_TEXT ||
-        coder->parts[0].null_is_value || indexed->index.has_runs)
+        coder->parts[0].null_is_value || indexed->index.rows)
         return OK;
     EntryMatches *matches;
     TRY(ALLOC(arena, matches, 1, err));

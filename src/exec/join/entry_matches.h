@@ -4,7 +4,7 @@
 
 typedef struct EntryMatches EntryMatches;
 
-/* Gives NULL unless the branch has one text key, and its table has no key twice. For one worker. */
+/* Gives NULL unless the branch has one text key, and its rows lie in buckets. For one worker. */
 MUST_CHECK Status entry_matches_create(Arena *arena, const JoinTable *table, int branch,
                                        EntryMatches **out, Error *err);
 

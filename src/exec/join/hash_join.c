@@ -1,5 +1,6 @@
 #include "exec/join/hash_join.h"
 
+#include "exec/join/key_census.h"
 #include "exec/join/partitioned_join.h"
 #include "exec/join/probe.h"
 #include "exec/join/table_rows.h"
@@ -10,8 +11,9 @@ bool bloom_may_pay(double build_rows, double probe_keys) {
     return probe_keys > 0 && (build_rows <= SMALL_BUILD_ROWS || probe_keys > 2 * build_rows);
 }
 
-static PipelineEnd end_at(const HashJoin *join, Sink *sink) {
-    return (PipelineEnd){.sink = sink, .profile = join->spec->profile};
+static PipelineEnd end_at(const HashJoin *join, Sink *sink, JoinPhase phase, RowTally *rows_in) {
+    return (PipelineEnd){
+        .sink = sink, .profile = join->spec->profile, .phase = phase, .rows_in = rows_in};
 }
 
 static Status create_table(HashJoin *join, const Schema *input, double estimated_rows, Error *err) {
@@ -27,7 +29,9 @@ static Status abandon_table(HashJoin *join, const Schema *input, Error *err) {
     for (int unindexed = 0; unindexed < 2; unindexed++) {
         Stream rows = {.query = join->query, .arena = join->table_arena, .schema = *input};
         TRY(stream_add_table_rows(&rows, join->table, unindexed, err));
-        TRY(stream_write(&rows, end_at(join, partitioned_join_sink(join->partitioned, unindexed)),
+        TRY(stream_write(&rows,
+                         end_at(join, partitioned_join_sink(join->partitioned, unindexed),
+                                PHASE_PARTITION, NULL),
                          join->profile, NULL, err));
     }
     arena_destroy(join->table_arena);
@@ -40,8 +44,9 @@ static Status keep_what_fits(HashJoin *join, Error *err) {
     double row_count;
     TRY(partitioned_join_end_build(join->partitioned, &resident, &row_count, err));
     TRY(create_table(join, &resident.schema, row_count, err));
-    TRY(stream_write(&resident, end_at(join, join_table_sink(join->table)), join->profile, NULL,
-                     err));
+    RowTally *consumed = &join_spec_side_profile(join->spec, BUILD)->consumed;
+    TRY(stream_write(&resident, end_at(join, join_table_sink(join->table), PHASE_BUILD, consumed),
+                     join->profile, NULL, err));
     partitioned_join_release_resident(join->partitioned);
     return OK;
 }
@@ -49,7 +54,9 @@ static Status keep_what_fits(HashJoin *join, Error *err) {
 Status hash_join_build(HashJoin *join, const Stream *build, const BuildOptions *options,
                        Error *err) {
     Pipeline *pipeline;
-    PipelineEnd end = end_at(join, NULL);
+    JoinSideProfile *side = join_spec_side_profile(join->spec, BUILD);
+    RowTally *arrived = join->depth == 0 ? &side->arrived : NULL;
+    PipelineEnd end = end_at(join, NULL, PHASE_BUILD, arrived ? arrived : &side->consumed);
     bool ended = false;
     BuildOptions partitioning = *options;
     bool tries_table = options->mode == BUILD_ADAPTIVE || options->mode == BUILD_TABLE ||
@@ -69,7 +76,8 @@ Status hash_join_build(HashJoin *join, const Stream *build, const BuildOptions *
     }
     TRY(partitioned_join_create(join, &build->schema, &partitioning, &join->partitioned, err));
     if (tries_table) TRY(abandon_table(join, &build->schema, err));
-    pipeline_redirect(pipeline, end_at(join, partitioned_join_sink(join->partitioned, false)));
+    pipeline_redirect(pipeline, end_at(join, partitioned_join_sink(join->partitioned, false),
+                                       PHASE_PARTITION, arrived));
     TRY(pipeline_advance(pipeline, &ended, err));
     join->build_rows = pipeline_rows_written(pipeline);
     return keep_what_fits(join, err);
@@ -81,7 +89,8 @@ Status hash_join_seal(HashJoin *join, double probe_keys, Error *err) {
     TRY(join_table_seal(join->table,
                         !join->partitioned && bloom_may_pay((double)join->build_rows, probe_keys),
                         err));
-    profile->time_ns += clock_ns() - start_ns;
+    key_census_take(join->table, join->profile->detailed);
+    node_profile_add_time(profile, PHASE_INDEX, 0, clock_ns() - start_ns);
     profile->memory_bytes = MAX(profile->memory_bytes, join_table_memory(join->table));
     if (join->table->row_count || profile->method == NULL)
         profile->method = join_table_method(join->table);
@@ -93,9 +102,11 @@ JoinFilter hash_join_filter(const HashJoin *join, int join_id) {
     return (JoinFilter){join_id, &join->table->branches[0].coder, &join->table->branches[0].index};
 }
 
-Status hash_join_probe(HashJoin *join, Stream *probe, uint64_t *probe_rows, Error *err) {
+Status hash_join_probe(HashJoin *join, Stream *probe, RowTally *probe_rows, Error *err) {
     if (join->partitioned) TRY(partitioned_join_route(join->partitioned, probe, probe_rows, err));
-    TRY(stream_probe(probe, join->table, join->partitioned ? NULL : probe_rows, NULL, err));
+    if (join->partitioned || join->depth)
+        probe_rows = &join_spec_side_profile(join->spec, PROBE)->consumed;
+    TRY(stream_probe(probe, join->table, probe_rows, NULL, err));
     TRY(stream_add_kept_rows(probe, join->table, err));
     if (!join->lasts) TRY(stream_add_release(probe, join->table_arena, err));
     return join->partitioned ? partitioned_join_add_rest(join->partitioned, probe, err) : OK;

@@ -54,7 +54,7 @@ JoinFilter hash_join_filter(const HashJoin *join, int join_id);
 
 /* Makes `probe` the stream of the join's output. Adds the probe rows to `*probe_rows`, unless that
  * is NULL. */
-MUST_CHECK Status hash_join_probe(HashJoin *join, Stream *probe, uint64_t *probe_rows, Error *err);
+MUST_CHECK Status hash_join_probe(HashJoin *join, Stream *probe, RowTally *probe_rows, Error *err);
 
 /* Whether a Bloom filter over that many keys is likely to repay its making. */
 bool bloom_may_pay(double build_rows, double probe_keys);

@@ -6,7 +6,9 @@
 #include "exec/opener.h"
 #include "exec/project.h"
 #include "expr/analysis.h"
+
 #include "plan/tree.h"
+#include <math.h>
 
 struct JoinOpening {
     Opener *opener;
@@ -74,7 +76,8 @@ static Status comparison_expr(Arena *arena, ColumnComparison comparison, Type ty
 
 static Status add_branch(JoinOpening *join, const JoinBranch *planned, Error *err) {
     Arena *arena = join->arena;
-    Branch branch = {.unknown = planned->unknown};
+    Branch branch = {.unknown = planned->unknown,
+                     .planned = (int)(planned - join->node->join.branches.items)};
     Exprs checks = {0};
     for (int i = 0; i < planned->keys.count; i++)
         TRY(add_comparison(join, &planned->keys.items[i], &branch.keys, err));
@@ -107,6 +110,14 @@ static Status may_hold(Arena *arena, const Expr *condition, const Schema *schema
     return OK;
 }
 
+static int choose_tracking(const JoinOpening *join) {
+    enum { FEW_ROWS = 1 << 17 };
+    if (join->lasts) return TRACK_NOTHING; /* its rows would count again in each round */
+    if (join->opener->profile->detailed) return TRACK_ALL;
+    double matching_rows = MIN(input_of(join, PROBE)->estimated_rows, join->node->estimated_rows);
+    return matching_rows <= FEW_ROWS ? TRACK_WHILE_CHEAP : TRACK_NOTHING;
+}
+
 static Status describe_join(JoinOpening *join, const Schema *build, Error *err) {
     const JoinPlan *plan = &join->node->join;
     TRY(ALLOC(join->arena, join->spec, 1, err));
@@ -121,6 +132,8 @@ static Status describe_join(JoinOpening *join, const Schema *build, Error *err) 
         .spare_columns = {join->opener->next_column, join->opener->next_column + 1},
         .output = join->node->output,
         .profile = opener_profile(join->opener, join->node),
+        .sides = {join->sides[BUILD], join->sides[PROBE]},
+        .tracking = choose_tracking(join),
     };
     join->opener->next_column += 2;
     for (int unknown = 0; unknown < 2; unknown++)
@@ -148,25 +161,15 @@ static Status add_computed_columns(const JoinOpening *join, Role role, Stream *s
 
 /* The join's filter as the probe side sees it; without keys if it cannot have one. */
 static Status place_own_filter(const JoinOpening *join, PlacedFilter *out, Error *err) {
-    const JoinPlan *plan = &join->node->join;
-    Keep keep = join->spec->keeps[PROBE];
-    *out = (PlacedFilter){.only_removes = plan_node_can_fail(join->node)};
-    if (plan->branches.count != 1 || join->spec->branches.count != 1) return OK;
-    const JoinComparisons *keys = &plan->branches.items[0].keys;
-    if (keep_needs_unmatched(keep) || keys->count > JOIN_FILTER_MAX_KEYS) return OK;
-    Exprs exprs = {0};
-    for (int i = 0; i < keys->count; i++) {
-        const Expr *key = keys->items[i].sides[join->sides[PROBE]];
-        if (!filter_key_can_move(key)) return OK;
-        TRY(LIST_PUSH(join->arena, exprs, key, err));
-    }
-    out->keys = exprs;
+    TRY(filter_of_join(join->arena, join->node, join->sides[PROBE], out, err));
+    if (join->spec->branches.count == 0) out->keys.count = 0;
     return OK;
 }
 
 /* The distinct keys that the probe side is expected to have; 0 if no filter on them has a use. */
 static double estimate_probe_keys(const JoinOpening *join, const PlacedFilter *placed) {
     if (placed->keys.count == 0) return 0;
+    if (placed->forced) return INFINITY;
     double rows = MAX(input_of(join, PROBE)->estimated_rows, 1);
     const Expr *key = placed->keys.items[0];
     double distinct = placed->keys.count == 1 && key->kind == EXPR_COLUMN
@@ -222,13 +225,12 @@ static Status build(const JoinOpening *join, HashJoin *hash, Role role, Stream *
     arena_destroy(stream->arena);
     JoinProfile *profile = &join->spec->profile->join;
     profile->build = join->sides[role];
-    profile->build_rows = hash->build_rows;
-    profile->build_bytes = hash->table->bytes;
+    if (!hash->partitioned) profile->build_bytes = hash->table->bytes;
     return OK;
 }
 
-static Status probe(const JoinOpening *join, HashJoin *hash, Stream *stream, Error *err) {
-    TRY(hash_join_probe(hash, stream, &join->spec->profile->join.probe_rows, err));
+static Status probe(HashJoin *hash, Stream *stream, RowTally *arrived, Error *err) {
+    TRY(hash_join_probe(hash, stream, arrived, err));
     return hash->lasts ? OK : stream_add_release(stream, hash->arena, err);
 }
 
@@ -237,7 +239,8 @@ static Status probe(const JoinOpening *join, HashJoin *hash, Stream *stream, Err
 static bool should_swap(const JoinOpening *join, const HashJoin *hash) {
     enum { LEAST_BYTES = 4 << 20, FACTOR = 4 };
     const JoinTable *table = hash->table;
-    return !join->lasts && !hash->partitioned && join_spec_can_swap(join->spec) &&
+    return !join->lasts && !hash->partitioned && !join->node->join.hinted.build &&
+           join->node->join.filter != FILTER_ALWAYS && join_spec_can_swap(join->spec) &&
            table->bytes >= LEAST_BYTES &&
            (double)table->row_count > 2 * input_of(join, BUILD)->estimated_rows &&
            (double)table->bytes >
@@ -261,7 +264,7 @@ static Status open_swapped(JoinOpening *join, PlacedFilters filters, Stream *out
     spec->profile->join.swapped = true;
     *out = (Stream){.query = hash->query, .arena = join->arena, .schema = join->gathered};
     TRY(stream_add_table_rows(out, join->hash->table, false, err));
-    return probe(join, hash, out, err);
+    return probe(hash, out, NULL, err);
 }
 
 static Status open_probe(JoinOpening *join, PlacedFilters filters, Stream *out, Error *err) {
@@ -273,6 +276,7 @@ static Status open_probe(JoinOpening *join, PlacedFilters filters, Stream *out, 
         return open_empty(join->opener, join->arena, &input_of(join, PROBE)->output, out, err);
     if (own.keys.count == 0) return open_side(join, join->arena, PROBE, filters, NULL, out, err);
     JoinFilter filter = hash_join_filter(hash, join->node->id);
+    join->spec->profile->join.filter = join_filter_shape(&filter, hash->profile->detailed);
     own.filter = arena_copy(join->arena, &filter, 1, sizeof filter);
     TRY(ARENA_CHECK(join->arena, own.filter, err));
     return open_side(join, join->arena, PROBE, filters, &own, out, err);
@@ -319,6 +323,7 @@ static Status build_lasting_side(Opener *opener, const PlanNode *node, Error *er
         bool fits = node_output_bytes(opener->plan, input) <
                     (double)memory_limit(opener->query->memory) / 32;
         if (!fits || keep_of(node->join.kind, side) != KEEP_NONE ||
+            (node->join.hinted.build && side != node->join.build) ||
             (node->join.nearest && side == SIDE_LEFT) || !gives_same_rows(input))
             continue;
         JoinOpening *join;
@@ -344,5 +349,5 @@ Status open_join(Opener *opener, Arena *arena, const PlanNode *node, PlacedFilte
     if (should_swap(&join, join.hash)) return open_swapped(&join, filters, out, err);
     TRY(open_probe(&join, filters, out, err));
     TRY(add_computed_columns(&join, PROBE, out, err));
-    return probe(&join, join.hash, out, err);
+    return probe(join.hash, out, &join_spec_side_profile(join.spec, PROBE)->arrived, err);
 }

@@ -2,12 +2,23 @@
 
 #include "kernel/vector_kernels.h"
 
-JoinFilterProfile join_filter_describe(const JoinFilter *filter) {
+FilterShape join_filter_shape(const JoinFilter *filter, bool detailed) {
+    enum { SMALL_BLOCK_COUNT = 1 << 13 };
     const JoinIndex *index = filter->index;
-    return (JoinFilterProfile){.join_id = filter->join_id,
-                               .method = index->dense          ? "bitmap"
-                                         : index->bloom.blocks ? "bloom"
-                                                               : "range"};
+    const Bloom *bloom = &index->bloom;
+    if (index->dense)
+        return (FilterShape){"bitmap",
+                             (index->bitmap.size / 32 + 1) * sizeof(RankCell),
+                             index->bitmap.size,
+                             {.value = index->key_count}};
+    uint64_t bytes = bloom->block_count * sizeof *bloom->blocks;
+    FilterShape shape = {bloom->blocks ? "bloom" : "range",
+                         bytes,
+                         8 * bytes,
+                         {.unknown = !detailed && bloom->block_count > SMALL_BLOCK_COUNT}};
+    for (uint32_t i = 0; i < bloom->block_count && !shape.bits_set.unknown; i++)
+        shape.bits_set.value += (uint64_t)__builtin_popcountll(bloom->blocks[i]);
+    return shape;
 }
 
 bool join_filter_tests_rows(const JoinFilter *filter) {

@@ -8,8 +8,6 @@
 #include "exec/profile.h"
 #include "exec/rows/key_coder.h"
 
-enum { JOIN_FILTER_MAX_KEYS = 8 };
-
 typedef struct {
     int join_id;
     const KeyCoder *coder;
@@ -23,11 +21,12 @@ typedef struct {
     /* An expression that can fail lies between here and the join, so the filter may not be put
      * where removing a row makes another appear, as under an outer or anti join. */
     bool only_removes;
+    bool forced; /* by a hint: it stays on even if it removes little */
 } PlacedFilter;
 typedef LIST(PlacedFilter) PlacedFilters;
 
-/* Its identity, with no counts. */
-JoinFilterProfile join_filter_describe(const JoinFilter *filter);
+/* The bits of a large Bloom filter are counted only if `detailed`. */
+FilterShape join_filter_shape(const JoinFilter *filter, bool detailed);
 /* False if it has only a range. */
 bool join_filter_tests_rows(const JoinFilter *filter);
 

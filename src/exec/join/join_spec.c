@@ -46,6 +46,8 @@ Status join_spec_swap(Arena *arena, const JoinSpec *spec, const JoinSpec **out, 
     *swapped = *spec;
     swapped->keeps[BUILD] = spec->keeps[PROBE];
     swapped->keeps[PROBE] = spec->keeps[BUILD];
+    swapped->sides[BUILD] = spec->sides[PROBE];
+    swapped->sides[PROBE] = spec->sides[BUILD];
     memset(&swapped->branches, 0, sizeof swapped->branches);
     for (int i = 0; i < spec->branches.count; i++) {
         Branch branch = spec->branches.items[i];

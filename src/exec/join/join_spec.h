@@ -17,6 +17,7 @@ typedef struct {
     ColumnId filters[2];  /* by Role: a boolean column, or NO_COLUMN */
     const Expr *residual; /* the ranges included; may be NULL */
     bool unknown;
+    int planned; /* its position in JoinPlan.branches */
 } Branch;
 
 /* What a join gives of one side's rows, besides any pairs. */
@@ -38,7 +39,19 @@ typedef struct {
     ColumnId spare_columns[2]; /* ids that neither side has */
     ColumnIds output;
     NodeProfile *profile;
+    Side sides[2]; /* by Role */
+    /* Which build rows and keys the probe rows meet is counted only where that costs little. */
+    enum { TRACK_NOTHING, TRACK_WHILE_CHEAP, TRACK_ALL } tracking;
 } JoinSpec;
+
+static inline JoinSideProfile *join_spec_side_profile(const JoinSpec *spec, Role role) {
+    return &spec->profile->join.sides[spec->sides[role]];
+}
+
+/* Whether a row's partners are exactly the rows that have its key. */
+static inline bool join_spec_matches_by_key(const JoinSpec *spec) {
+    return spec->branches.count == 1 && spec->branches.items[0].residual == NULL;
+}
 
 /* Whether rows of that side matter even if they can have no partner. */
 static inline bool keep_needs_unmatched(Keep keep) {

@@ -386,7 +386,9 @@ Status join_table_create(Query *query, Arena *arena, const JoinSpec *spec, const
     for (int i = 0; i < spec->branches.count; i++) TRY(describe_branch(builder, input, i, err));
     TRY(choose_columns(builder, input, err));
     table->flag_offset = builder->header_bytes;
-    if (keeps_rows(table)) builder->header_bytes += spec->keeps[BUILD] == KEEP_MARKED ? 2 : 1;
+    table->has_flags = keeps_rows(table) || (spec->gives_pairs && spec->tracking != TRACK_NOTHING &&
+                                             !join_spec_matches_by_key(spec));
+    if (table->has_flags) builder->header_bytes += spec->keeps[BUILD] == KEEP_MARKED ? 2 : 1;
     find_word_column(builder);
     *out = table;
     return arena_defer(arena, give_up, builder, err);

@@ -46,6 +46,7 @@ typedef struct {
     /* If the join keeps build rows: of a byte that is 1 once the row has matched; with KEEP_MARKED
      * the next byte is 1 once it has matched in an `unknown` branch. */
     uint32_t flag_offset;
+    bool has_flags;  /* it has them also if matched rows can be counted in no other way */
     KeyedRows rows;  /* those not moved into an index; one more partition has the unindexed ones */
     char *blank_row; /* all zero, to read where there is no partner */
     uint64_t row_count;

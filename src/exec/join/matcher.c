@@ -40,6 +40,7 @@ struct Matcher {
     /* With `states`, runs are tried in rounds, this many rows of each, since most probe rows that
      * have a partner find it early. */
     uint32_t quota;
+    uint64_t false_matches;
 };
 
 static Status create_checks(Query *query, Arena *arena, Matcher *matcher, const Schema *probe,
@@ -118,6 +119,16 @@ uint64_t matcher_count_pairs(const Matcher *matcher, uint32_t *by_row) {
     memset(by_row, 0, matcher->batch.count * sizeof *by_row);
     for (uint32_t i = 0; i < hits->count; i++) by_row[hits->probe_rows[i]] = hits->lengths[i];
     return total;
+}
+
+const uint64_t *matcher_words(const Matcher *matcher) { return matcher->input.words; }
+
+const IndexSearch *matcher_search(const Matcher *matcher) { return &matcher->search; }
+
+uint64_t matcher_take_false_matches(Matcher *matcher) {
+    uint64_t count = matcher->false_matches;
+    matcher->false_matches = 0;
+    return count;
 }
 
 bool matcher_is_done(const Matcher *matcher) {
@@ -222,9 +233,9 @@ static void compare_keys(Matcher *matcher, Pairs *pairs) {
         key_column_compare(matcher->table->isa, type_storage(columns->schema.items[i].type),
                            columns->vectors[i], columns->vectors[i + 1], pairs->count,
                            matcher->flags);
-    keep_selected(matcher,
-                  matcher->kernels->select(matcher->flags, 1, pairs->count, matcher->selection),
-                  pairs);
+    uint32_t count = matcher->kernels->select(matcher->flags, 1, pairs->count, matcher->selection);
+    matcher->false_matches += pairs->count - count;
+    keep_selected(matcher, count, pairs);
 }
 
 Status matcher_next(Matcher *matcher, Pairs *out, Error *err) {

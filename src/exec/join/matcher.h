@@ -23,6 +23,12 @@ MUST_CHECK Status matcher_next(Matcher *matcher, Pairs *out, Error *err);
  * is NULL. */
 uint64_t matcher_count_pairs(const Matcher *matcher, uint32_t *by_row);
 
+/* Just after the start: what was found, and the batch's words, unless the rows lie in buckets. */
+const uint64_t *matcher_words(const Matcher *matcher);
+const IndexSearch *matcher_search(const Matcher *matcher);
+/* The pairs of different keys with equal words that it has met since the last call. */
+uint64_t matcher_take_false_matches(Matcher *matcher);
+
 bool matcher_is_done(const Matcher *matcher);
 /* Without `states`: the rows before this one get no more pairs. */
 uint32_t matcher_first_open_row(const Matcher *matcher);

@@ -5,6 +5,8 @@
 #include "exec/join/router.h"
 #include "kernel/vector_kernels.h"
 
+#include <stdlib.h>
+
 enum {
     MIN_PARTITIONS = 8,
     MAX_PARTITIONS = 256,
@@ -229,6 +231,39 @@ Sink *partitioned_join_sink(PartitionedJoin *join, bool unmatchable) {
     return &join->sinks[unmatchable].sink;
 }
 
+static int compare_counts(const void *first, const void *second) {
+    uint64_t a = *(const uint64_t *)first, b = *(const uint64_t *)second;
+    return (a > b) - (a < b);
+}
+
+static Status record_partitions(const PartitionedJoin *join, Error *err) {
+    const HashJoin *owner = join->owner;
+    const Spool *spool = join->sides[BUILD].spool;
+    JoinProfile *profile = &owner->spec->profile->join;
+    PartitionSizes sizes = {
+        .count = join->router.hashed.count,
+        .resident = defers_all(join) ? MIN(spool_resident_count(spool), join->router.hashed.count)
+                                     : join->resident_count};
+    uint64_t rows[MAX_PARTITIONS];
+    profile->build_bytes = profile->optimal_bytes = 0;
+    for (uint32_t i = 0; i < partition_count(join); i++) {
+        SpoolPart part = {0};
+        TRY(spool_part_add(owner->arena, &part, spool, i, err));
+        uint64_t bytes = part.row_count * spool_layout(spool)->width + part.text_bytes;
+        profile->build_bytes += bytes;
+        profile->optimal_bytes += (uint64_t)part_peak_bytes(owner->spec, &part);
+        if (i >= sizes.count) continue;
+        rows[i] = part.row_count;
+        sizes.most_bytes = MAX(sizes.most_bytes, bytes);
+    }
+    qsort(rows, sizes.count, sizeof *rows, compare_counts);
+    sizes.least_rows = rows[0];
+    sizes.median_rows = rows[sizes.count / 2];
+    sizes.most_rows = rows[sizes.count - 1];
+    profile->first_partitions = sizes;
+    return OK;
+}
+
 Status partitioned_join_end_build(PartitionedJoin *join, Stream *resident, double *row_count,
                                   Error *err) {
     HashJoin *owner = join->owner;
@@ -252,6 +287,7 @@ Status partitioned_join_end_build(PartitionedJoin *join, Stream *resident, doubl
     }
     TRY(spool_spill_from(spool, shuffled ? spool_resident_count(spool) : join->resident_count,
                          err));
+    if (owner->depth == 0) TRY(record_partitions(join, err));
     *row_count = (double)part.row_count;
     return stream_of_part(owner->query, owner->arena, &part, NO_COLUMN, resident, err);
 }
@@ -288,13 +324,16 @@ static Status route_run(void *state, const Batch *input, StepOutput *out, Error 
     return OK;
 }
 
-Status partitioned_join_route(PartitionedJoin *join, Stream *probe, uint64_t *probe_rows,
+Status partitioned_join_route(PartitionedJoin *join, Stream *probe, RowTally *probe_rows,
                               Error *err) {
-    static const StepOps ops = {route_open, route_run};
+    static const StepOps ops = {.open = route_open, .run = route_run};
     const HashJoin *owner = join->owner;
     TRY(side_init(join, PROBE, &probe->schema, work_area_ceiling(owner->area) / 4, err));
     if (!defers_all(join)) TRY(spool_spill_from(join->sides[PROBE].spool, 0, err));
-    join->route = (Step){.ops = &ops, .profile = owner->spec->profile, .rows_in = probe_rows};
+    join->route = (Step){.ops = &ops,
+                         .profile = owner->spec->profile,
+                         .phase = PHASE_PARTITION,
+                         .rows_in = probe_rows};
     return stream_add_step(probe, &join->route, probe->schema, err);
 }
 
@@ -377,7 +416,14 @@ static Status supply_pair(void *context, Arena *arena, Stream *out, bool *ended,
             parts[role] = (SpoolPart){0};
             TRY(spool_part_add(arena, &parts[role], join->sides[role].spool, partition, err));
         }
-        if (pair_gives_nothing(join->owner->spec, parts)) continue;
+        if (pair_gives_nothing(join->owner->spec, parts)) {
+            /* Its rows are never indexed, so their keys go uncounted. */
+            JoinProfile *profile = &join->owner->spec->profile->join;
+            if (parts[BUILD].row_count)
+                profile->keyed_rows.unknown = profile->keys.unknown =
+                    profile->most_key_rows.unknown = true;
+            continue;
+        }
         uint32_t hashed = join->router.hashed.count;
         return join_pair(join, arena, parts, hashed > 1 && partition < hashed, out, err);
     }

@@ -28,7 +28,7 @@ void partitioned_join_release_resident(PartitionedJoin *join);
 JoinFilter partitioned_join_filter(const PartitionedJoin *join, int join_id);
 
 /* Adds the step that spools the probe rows of the other partitions, and passes the rest on. */
-MUST_CHECK Status partitioned_join_route(PartitionedJoin *join, Stream *probe, uint64_t *probe_rows,
+MUST_CHECK Status partitioned_join_route(PartitionedJoin *join, Stream *probe, RowTally *probe_rows,
                                          Error *err);
 /* Adds the joins of the other partitions to a stream of the join's output. */
 MUST_CHECK Status partitioned_join_add_rest(PartitionedJoin *join, Stream *output, Error *err);

@@ -1,7 +1,7 @@
 #include "exec/join/probe.h"
 
 #include "exec/join/hot_rows.h"
-#include "exec/join/matcher.h"
+#include "exec/join/match_counter.h"
 #include "kernel/vector_kernels.h"
 
 typedef struct {
@@ -11,6 +11,7 @@ typedef struct {
     Schema input;
     ProbeCarry carry; /* if it has bits */
     HotRows *hot;     /* NULL if no batch is to be set aside */
+    MatchCounters *counters;
 } Probe;
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
     const JoinSpec *spec;
     const VectorKernels *kernels;
     Matcher **matchers; /* by branch */
+    MatchCounter *counter;
     PairColumns output;
     int mark_position;   /* in the output, or -1 */
     bool stops_at_first; /* a probe row needs only one partner */
@@ -43,7 +45,7 @@ typedef struct {
 } Prober;
 
 static Status probe_open(Step *step, Arena *arena, int worker_id, void **out, Error *err) {
-    (void)worker_id;
+
     const Probe *probe = (Probe *)step;
     const JoinTable *table = probe->table;
     const JoinSpec *spec = table->spec;
@@ -71,6 +73,7 @@ static Status probe_open(Step *step, Arena *arena, int worker_id, void **out, Er
         TRY(matcher_create(probe->query, arena, table, i, &probe->input, &prober->matchers[i],
                            err));
     TRY(pair_columns_create(arena, table, &probe->input, &spec->output, &prober->output, err));
+    TRY(match_counter_get(probe->counters, worker_id, &prober->counter, err));
     *out = prober;
     if (!prober->tracks_states) return OK;
     size_t merged_room = 2 * (size_t)BATCH_ROWS + 64;
@@ -139,7 +142,10 @@ static Status start_batch(Prober *prober, const Batch *batch, Error *err) {
     for (size_t i = 0, end = prober->gathers_partners ? batch->count : 0; i < end; i++)
         partners[i] = blank;
     start_branch(prober, 0);
-    return offer_if_hot(prober, err);
+    TRY(offer_if_hot(prober, err));
+    if (!prober->finished && prober->spec->branches.count)
+        match_counter_start(prober->counter, prober->matchers[0]);
+    return OK;
 }
 
 static uint32_t probe_row_at(const Pairs *pairs, uint32_t i) {
@@ -288,6 +294,7 @@ static Status search(Prober *prober, StepOutput *out, Error *err) {
         Matcher *matcher = prober->matchers[prober->branch];
         Pairs pairs;
         TRY(matcher_next(matcher, &pairs, err));
+        match_counter_add(prober->counter, prober->branch, &pairs);
         TRY(record_pairs(prober, &pairs, err));
         if (prober->pads_as_it_goes)
             give_padded(prober, &pairs, matcher_first_open_row(matcher), out);
@@ -314,6 +321,11 @@ static Status probe_run(void *state, const Batch *input, StepOutput *out, Error 
     return OK;
 }
 
+static void probe_report(void *state) {
+    Prober *prober = state;
+    match_counter_report(prober->counter, prober->matchers);
+}
+
 static Status add_step(Stream *stream, Probe described, Error *err) {
     const JoinTable *table = described.table;
     Probe *probe = arena_copy(stream->arena, &described, 1, sizeof described);
@@ -337,18 +349,26 @@ static Status add_hot_rows(Stream *stream, Probe probe, Error *err) {
     return stream_add_stream(stream, &hot, err);
 }
 
-Status stream_probe(Stream *stream, const JoinTable *table, uint64_t *probe_rows,
+static Status close_counters(void *counters, Arena *arena, Stream *out, bool *ended, Error *err) {
+    (void)out;
+    *ended = true;
+    return match_counters_close(counters, arena, err);
+}
+
+Status stream_probe(Stream *stream, const JoinTable *table, RowTally *probe_rows,
                     const ProbeCarry *carry, Error *err) {
-    static const StepOps ops = {probe_open, probe_run};
+    static const StepOps ops = {probe_open, probe_run, probe_report};
     const JoinSpec *spec = table->spec;
-    Probe probe = {.step = {&ops, spec->profile, probe_rows, &spec->profile->rows},
+    Probe probe = {.step = {&ops, spec->profile, PHASE_PROBE, probe_rows, .gives_output = true},
                    .query = stream->query,
                    .table = table,
                    .input = stream->schema};
     if (carry) probe.carry = *carry;
+    TRY(match_counters_create(stream->query, stream->arena, table, &probe.counters, err));
     if (stream->query->worker_count > 1 && spec->branches.count && !spec->nearest &&
         table->branches[0].index.longest_run >= HOT_BATCH_PAIRS / BATCH_ROWS)
         TRY(hot_rows_create(stream->query, stream->arena, &probe.input, &probe.hot, err));
     TRY(add_step(stream, probe, err));
-    return probe.hot ? add_hot_rows(stream, probe, err) : OK;
+    if (probe.hot) TRY(add_hot_rows(stream, probe, err));
+    return stream_add_supplier(stream, close_counters, probe.counters, err);
 }

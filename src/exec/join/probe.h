@@ -16,5 +16,5 @@ typedef struct {
 
 /* Afterwards the stream has the columns of the spec's output. Adds the rows probed to
  * `*probe_rows`. That and `carry`, which is copied, may be NULL. */
-MUST_CHECK Status stream_probe(Stream *stream, const JoinTable *table, uint64_t *probe_rows,
+MUST_CHECK Status stream_probe(Stream *stream, const JoinTable *table, RowTally *probe_rows,
                                const ProbeCarry *carry, Error *err);

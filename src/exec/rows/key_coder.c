@@ -34,7 +34,8 @@ Status key_coder_create(const Query *query, Arena *arena, const Schema *keys,
     UInt128 words = 1;
     for (int i = keys->count - 1; i >= 0; i--) {
         KeyPart *part = &out->parts[i];
-        part->storage = type_storage(keys->items[i].type);
+        part->type = keys->items[i].type;
+        part->storage = type_storage(part->type);
         part->null_is_value = null_is_value == NULL || null_is_value[i];
         UInt128 codes = count_codes(&keys->items[i], part);
         out->exact = out->exact && codes && codes <= all_words / words;

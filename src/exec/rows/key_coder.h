@@ -10,6 +10,7 @@
 #include "column/vector.h"
 
 typedef struct {
+    Type type;
     Storage storage;
     bool null_is_value; /* a NULL equals a NULL, rather than nothing */
     bool has_null_code; /* exact: the part's greatest code, `span`, stands for NULL */

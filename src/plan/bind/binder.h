@@ -28,6 +28,7 @@ typedef struct {
     PlanNode *open_input; /* at the bottom of every stage */
     int depth;            /* of the recursion, through views and WITH queries too */
     int query_count;
+    int select_count;
     size_t copied_bytes; /* by uses of WITH queries that are not shared */
     uint64_t clock;      /* advances with each reference to a column */
     /* For describe_expr. */
@@ -80,7 +81,8 @@ typedef LIST(Item) Items;
 struct Block {
     Environment environment;
     Block *parent;
-    Clause clause; /* the one being bound */
+    int number, earlier_tables; /* for plan_add_table */
+    Clause clause;              /* the one being bound */
     bool in_aggregate, in_window;
     uint64_t last_reference; /* Binder.clock when one of its columns was last named */
     ColumnIds outer_columns; /* those of enclosing blocks that it names */

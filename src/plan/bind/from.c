@@ -4,6 +4,7 @@
 #include "plan/bind/join.h"
 #include "plan/bind/query.h"
 #include "plan/bind/with.h"
+#include "plan/tables.h"
 #include "sql/parser.h"
 
 /* A view whose query is being bound. */
@@ -29,6 +30,26 @@ static Status name_table(Arena *arena, const AstFrom *ast, const char *name, Fro
     return LIST_PUSH(arena, item->scope.tables, table, err);
 }
 
+/* Lets hints refer to the item. */
+static Status add_plan_table(const char *name, const FromItem *item, Error *err) {
+    const Block *block = item->scope.block;
+    Plan *plan = block->environment.binder->plan;
+    int table;
+    TRY(plan_add_table(plan, name, block->number, block->earlier_tables, &table, err));
+    plan_adopt_leaves(plan, item->node, table);
+    return OK;
+}
+
+/* Plans call a column that a subquery makes, or reads from shared rows, as the outer query does. */
+static Status qualify_column(Plan *plan, const PlanNode *node, const Field *field, const Expr *expr,
+                             Error *err) {
+    if (!field->table || !expr || expr->kind != EXPR_COLUMN) return OK;
+    const char **name = &plan->columns.items[expr->column].name;
+    if (node->kind != PLAN_SHARED_SCAN && strchr(*name, '.') && !strchr(*name, '(')) return OK;
+    *name = arena_printf(plan->arena, "%s.%s", field->table, field->name);
+    return ARENA_CHECK(plan->arena, *name, err);
+}
+
 /* Adds the field to the item, under its alias if it has one. */
 static Status add_field(Arena *arena, const AstFrom *ast, const char *table, Field field,
                         FromItem *item, Error *err) {
@@ -44,6 +65,7 @@ static Status add_scan(Binder *binder, const AstFrom *ast, const char *name, Sou
     TRY(check_aliases(ast, source->column_count, err));
     TRY(plan_add_node(binder->plan, PLAN_SCAN, NULL, NULL, &out->node, err));
     out->node->scan = (ScanPlan){.source = source, .alias = name};
+    TRY(add_plan_table(name, out, err));
     for (int i = 0; i < source->column_count; i++) {
         Field field = {.name = source->columns[i].name, .scan = out->node, .scan_index = i};
         /* A function of one value names its column after itself, and so after its alias. */
@@ -61,9 +83,13 @@ static Status add_query(Binder *binder, const AstFrom *ast, BoundQuery *query, F
     TRY(check_aliases(ast, query->outputs.count, err));
     TRY(query_resolve_literals(binder, query, err));
     out->node = query->node;
+    TRY(add_plan_table(name, out, err));
     for (int i = 0; i < query->outputs.count; i++) {
         Field field = {.name = query->outputs.items[i].name, .term = &query->outputs.items[i].term};
         TRY(add_field(binder->arena, ast, name, field, out, err));
+        const Field *added = out->scope.fields.items[i];
+        TRY(qualify_column(binder->plan, out->node, added, field.term->expr, err));
+        TRY(qualify_column(binder->plan, out->node, added, field.term->written, err));
     }
     return name_table(binder->arena, ast, name, out, err);
 }

@@ -75,7 +75,12 @@ static Status bind_select_over(const FromItem *from, const AstQuery *query, cons
 static Status bind_select(Environment environment, const AstQuery *ast, BoundQuery *out,
                           Error *err) {
     FromItem from = {.scope.parent = environment.outer};
+    Binder *binder = environment.binder;
     TRY(block_create(environment, &from.scope.block, err));
+    from.scope.block->number = ++binder->select_count;
+    from.scope.block->earlier_tables = binder->plan->tables.count;
+    HintComment hints = {ast->select.hints, binder->select_count};
+    if (hints.text) TRY(LIST_PUSH(binder->arena, binder->plan->hint_comments, hints, err));
     if (ast->select.from)
         TRY(bind_from(from.scope.block, ast->select.from, environment.outer, &from, err));
     else

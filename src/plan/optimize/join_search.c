@@ -1,6 +1,7 @@
 /* join_search.c: dynamic programming over the connected sets of relations while that is cheap
  * beside the query itself; greedy merging for larger graphs, and to finish disconnected ones. */
 #include "plan/optimize/join_search.h"
+#include "plan/optimize/hints.h"
 #include <math.h>
 
 enum { ALWAYS_EXHAUSTIVE_RELATIONS = 6, MAX_EXHAUSTIVE_RELATIONS = 12 };
@@ -156,12 +157,15 @@ static double *noted_rows(const Search *search, RelationSet a, RelationSet b) {
     return &search->pair_rows[MIN(i, j) * search->graph->relations.count + MAX(i, j)];
 }
 
-/* Finds the two parts whose join gives the fewest rows. Returns false if no two can be joined. */
-static bool find_best_pair(const Search *search, bool only_neighbours, int pair[2]) {
+/* Finds, of the parts that touch `among`, the two whose join gives the fewest rows. Returns false
+ * if no two can be joined. */
+static bool find_best_pair(const Search *search, RelationSet among, bool only_neighbours,
+                           int pair[2]) {
     double fewest = INFINITY;
     for (int i = 0; i < search->part_count; i++) {
         for (int j = i + 1; j < search->part_count; j++) {
             const JoinTree *a = search->parts[i], *b = search->parts[j];
+            if (!(a->set & among) || !(b->set & among)) continue;
             if (only_neighbours && !(a->neighbours & b->set)) continue;
             if (!can_join(search->graph, a, b) && !can_join(search->graph, b, a)) continue;
             double *rows = noted_rows(search, a->set, b->set);
@@ -175,18 +179,19 @@ static bool find_best_pair(const Search *search, bool only_neighbours, int pair[
     return fewest < INFINITY;
 }
 
-static Status search_greedily(Search *search, Error *err) {
+/* Merges the parts that touch `among`, as far as they can be joined to each other. */
+static Status search_greedily(Search *search, RelationSet among, Error *err) {
     Optimizer *optimizer = search->optimizer;
     size_t count = (size_t)search->graph->relations.count;
-    JoinTree *merged;
-    TRY(ALLOC(optimizer->scratch, merged, search->part_count, err));
-    TRY(ALLOC(optimizer->scratch, search->pair_rows, count * count, err));
-    for (; search->part_count > 1; merged++) {
+    if (search->pair_rows == NULL)
+        TRY(ALLOC(optimizer->scratch, search->pair_rows, count * count, err));
+    int pair[2] = {0, 0};
+    while (find_best_pair(search, among, true, pair) ||
+           find_best_pair(search, among, false, pair)) {
         TRY(query_check_running(optimizer->query, err));
-        int pair[2] = {0, 0};
-        bool found = find_best_pair(search, true, pair) || find_best_pair(search, false, pair);
-        assert(found);
         const JoinTree *a = search->parts[pair[0]], *b = search->parts[pair[1]];
+        JoinTree *merged;
+        TRY(ALLOC(optimizer->scratch, merged, 1, err));
         *merged = unsolved(search->graph, a->set | b->set);
         offer(search, merged, a, b);
         offer(search, merged, b, a);
@@ -194,6 +199,18 @@ static Status search_greedily(Search *search, Error *err) {
         search->parts[pair[1]] = search->parts[--search->part_count];
         for (int i = 0; i < search->part_count; i++)
             *noted_rows(search, merged->set, search->parts[i]->set) = 0;
+    }
+    return OK;
+}
+
+static Status follow_order(Search *search, const Hint *hint, Error *err) {
+    const JoinGraph *graph = search->graph;
+    for (int i = 0; i < hint->groups.count; i++) {
+        RelationSet among = 0;
+        for (int j = 0; j < graph->relations.count; j++)
+            if (count_leaves_in(graph->relations.items[j].node, hint->groups.items[i]))
+                among |= relation_bit(j);
+        if (among & (among - 1)) TRY(search_greedily(search, among, err));
     }
     return OK;
 }
@@ -219,8 +236,13 @@ Status join_search(Optimizer *optimizer, const JoinGraph *graph, const JoinTree 
                             .stream = node_stream(optimizer, relation->node)};
         search.parts[i] = trees++;
     }
-    if (exhaustive_search_pays(graph)) TRY(search_exhaustively(&search, err));
-    if (search.part_count > 1) TRY(search_greedily(&search, err));
+    for (int i = 0; i < optimizer->hints.count; i++)
+        if (optimizer->hints.items[i].kind <= HINT_LEADING)
+            TRY(follow_order(&search, &optimizer->hints.items[i], err));
+    if (search.part_count == graph->relations.count && exhaustive_search_pays(graph))
+        TRY(search_exhaustively(&search, err));
+    if (search.part_count > 1) TRY(search_greedily(&search, graph->all, err));
+    assert(search.part_count == 1);
     *out = search.parts[0];
     return OK;
 }

@@ -1,5 +1,6 @@
 /* optimizer.c: the order of the rewrites. */
 #include "plan/optimize/estimate.h"
+#include "plan/optimize/hints.h"
 #include "plan/optimize/passes.h"
 
 /* A join's build side comes first, as it runs first. */
@@ -58,9 +59,11 @@ static Status rewrite_by_cost(Optimizer *optimizer, Error *err) {
 
 static Status optimize(Optimizer *optimizer, Error *err) {
     Plan *plan = optimizer->plan;
+    TRY(read_hints(optimizer, err));
     TRY(rewrite_logic(optimizer, err));
     TRY(rewrite_by_cost(optimizer, err));
     TRY(rewrite_trees(optimizer, split_join_conditions, err));
+    TRY(apply_hints(optimizer, err));
     TRY(plan_prune(plan, err));
 
     publish_estimates(optimizer);

@@ -9,6 +9,7 @@
 #include "plan/tree.h"
 
 typedef struct ColumnEstimate ColumnEstimate;
+typedef struct Hint Hint;
 
 /* A filter on one input of a join that was derived from an OR in the join's condition. */
 typedef struct {
@@ -22,6 +23,7 @@ typedef struct {
     Arena *scratch;                 /* ends with the optimization */
     LIST(ColumnEstimate) estimates; /* by ColumnId; see estimate.h */
     LIST(Implication) implications;
+    LIST(Hint) hints;  /* those that could be read, by kind; see hints.h */
     ColumnIds visible; /* room that visible_set uses again and again */
     bool changed;      /* set by the passes that are repeated until they find nothing more */
 } Optimizer;
