@@ -1,12 +1,16 @@
-"""Seeded Arrow tables for the Parquet tests, and a strict way to compare them."""
+"""Seeded Arrow tables for the Parquet tests, and ways to pass them through tenon."""
 
 import decimal
+import pathlib
 import random
 import struct
 from collections.abc import Callable
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
+
+from harness import EXIT_FAILED, Tenon
 
 WORDS = ["", "a", "twelve bytes", "thirteen byte", "naïve café", "日本語のテキスト", "x" * 200]
 Draw = Callable[[random.Random], Any]
@@ -55,6 +59,21 @@ EXACT_TYPES: dict[str, tuple[pa.DataType, Draw]] = {
     "nanos": (pa.timestamp("ns"), integers(-(10**18), 10**18)),
 }
 
+# Those that do only while a query computes nothing from them, and others that few readers know.
+NARROW_TYPES: dict[str, tuple[pa.DataType, Draw]] = {
+    "i8": (pa.int8(), integers(-128, 127)),
+    "u8": (pa.uint8(), integers(0, 255)),
+    "u16": (pa.uint16(), integers(0, 2**16 - 1)),
+    "u32": (pa.uint32(), integers(0, 2**32 - 1)),
+    "u64": (pa.uint64(), integers(0, 2**64 - 1)),
+    "half": (pa.float16(), floats("e")),
+    "clock_ms": (pa.time32("ms"), integers(0, 86_400 * 10**3 - 1)),
+    "clock_ns": (pa.time64("ns"), integers(0, 86_400 * 10**9 - 1)),
+    "code": (pa.binary(3), lambda r: r.randbytes(3)),
+    "digest": (pa.binary(80), lambda r: r.randbytes(80)),
+    "uuid": (pa.uuid(), lambda r: r.randbytes(16)),
+}
+
 NULL_PATTERNS: dict[str, Callable[[random.Random, int], bool]] = {
     "none": lambda r, row: False,
     "scattered": lambda r, row: r.random() < 0.3,
@@ -80,3 +99,24 @@ def assert_same(got: pa.Table, expected: pa.Table) -> None:
     for name in expected.column_names:
         assert got[name].type == expected[name].type, name
         assert got[name].equals(expected[name]), name
+
+
+def write(tenon: Tenon, table: pa.Table, **options: Any) -> pathlib.Path:
+    pq.write_table(table, tenon.folder / "in.parquet", **options)
+    return tenon.folder / "in.parquet"
+
+
+def read(tenon: Tenon, where: str = "true", *options: str) -> pa.Table:
+    tenon(f"COPY (SELECT * FROM 'in.parquet' WHERE {where}) TO 'out.parquet'", *options)
+    return pq.ParquetFile(tenon.folder / "out.parquet").read()
+
+
+def count(tenon: Tenon, where: str) -> int:
+    return int(tenon(f"SELECT count(*) FROM 'in.parquet' WHERE {where}").rows[0][0])
+
+
+def failure(tenon: Tenon, sql: str = "SELECT * FROM 'in.parquet'") -> str:
+    result = tenon(sql, check=False)
+    assert result.returncode == EXIT_FAILED
+    assert "in.parquet" in result.stderr
+    return result.stderr

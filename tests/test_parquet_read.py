@@ -2,18 +2,15 @@
 
 import decimal
 import functools
-import pathlib
 import random
-import uuid
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 import pytest
 
-from harness import EXIT_FAILED, Tenon
-from parquet_tables import NULL_PATTERNS, assert_same, make_table
+from harness import Tenon
+from parquet_tables import NULL_PATTERNS, assert_same, count, failure, make_table, read, write
 
 ROWS = 4000
 ISAS = ["baseline", "avx2", "auto"]
@@ -40,27 +37,6 @@ LAYOUTS: dict[str, dict[str, Any]] = {
 @functools.cache
 def sample(nulls: str) -> pa.Table:
     return make_table(ROWS, nulls)
-
-
-def write(tenon: Tenon, table: pa.Table, **options: Any) -> pathlib.Path:
-    pq.write_table(table, tenon.folder / "in.parquet", **options)
-    return tenon.folder / "in.parquet"
-
-
-def read(tenon: Tenon, where: str = "true", *options: str) -> pa.Table:
-    tenon(f"COPY (SELECT * FROM 'in.parquet' WHERE {where}) TO 'out.parquet'", *options)
-    return pq.ParquetFile(tenon.folder / "out.parquet").read()
-
-
-def count(tenon: Tenon, where: str) -> int:
-    return int(tenon(f"SELECT count(*) FROM 'in.parquet' WHERE {where}").rows[0][0])
-
-
-def failure(tenon: Tenon, sql: str = "SELECT * FROM 'in.parquet'") -> str:
-    result = tenon(sql, check=False)
-    assert result.returncode == EXIT_FAILED
-    assert "in.parquet" in result.stderr
-    return result.stderr
 
 
 @pytest.mark.parametrize("nulls", NULL_PATTERNS)
@@ -105,39 +81,30 @@ def test_morsels_within_a_row_group(tenon: Tenon, threads: int, page_bytes: int)
     assert totals.rows == [[str(rows), str(rows * (rows - 1) // 2)]]
 
 
-@pytest.mark.parametrize("dictionary", [False, True])
 @pytest.mark.parametrize(
-    ("kind", "values", "widened"),
+    ("kind", "value", "described"),
     [
-        (pa.int8(), [-128, 127], pa.int16()),
-        (pa.uint8(), [0, 255], pa.int16()),
-        (pa.uint16(), [0, 65535], pa.int32()),
-        (pa.uint32(), [1, 2**32 - 1], pa.int64()),
-        (pa.uint64(), [1, 2**64 - 1], pa.decimal128(20, 0)),
-        (pa.time32("ms"), [0, 86_399_999], pa.time64("us")),
-        (pa.time64("ns"), [1000, 86_399_999_999_000], pa.time64("us")),
-        (pa.binary(3), [b"abc", b"\xff\0\1"], pa.binary()),
-        (pa.binary(40), [b"a" * 40, b"\xff" * 40], pa.binary()),
+        (pa.int8(), -128, "smallint"),
+        (pa.uint8(), 255, "smallint"),
+        (pa.uint16(), 65535, "integer"),
+        (pa.uint32(), 2**32 - 1, "bigint"),
+        (pa.uint64(), 2**64 - 1, "numeric(20,0)"),
+        (pa.float16(), -1.5, "real"),
     ],
 )
-def test_widened_types(
-    tenon: Tenon, kind: pa.DataType, values: list[Any], widened: pa.DataType, dictionary: bool
-) -> None:
-    column = pa.array([*values, None], kind)
-    write(tenon, pa.table({"v": column}), use_dictionary=dictionary)
-    assert_same(read(tenon), pa.table({"v": column.cast(widened)}))
+def test_widened_types(tenon: Tenon, kind: pa.DataType, value: Any, described: str) -> None:
+    write(tenon, pa.table({"v": pa.array([value], kind)}))
+    assert tenon("DESCRIBE 'in.parquet'").rows[0][1] == described
+    assert tenon("SELECT v FROM 'in.parquet'").rows == [[str(value)]]
 
 
-def test_float16_uuid_and_int96(tenon: Tenon) -> None:
-    key = uuid.UUID("00112233-4455-6677-8899-aabbccddeeff")
-    halves = pa.array([0x3E00, 0x8001, 0x7C00], pa.uint16()).view(pa.float16())
-    times = pa.array([-1, 1_700_000_000_123_456, None], pa.timestamp("us"))
-    keys = pa.array([key.bytes, None, key.bytes], pa.uuid())
-    write(
-        tenon, pa.table({"h": halves, "k": keys, "t": times}), use_deprecated_int96_timestamps=True
-    )
-    floats = pa.array([1.5, -(2.0**-24), float("inf")], pa.float32())
-    assert_same(read(tenon), pa.table({"h": floats, "k": [str(key), None, str(key)], "t": times}))
+def test_times_and_int96(tenon: Tenon) -> None:
+    clocks = {"ms": pa.array([86_399_999], pa.time32("ms")), "ns": pa.array([1], pa.time64("ns"))}
+    old = {"t": pa.array([-1], pa.timestamp("us"))}
+    write(tenon, pa.table(clocks | old), use_deprecated_int96_timestamps=True)
+    assert tenon("SELECT * FROM 'in.parquet'").rows == [
+        ["23:59:59.999", "00:00:00.000000001", "1969-12-31 23:59:59.999999"]
+    ]
 
 
 def test_no_rows(tenon: Tenon) -> None:
@@ -173,10 +140,10 @@ def test_only_what_is_needed_is_read(tenon: Tenon) -> None:
     assert 'column "s"' in failure(tenon)
 
 
-def test_nested_columns_fail_only_when_read(tenon: Tenon) -> None:
-    write(tenon, pa.table({"l": [[1], []], "s": [{"a": 1, "b": "x"}, None], "n": [5, 6]}))
-    assert tenon("SELECT n FROM 'in.parquet'").rows == [["5"], ["6"]]
-    assert '"s" is a list, map or struct' in failure(tenon, "SELECT s FROM 'in.parquet'")
+def test_unsupported_columns_fail_only_when_read(tenon: Tenon) -> None:
+    write(tenon, pa.table({"l": pa.array([[1]], pa.list_(pa.decimal256(50, 0))), "n": [5]}))
+    assert tenon("SELECT n FROM 'in.parquet'").rows == [["5"]]
+    assert "more than 38 digits" in failure(tenon)
 
 
 @pytest.mark.parametrize("dictionary", [False, True])

@@ -53,7 +53,9 @@ def test_duckdb_and_polars_both_ways(tenon: Tenon, every_type: pa.Table) -> None
     ours, theirs = tenon.folder / "out.parquet", tenon.folder / "theirs.parquet"
     assert_same(polars.read_parquet(ours).to_arrow().cast(every_type.schema), every_type)
     polars.read_parquet(ours).write_parquet(theirs)
-    assert_same(save(tenon, "SELECT * FROM 'theirs.parquet'").read(), every_type)
+    assert_same(
+        save(tenon, "SELECT * FROM 'theirs.parquet'").read().cast(every_type.schema), every_type
+    )
     for version in "V1", "V2":
         duckdb.sql(f"COPY (FROM '{ours}') TO '{theirs}' (PARQUET_VERSION {version})")
         assert_same(

@@ -25,6 +25,7 @@ typedef struct {
     int uses;      /* by the output and the filters that are on */
     int uses_left; /* in this window */
     bool loaded;
+    bool tested;           /* a filter reads it, so its bounds matter */
     VectorSpace spaces[2]; /* made on first use, and used in turn */
     int next_space;
 } ColumnState;
@@ -41,6 +42,7 @@ struct Scanner {
     ColumnState *columns;
     Vector *vectors;
     Bounds *bounds;
+    int64_t judged_rows; /* how many of the next rows their bounds have failed to rule out */
 
     uint32_t *alive, *spare; /* the window's rows that have passed so far */
     uint32_t *passed;        /* positions among them */
@@ -115,6 +117,15 @@ static void judge_filter(Filter *filter) {
     filter->resting_periods = filter->last_rest;
 }
 
+static Status mark_tested(Scanner *scanner, const Exprs *exprs, Error *err) {
+    ColumnIds ids = {0};
+    for (int i = 0; i < exprs->count; i++)
+        TRY(expr_collect_columns(scanner->arena, exprs->items[i], &ids, err));
+    for (int i = 0; i < ids.count; i++)
+        scanner->columns[schema_find(&scanner->spec->schema, ids.items[i])].tested = true;
+    return OK;
+}
+
 Status scanner_create(Query *query, Arena *arena, const ScanSpec *spec, Scan *scan, Scanner **out,
                       Error *err) {
     Scanner *scanner;
@@ -125,10 +136,12 @@ Status scanner_create(Query *query, Arena *arena, const ScanSpec *spec, Scan *sc
     TRY(ALLOC(arena, scanner->vectors, column_count, err));
     TRY(ALLOC(arena, scanner->bounds, column_count, err));
     TRY(ALLOC(arena, scanner->morsels_skipped_by, spec->join_filters.count, err));
+    TRY(mark_tested(scanner, &spec->filters, err));
     for (int i = 0; i < spec->filters.count; i++)
         TRY(add_filter(scanner, &spec->filters.items[i], 1, NULL, err));
     for (int i = 0; i < spec->join_filters.count; i++) {
         const PlacedFilter *placed = &spec->join_filters.items[i];
+        TRY(mark_tested(scanner, &placed->keys, err));
         if (!join_filter_tests_rows(placed->filter)) continue;
         TRY(add_filter(scanner, placed->keys.items, placed->keys.count, placed, err));
     }
@@ -142,28 +155,55 @@ Status scanner_create(Query *query, Arena *arena, const ScanSpec *spec, Scan *sc
     return scan->ops->open_reader(scan, arena, &scanner->reader, err);
 }
 
-static bool morsel_may_match(Scanner *scanner, size_t morsel) {
+static bool has_filters(const ScanSpec *spec) {
+    return spec->filters.count || spec->join_filters.count;
+}
+
+/* A join filter that rules the rows out is counted in `refusals`, unless that is NULL. */
+static bool bounds_may_match(const Scanner *scanner, uint64_t *refusals) {
     const ScanSpec *spec = scanner->spec;
-    Scan *scan = scanner->scan;
-    if (!scan->ops->morsel_bounds || spec->filters.count + spec->join_filters.count == 0)
-        return true;
-    for (int i = 0; i < spec->schema.count; i++) {
-        scanner->bounds[i] = (Bounds){0};
-        scan->ops->morsel_bounds(scan, morsel, i, &scanner->bounds[i]);
-    }
     for (int i = 0; i < spec->filters.count; i++)
         if (!expr_may_hold(spec->filters.items[i], &spec->schema, scanner->bounds)) return false;
     for (int i = 0; i < spec->join_filters.count; i++) {
         if (join_filter_may_pass(&spec->join_filters.items[i], &spec->schema, scanner->bounds))
             continue;
-        scanner->morsels_skipped_by[i]++;
+        if (refusals) refusals[i]++;
         return false;
     }
     return true;
 }
 
+static bool morsel_may_match(Scanner *scanner, size_t morsel) {
+    Scan *scan = scanner->scan;
+    if (!scan->ops->morsel_bounds || !has_filters(scanner->spec)) return true;
+    for (int i = 0; i < scanner->spec->schema.count; i++) {
+        scanner->bounds[i] = (Bounds){0};
+        if (scanner->columns[i].tested)
+            scan->ops->morsel_bounds(scan, morsel, i, &scanner->bounds[i]);
+    }
+    return bounds_may_match(scanner, scanner->morsels_skipped_by);
+}
+
+/* Passes over the next stretches of the morsel, as long as their own bounds rule them out. */
+static Status skip_ruled_out(Scanner *scanner, Error *err) {
+    Reader *reader = scanner->reader;
+    for (;;) {
+        int64_t rows = INT64_MAX;
+        for (int i = 0; i < scanner->spec->schema.count; i++) {
+            if (!scanner->columns[i].tested) continue;
+            int64_t own_rows;
+            TRY(reader->ops->bounds_ahead(reader, i, &scanner->bounds[i], &own_rows, err));
+            rows = MIN(rows, own_rows);
+        }
+        scanner->judged_rows = rows;
+        if (rows == 0 || rows == INT64_MAX || bounds_may_match(scanner, NULL)) return OK;
+        TRY(reader->ops->skip(reader, rows, err));
+    }
+}
+
 Status scanner_seek(Scanner *scanner, size_t morsel, Error *err) {
     scanner->in_morsel = morsel_may_match(scanner, morsel);
+    scanner->judged_rows = scanner->reader->ops->skip && has_filters(scanner->spec) ? 0 : INT64_MAX;
     scanner->morsels++;
     scanner->morsels_skipped += !scanner->in_morsel;
     return scanner->in_morsel ? scanner->reader->ops->seek(scanner->reader, morsel, err) : OK;
@@ -251,7 +291,9 @@ Status scanner_next(Scanner *scanner, Batch *out, Error *err) {
     scanner->count = 0;
     while (scanner->in_morsel && scanner->count == 0) {
         TRY(query_check_running(scanner->query, err));
+        if (scanner->judged_rows <= 0) TRY(skip_ruled_out(scanner, err));
         TRY(scanner->reader->ops->advance(scanner->reader, &scanner->count, err));
+        scanner->judged_rows -= scanner->count;
         scanner->in_morsel = scanner->count > 0;
         if (scanner->in_morsel) TRY(read_window(scanner, err));
     }

@@ -1,8 +1,9 @@
 /* scan.h: reads any source through filters.
  *
- * A morsel whose bounds rule out a filter is skipped. In the others each filter's columns are read
- * for the rows still alive, the most rewarding filter first, and the remaining columns only for the
- * survivors. A join filter that removes little switches itself off, and tries again later. */
+ * A morsel, or a stretch of one, whose bounds rule out a filter is skipped. Elsewhere each filter's
+ * columns are read for the rows still alive, the most rewarding filter first, and the remaining
+ * columns only for the survivors. A join filter that removes little switches itself off, and tries
+ * again later. */
 #pragma once
 #include "exec/join/join_filter.h"
 #include "exec/profile.h"

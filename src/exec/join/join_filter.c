@@ -2,6 +2,9 @@
 
 #include "kernel/vector_kernels.h"
 
+/* With more keys than this, some would pass a value set by chance. */
+enum { MAX_LISTED_KEYS = 64 };
+
 FilterShape join_filter_shape(const JoinFilter *filter, bool detailed) {
     enum { SMALL_BLOCK_COUNT = 1 << 13 };
     const JoinIndex *index = filter->index;
@@ -56,6 +59,21 @@ static const Bounds *key_bounds(const Expr *key, const Schema *schema, const Bou
     return key->kind == EXPR_COLUMN ? &bounds[schema_find(schema, key->column)] : NULL;
 }
 
+/* Whether an integer part of some key lies within the bounds, and may be in their value set. */
+static bool some_key_may_pass(const JoinFilter *filter, const KeyPart *part, const Bounds *bounds) {
+    uint64_t words[MAX_LISTED_KEYS];
+    uint32_t count = join_index_list_words(filter->index, words, MAX_LISTED_KEYS);
+    for (uint32_t i = 0; i < count; i++) {
+        Int128 code = part->span ? words[i] / part->factor % ((Int128)part->span + 1) : 0;
+        Int128 held = part->min + code;
+        if (held < value_to_integer(&bounds->min) || held > value_to_integer(&bounds->max))
+            continue;
+        Value key = value_from_integer(bounds->min.type, held);
+        if (!bounds->values || bounds->values->may_contain(bounds->values, &key)) return true;
+    }
+    return count == 0;
+}
+
 static bool part_may_pass(const JoinFilter *filter, int index, const Bounds *bounds) {
     const KeyPart *part = &filter->coder->parts[index];
     if (part->null_is_value && !bounds->never_null) return true;
@@ -66,6 +84,9 @@ static bool part_may_pass(const JoinFilter *filter, int index, const Bounds *bou
     Int128 low = value_to_integer(&bounds->min) - part->min;
     Int128 high = value_to_integer(&bounds->max) - part->min;
     if (high < 0 || low > (Int128)part->span) return false;
+    /* A bitmap is quicker to judge by rank. */
+    if ((bounds->values || !filter->index->dense) && !some_key_may_pass(filter, part, bounds))
+        return false;
     if (index > 0 || part->span == 0) return true;
     /* The first part is the most significant, so its values are a stretch of the words. */
     Int128 first = MAX(low, 0) * part->factor,

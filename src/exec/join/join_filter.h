@@ -1,7 +1,8 @@
 /* join_filter.h: a sealed table's keys, as a test that the probe side's scans can apply.
  *
- * It never rejects a row that has a partner. Morsels are judged by the keys' range, and rows by the
- * exact bitmap of a dense index or the Bloom filter of a hashed one. */
+ * It never rejects a row that has a partner. Morsels are judged by the keys' range, or by each key
+ * if they are few integers, and rows by the exact bitmap of a dense index or the Bloom filter of a
+ * hashed one. */
 #pragma once
 #include "column/vector.h"
 #include "exec/join/join_index.h"

@@ -1,6 +1,7 @@
 #include "exec/join/join_index.h"
 
 #include "exec/join/index_build.h"
+#include "kernel/unaligned.h"
 #include "kernel/vector_kernels.h"
 
 static Status run_partitions(void *argument, int worker_id, size_t task, Error *err) {
@@ -155,6 +156,33 @@ void join_index_search(const JoinIndex *index, const uint64_t *words, const uint
         locate_ranked(index, words, count, search);
     else
         locate_hashed(index, count, search);
+}
+
+static uint32_t list_dense_words(const RankBitmap *bitmap, uint64_t *out) {
+    uint32_t count = 0;
+    for (uint64_t cell = 0; cell <= bitmap->size / 32; cell++)
+        for (uint32_t bits = bitmap->cells[cell].bits; bits; bits &= bits - 1)
+            out[count++] = bitmap->base + 32 * cell + (uint64_t)__builtin_ctz(bits);
+    return count;
+}
+
+static uint32_t list_hashed_words(const BucketTable *table, uint64_t *out) {
+    uint32_t count = 0;
+    if (table->has_zero) out[count++] = 0;
+    for (size_t bucket = 0; bucket < table->bucket_count; bucket++) {
+        for (size_t slot = 0; slot < CACHE_LINE_BYTES / table->slot_bytes; slot++) {
+            uint64_t word =
+                load_word(table->buckets + bucket * CACHE_LINE_BYTES + slot * table->slot_bytes);
+            if (word) out[count++] = word;
+        }
+    }
+    return count;
+}
+
+uint32_t join_index_list_words(const JoinIndex *index, uint64_t *out, uint32_t room) {
+    if (index->key_count == 0 || index->key_count > room) return 0;
+    if (index->dense) return list_dense_words(&index->bitmap, out);
+    return index->table.buckets ? list_hashed_words(&index->table, out) : 0;
 }
 
 const char *join_index_method(const JoinIndex *index) {

@@ -58,6 +58,10 @@ MUST_CHECK Status index_search_create(Arena *arena, IndexSearch *out, Error *err
 void join_index_search(const JoinIndex *index, const uint64_t *words, const uint8_t *absent,
                        uint32_t count, IndexSearch *search);
 
+/* Lists the words of a dense or hashed index in `out`, if it has from 1 to `room`. Returns how many
+ * it listed. */
+uint32_t join_index_list_words(const JoinIndex *index, uint64_t *out, uint32_t room);
+
 /* The form's name, for plans. */
 const char *join_index_method(const JoinIndex *index);
 size_t join_index_size(const JoinIndex *index);

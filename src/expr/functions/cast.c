@@ -227,7 +227,7 @@ static const struct {
     {FLOATS, ONLY(TYPE_NUMERIC), {"cast", .row = float_to_numeric}},
     {ONLY(TYPE_UNKNOWN), ONLY(TYPE_TEXT), {"cast", .row = keep_text, .risk = RISK_NONE}},
     {TEXTS, PLAIN, {"cast", .row = parse}},
-    {ONLY(TYPE_UNKNOWN), ONLY(TYPE_NESTED), {"cast", .row = give_null, .gives_nulls = true}},
+    {ONLY(TYPE_UNKNOWN), ONLY(TYPE_NESTED), {"cast", .row = parse}},
     {ONLY(TYPE_BYTES) | ONLY(TYPE_NESTED), ONLY(TYPE_TEXT), {"cast", .row = spell_bytes}},
     {PLAIN, ONLY(TYPE_TEXT), {"cast", .row = spell, .risk = RISK_NONE}},
     {ONLY(TYPE_BOOLEAN), INTEGERS, {"cast", .row = boolean_to_integer, .risk = RISK_NONE}},

@@ -3,6 +3,8 @@
  * Enumerations have the numbers of the format's parquet.thrift. Parsed text and statistics point
  * into the bytes that were parsed. */
 #pragma once
+#include "column/origin.h"
+#include "column/type.h"
 #include "format/parquet/thrift.h"
 
 #define PARQUET_MAGIC "PAR1"
@@ -52,6 +54,8 @@ typedef enum { PAGE_DATA, PAGE_INDEX, PAGE_DICTIONARY, PAGE_DATA_V2 } PageType;
 typedef enum {
     LOGICAL_NONE = 0,
     LOGICAL_STRING = 1,
+    LOGICAL_MAP = 2,
+    LOGICAL_LIST = 3,
     LOGICAL_ENUM = 4,
     LOGICAL_DECIMAL = 5,
     LOGICAL_DATE = 6,
@@ -59,7 +63,9 @@ typedef enum {
     LOGICAL_TIMESTAMP = 8,
     LOGICAL_INTERVAL = 9, /* reserved: files say it only in the older annotation */
     LOGICAL_INTEGER = 10,
+    LOGICAL_NULL = 11,
     LOGICAL_JSON = 12,
+    LOGICAL_BSON = 13,
     LOGICAL_UUID = 14,
     LOGICAL_FLOAT16 = 15,
 } LogicalKind;
@@ -76,25 +82,47 @@ typedef struct {
     bool is_signed;
 } LogicalType;
 
-/* A column at the top of the schema. */
-typedef struct {
+/* A node of the schema: a group, or a leaf, which has a chunk in each row group. */
+typedef struct Field Field;
+struct Field {
     Bytes name;
-    bool nested; /* a group or a repeated value; then nothing below applies */
-    bool optional;
+    bool optional, repeated, is_group;
+    LogicalType logical;
+    Field *children;
+    int child_count;
+
+    /* Only for a leaf. */
     PhysicalType physical;
     int32_t fixed_bytes;
-    LogicalType logical;
     bool unknown_order; /* its statistics are ordered in a way that we do not know */
-    size_t leaf;        /* its chunk's position in a row group */
-} Field;
+    Type type;          /* these two only for writing */
+    Origin origin;
+
+    /* From footer_link_fields. */
+    const Field *parent;  /* NULL at the top */
+    int leaf, leaf_count; /* the first of its leaves, and their number */
+    int definition_level; /* how many fields down to this one are optional or repeated */
+    int repetition_level; /* how many are repeated */
+};
+
+typedef struct {
+    int64_t offset;
+    int32_t bytes; /* 0 if there is no such part */
+} Extent;
 
 /* Counts may be NOT_STATED. Bounds are plain values, strings without their length. */
 typedef struct {
     Bytes min, max;
     bool signed_order; /* from the older fields, which compare any type as signed */
     bool truncated;    /* only for writing */
+    bool only_nulls;   /* only in a page index */
     int64_t null_count, distinct_count, nan_count;
 } ChunkStatistics;
+
+static inline ChunkStatistics statistics_unstated(void) {
+    return (ChunkStatistics){
+        .null_count = NOT_STATED, .distinct_count = NOT_STATED, .nan_count = NOT_STATED};
+}
 
 typedef struct {
     Codec codec;
@@ -105,6 +133,8 @@ typedef struct {
     int64_t stored_bytes, plain_bytes;      /* with and without compression, headers included */
     int64_t text_bytes;                     /* of all strings, or NOT_STATED */
     ChunkStatistics statistics;
+    Extent column_index, offset_index;
+    int64_t bloom_offset; /* 0 when not stated */
 } Chunk;
 
 typedef struct {
@@ -115,6 +145,8 @@ typedef struct {
 typedef struct {
     Field *fields;
     int field_count;
+    Field **leaves;
+    int leaf_count;
     LIST(RowGroup) groups; /* none is empty */
     int64_t row_count;
     Bytes created_by;
@@ -124,7 +156,7 @@ typedef struct {
     PageType type;
     int32_t stored_bytes, plain_bytes; /* of the body, with and without compression */
     int32_t value_count;               /* NULLs included */
-    PageEncoding encoding, level_encoding;
+    PageEncoding encoding, level_encoding, repetition_encoding;
     /* A version 2 page starts with these two, and never compresses them. */
     int32_t repetition_bytes, level_bytes;
     bool uncompressed;
@@ -148,10 +180,13 @@ LogicalType logical_from_converted(int32_t converted);
 /* The reverse, or NOT_STATED. */
 int32_t logical_to_converted(LogicalType logical);
 
+/* Works out the leaves, and each field's place, from the tree of fields. */
+MUST_CHECK Status footer_link_fields(Arena *arena, Footer *footer, Error *err);
+
 MUST_CHECK Status footer_parse(Arena *arena, Bytes bytes, Footer *out, Error *err);
 /* Returns the header's length, or 0 if `bytes` do not begin with a whole one. */
 size_t page_header_parse(Bytes bytes, PageHeader *out);
 
-/* Both append. The footer's fields must be flat, and the page of version 1. */
+/* Both append. The page must be of version 1. */
 MUST_CHECK Status footer_write(const Footer *footer, Buffer *out, Error *err);
 MUST_CHECK Status page_header_write(const PageHeader *header, Buffer *out, Error *err);

@@ -3,9 +3,14 @@
 
 /* The fewest bytes in which a footer can describe these. They bound what a count may allocate. */
 enum { MIN_ELEMENT_BYTES = 3, MIN_CHUNK_BYTES = 3 };
+/* Well above what a column may use, so that one too deep does not spoil the others. */
+enum { MAX_SCHEMA_DEPTH = 512 };
 
 static const LogicalType CONVERTED_TYPES[] = {
     [0] = {.kind = LOGICAL_STRING},
+    [1] = {.kind = LOGICAL_MAP},
+    [2] = {.kind = LOGICAL_MAP}, /* meant for the entries, but some writers put it on the map */
+    [3] = {.kind = LOGICAL_LIST},
     [4] = {.kind = LOGICAL_ENUM},
     [5] = {.kind = LOGICAL_DECIMAL},
     [6] = {.kind = LOGICAL_DATE},
@@ -22,6 +27,7 @@ static const LogicalType CONVERTED_TYPES[] = {
     [17] = {.kind = LOGICAL_INTEGER, .bits = 32, .is_signed = true},
     [18] = {.kind = LOGICAL_INTEGER, .bits = 64, .is_signed = true},
     [19] = {.kind = LOGICAL_JSON},
+    [20] = {.kind = LOGICAL_BSON},
     [21] = {.kind = LOGICAL_INTERVAL},
 };
 
@@ -41,14 +47,6 @@ int32_t logical_to_converted(LogicalType logical) {
     return NOT_STATED;
 }
 
-/* Which member a union holds, for unions whose members carry nothing. */
-static int parse_choice(ThriftReader *in) {
-    int choice = 0;
-    for (ThriftField field = {0}; thrift_next_field(in, &field); thrift_skip(in, field))
-        choice = field.id;
-    return choice;
-}
-
 static void parse_logical_detail(ThriftReader *in, LogicalType *out) {
     bool decimal = out->kind == LOGICAL_DECIMAL, integer = out->kind == LOGICAL_INTEGER;
     bool clock = out->kind == LOGICAL_TIME || out->kind == LOGICAL_TIMESTAMP;
@@ -64,7 +62,7 @@ static void parse_logical_detail(ThriftReader *in, LogicalType *out) {
         else if (clock && field.id == 1)
             out->utc = thrift_bool(in, field);
         else if (clock && field.id == 2 && thrift_struct(in, field))
-            out->unit = parse_choice(in);
+            out->unit = thrift_choice(in);
         else
             thrift_skip(in, field);
     }
@@ -77,23 +75,16 @@ static void parse_logical_type(ThriftReader *in, LogicalType *out) {
     }
 }
 
-typedef struct {
-    Field field;
-    bool has_type;
-    int32_t child_count;
-} SchemaElement;
-
-static SchemaElement parse_element(ThriftReader *in) {
-    SchemaElement element = {0};
-    Field *out = &element.field;
+static void parse_element(ThriftReader *in, Field *out) {
+    bool has_type = false;
     int32_t repetition = REPETITION_REQUIRED, converted = NOT_STATED, scale = 0, precision = 0;
     for (ThriftField field = {0}; thrift_next_field(in, &field);) {
         switch (field.id) {
-        case 1: out->physical = thrift_i32(in, field), element.has_type = true; break;
+        case 1: out->physical = thrift_i32(in, field), has_type = true; break;
         case 2: out->fixed_bytes = thrift_i32(in, field); break;
         case 3: repetition = thrift_i32(in, field); break;
         case 4: out->name = thrift_binary(in, field); break;
-        case 5: element.child_count = thrift_i32(in, field); break;
+        case 5: out->child_count = thrift_i32(in, field); break;
         case 6: converted = thrift_i32(in, field); break;
         case 7: scale = thrift_i32(in, field); break;
         case 8: precision = thrift_i32(in, field); break;
@@ -109,32 +100,41 @@ static SchemaElement parse_element(ThriftReader *in) {
         out->logical.precision = precision;
     }
     out->optional = repetition == REPETITION_OPTIONAL;
-    out->nested = element.child_count || !element.has_type || repetition == REPETITION_REPEATED;
-    if (!out->name.data || element.child_count < 0) in->broken = true;
-    return element;
+    out->repeated = repetition == REPETITION_REPEATED;
+    out->is_group = out->child_count || !has_type;
+    if (!out->name.data || out->child_count < 0) in->broken = true;
 }
 
-/* The schema is a tree, listed depth first. */
+/* The schema is a tree, listed depth first. `*unclaimed` counts the elements that no group has yet
+ * announced as its children. */
+static Status parse_children(Arena *arena, ThriftReader *in, Field *group, int depth,
+                             size_t *unclaimed, Error *err) {
+    size_t count = (size_t)group->child_count;
+    if (in->broken || count > *unclaimed) return FAIL_DAMAGED(err, "its schema is cut short");
+    if (count == 0) return OK;
+    if (depth == MAX_SCHEMA_DEPTH)
+        return FAIL(err, STATE_LIMIT, "its schema is more than %d levels deep", MAX_SCHEMA_DEPTH);
+    *unclaimed -= count;
+    TRY(ALLOC(arena, group->children, count, err));
+    for (size_t i = 0; i < count; i++) {
+        parse_element(in, &group->children[i]);
+        TRY(parse_children(arena, in, &group->children[i], depth + 1, unclaimed, err));
+    }
+    return OK;
+}
+
 static Status parse_schema(Arena *arena, ThriftReader *in, size_t element_count, Footer *out,
-                           size_t *leaf_count, Error *err) {
+                           Error *err) {
     if (element_count == 0 || element_count > (size_t)(in->end - in->at) / MIN_ELEMENT_BYTES)
         return FAIL_DAMAGED(err, "its schema is cut short");
-    size_t field_count = (size_t)parse_element(in).child_count, left = element_count - 1;
-    if (field_count > left) return FAIL_DAMAGED(err, "its schema is cut short");
-    TRY(ALLOC(arena, out->fields, field_count, err));
-    out->field_count = (int)field_count;
-    *leaf_count = 0;
-    for (size_t i = 0; i < field_count; i++) {
-        for (size_t unread = 1, depth = 0; unread; unread--, left--, depth++) {
-            if (unread > left) return FAIL_DAMAGED(err, "its schema is cut short");
-            SchemaElement element = parse_element(in);
-            element.field.leaf = *leaf_count;
-            if (depth == 0) out->fields[i] = element.field;
-            *leaf_count += element.has_type && element.child_count == 0;
-            unread += (size_t)MAX(element.child_count, 0);
-        }
-    }
-    return left ? FAIL_DAMAGED(err, "its schema is not one tree") : OK;
+    Field root = {0};
+    size_t unclaimed = element_count - 1;
+    parse_element(in, &root);
+    TRY(parse_children(arena, in, &root, 0, &unclaimed, err));
+    if (unclaimed) return FAIL_DAMAGED(err, "its schema is not one tree");
+    out->fields = root.children;
+    out->field_count = root.child_count;
+    return footer_link_fields(arena, out, err);
 }
 
 static void parse_statistics(ThriftReader *in, ChunkStatistics *out) {
@@ -179,6 +179,7 @@ static void parse_chunk_metadata(ThriftReader *in, Chunk *out) {
         case 12:
             if (thrift_struct(in, field)) parse_statistics(in, &out->statistics);
             break;
+        case 14: out->bloom_offset = thrift_i64(in, field); break;
         case 16:
             if (thrift_struct(in, field)) parse_size_statistics(in, out);
             break;
@@ -189,16 +190,18 @@ static void parse_chunk_metadata(ThriftReader *in, Chunk *out) {
 
 static void parse_chunk(ThriftReader *in, Chunk *out) {
     out->text_bytes = NOT_STATED;
-    out->statistics = (ChunkStatistics){
-        .null_count = NOT_STATED, .distinct_count = NOT_STATED, .nan_count = NOT_STATED};
+    out->statistics = statistics_unstated();
     for (ThriftField field = {0}; thrift_next_field(in, &field);) {
-        if (field.id == 1) {
-            out->unreachable |= thrift_binary(in, field).length > 0;
-        } else if (field.id == 3 && thrift_struct(in, field)) {
-            parse_chunk_metadata(in, out);
-        } else {
-            out->unreachable |= field.id == 8;
-            thrift_skip(in, field);
+        switch (field.id) {
+        case 1: out->unreachable |= thrift_binary(in, field).length > 0; break;
+        case 3:
+            if (thrift_struct(in, field)) parse_chunk_metadata(in, out);
+            break;
+        case 4: out->offset_index.offset = thrift_i64(in, field); break;
+        case 5: out->offset_index.bytes = thrift_i32(in, field); break;
+        case 6: out->column_index.offset = thrift_i64(in, field); break;
+        case 7: out->column_index.bytes = thrift_i32(in, field); break;
+        default: out->unreachable |= field.id == 8, thrift_skip(in, field);
         }
     }
 }
@@ -212,8 +215,8 @@ static Status parse_chunks(Arena *arena, ThriftReader *in, size_t count, size_t 
     return OK;
 }
 
-static Status parse_group(Arena *arena, ThriftReader *in, size_t leaf_count, Footer *out,
-                          Error *err) {
+static Status parse_group(Arena *arena, ThriftReader *in, Footer *out, Error *err) {
+    size_t leaf_count = (size_t)out->leaf_count;
     RowGroup group = {.row_count = NOT_STATED};
     for (ThriftField field = {0}; thrift_next_field(in, &field);) {
         if (field.id == 1)
@@ -226,36 +229,35 @@ static Status parse_group(Arena *arena, ThriftReader *in, size_t leaf_count, Foo
     if (!group.chunks || group.row_count < 0 ||
         __builtin_add_overflow(out->row_count, group.row_count, &out->row_count))
         return FAIL_DAMAGED(err, "the footer's description of a row group cannot be read");
-    for (int i = 0; i < out->field_count; i++) {
-        if (out->fields[i].nested) continue;
-        const Chunk *chunk = &group.chunks[out->fields[i].leaf];
-        if (chunk->value_count != group.row_count && !chunk->unreachable)
+    for (int i = 0; i < out->leaf_count; i++) {
+        int64_t count = group.chunks[i].value_count;
+        bool fits =
+            out->leaves[i]->repetition_level ? count >= group.row_count : count == group.row_count;
+        if (!fits && !group.chunks[i].unreachable)
             return FAIL_DAMAGED(err, "a row group and one of its columns differ in length");
     }
     return group.row_count ? LIST_PUSH(arena, out->groups, group, err) : OK;
 }
 
 static void parse_column_orders(ThriftReader *in, size_t count, Footer *out) {
-    int field = 0;
     for (size_t leaf = 0; leaf < count; leaf++) {
-        int order = parse_choice(in);
-        for (; field < out->field_count && out->fields[field].leaf <= leaf; field++)
-            out->fields[field].unknown_order = order != ORDER_BY_TYPE && order != ORDER_IEEE_TOTAL;
+        int order = thrift_choice(in);
+        if (leaf < (size_t)out->leaf_count)
+            out->leaves[leaf]->unknown_order = order != ORDER_BY_TYPE && order != ORDER_IEEE_TOTAL;
     }
 }
 
 Status footer_parse(Arena *arena, Bytes bytes, Footer *out, Error *err) {
     ThriftReader reader = {bytes.data, bytes.data + bytes.length, false}, *in = &reader;
     *out = (Footer){0};
-    size_t leaf_count = 0;
     bool has_groups = false;
     for (ThriftField field = {0}; thrift_next_field(in, &field);) {
-        if (field.id == 2 && !out->fields) {
-            TRY(parse_schema(arena, in, thrift_struct_list(in, field), out, &leaf_count, err));
-        } else if (field.id == 4 && out->fields) {
+        if (field.id == 2 && !out->leaves) {
+            TRY(parse_schema(arena, in, thrift_struct_list(in, field), out, err));
+        } else if (field.id == 4 && out->leaves) {
             has_groups = true;
             for (size_t left = thrift_struct_list(in, field); left; left--)
-                TRY(parse_group(arena, in, leaf_count, out, err));
+                TRY(parse_group(arena, in, out, err));
         } else if (field.id == 6) {
             out->created_by = thrift_binary(in, field);
         } else if (field.id == 7) {
@@ -277,6 +279,8 @@ static void parse_page_detail(ThriftReader *in, int kind, PageHeader *out) {
             out->encoding = thrift_i32(in, field);
         else if (version_1 && field.id == 3)
             out->level_encoding = thrift_i32(in, field);
+        else if (version_1 && field.id == 4)
+            out->repetition_encoding = thrift_i32(in, field);
         else if (version_2 && field.id == 5)
             out->level_bytes = thrift_i32(in, field);
         else if (version_2 && field.id == 6)
@@ -290,8 +294,10 @@ static void parse_page_detail(ThriftReader *in, int kind, PageHeader *out) {
 
 size_t page_header_parse(Bytes bytes, PageHeader *out) {
     ThriftReader reader = {bytes.data, bytes.data + bytes.length, false}, *in = &reader;
-    *out = (PageHeader){
-        .stored_bytes = NOT_STATED, .plain_bytes = NOT_STATED, .level_encoding = ENCODING_RLE};
+    *out = (PageHeader){.stored_bytes = NOT_STATED,
+                        .plain_bytes = NOT_STATED,
+                        .level_encoding = ENCODING_RLE,
+                        .repetition_encoding = ENCODING_RLE};
     for (ThriftField field = {0}; thrift_next_field(in, &field);) {
         switch (field.id) {
         case 1: out->type = thrift_i32(in, field); break;

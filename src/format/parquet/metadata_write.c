@@ -24,10 +24,14 @@ static void put_field(ThriftWriter *out, const Field *field) {
     LogicalType logical = field->logical;
     int32_t converted = logical_to_converted(logical);
     thrift_begin_struct(out, THRIFT_ITEM);
-    thrift_put_i32(out, 1, (int32_t)field->physical);
+    if (!field->is_group) thrift_put_i32(out, 1, (int32_t)field->physical);
     if (field->physical == PHYSICAL_FIXED) thrift_put_i32(out, 2, field->fixed_bytes);
-    thrift_put_i32(out, 3, field->optional ? REPETITION_OPTIONAL : REPETITION_REQUIRED);
+    thrift_put_i32(out, 3,
+                   field->repeated   ? REPETITION_REPEATED
+                   : field->optional ? REPETITION_OPTIONAL
+                                     : REPETITION_REQUIRED);
     thrift_put_binary(out, 4, field->name.data, field->name.length);
+    if (field->is_group) thrift_put_i32(out, 5, field->child_count);
     if (converted != NOT_STATED) thrift_put_i32(out, 6, converted);
     if (logical.kind == LOGICAL_DECIMAL) {
         thrift_put_i32(out, 7, logical.scale);
@@ -36,10 +40,18 @@ static void put_field(ThriftWriter *out, const Field *field) {
     if (logical.kind != LOGICAL_NONE && logical.kind != LOGICAL_INTERVAL)
         put_logical_type(out, 10, logical);
     thrift_end_struct(out);
+    for (int i = 0; i < field->child_count; i++) put_field(out, &field->children[i]);
+}
+
+static size_t count_fields(const Field *fields, int count) {
+    size_t total = (size_t)count;
+    for (int i = 0; i < count; i++)
+        total += count_fields(fields[i].children, fields[i].child_count);
+    return total;
 }
 
 static void put_schema(ThriftWriter *out, int id, const Footer *footer) {
-    thrift_put_list(out, id, THRIFT_STRUCT, (size_t)footer->field_count + 1);
+    thrift_put_list(out, id, THRIFT_STRUCT, count_fields(footer->fields, footer->field_count) + 1);
     thrift_begin_struct(out, THRIFT_ITEM);
     thrift_put_binary(out, 4, "schema", strlen("schema"));
     thrift_put_i32(out, 5, footer->field_count);
@@ -62,6 +74,21 @@ static void put_statistics(ThriftWriter *out, int id, const ChunkStatistics *sta
     thrift_end_struct(out);
 }
 
+/* The names from the top down to `field`, which has `below` more under it. */
+static void put_path(ThriftWriter *out, int id, const Field *field, size_t below) {
+    if (field->parent)
+        put_path(out, id, field->parent, below + 1);
+    else
+        thrift_put_list(out, id, THRIFT_BINARY, below + 1);
+    thrift_put_binary(out, THRIFT_ITEM, field->name.data, field->name.length);
+}
+
+static void put_extent(ThriftWriter *out, int id, Extent extent) {
+    if (extent.bytes == 0) return;
+    thrift_put_i64(out, id, extent.offset);
+    thrift_put_i32(out, id + 1, extent.bytes);
+}
+
 static void put_chunk(ThriftWriter *out, const Field *field, const Chunk *chunk) {
     thrift_begin_struct(out, THRIFT_ITEM);
     thrift_put_i64(out, 2, 0);
@@ -71,8 +98,7 @@ static void put_chunk(ThriftWriter *out, const Field *field, const Chunk *chunk)
     if (chunk->dictionary_offset) thrift_put_i32(out, THRIFT_ITEM, ENCODING_PLAIN);
     thrift_put_i32(out, THRIFT_ITEM, ENCODING_RLE);
     thrift_put_i32(out, THRIFT_ITEM, (int32_t)chunk->encoding);
-    thrift_put_list(out, 3, THRIFT_BINARY, 1);
-    thrift_put_binary(out, THRIFT_ITEM, field->name.data, field->name.length);
+    put_path(out, 3, field, 0);
     thrift_put_i32(out, 4, (int32_t)chunk->codec);
     thrift_put_i64(out, 5, chunk->value_count);
     thrift_put_i64(out, 6, chunk->plain_bytes);
@@ -86,15 +112,17 @@ static void put_chunk(ThriftWriter *out, const Field *field, const Chunk *chunk)
         thrift_end_struct(out);
     }
     thrift_end_struct(out);
+    put_extent(out, 4, chunk->offset_index);
+    put_extent(out, 6, chunk->column_index);
     thrift_end_struct(out);
 }
 
 static void put_group(ThriftWriter *out, const Footer *footer, const RowGroup *group) {
     int64_t plain_bytes = 0, stored_bytes = 0;
     thrift_begin_struct(out, THRIFT_ITEM);
-    thrift_put_list(out, 1, THRIFT_STRUCT, (size_t)footer->field_count);
-    for (int i = 0; i < footer->field_count; i++) {
-        put_chunk(out, &footer->fields[i], &group->chunks[i]);
+    thrift_put_list(out, 1, THRIFT_STRUCT, (size_t)footer->leaf_count);
+    for (int i = 0; i < footer->leaf_count; i++) {
+        put_chunk(out, footer->leaves[i], &group->chunks[i]);
         plain_bytes += group->chunks[i].plain_bytes;
         stored_bytes += group->chunks[i].stored_bytes;
     }
@@ -113,8 +141,8 @@ Status footer_write(const Footer *footer, Buffer *buffer, Error *err) {
     thrift_put_list(out, 4, THRIFT_STRUCT, (size_t)footer->groups.count);
     for (int i = 0; i < footer->groups.count; i++) put_group(out, footer, &footer->groups.items[i]);
     thrift_put_binary(out, 6, footer->created_by.data, footer->created_by.length);
-    thrift_put_list(out, 7, THRIFT_STRUCT, (size_t)footer->field_count);
-    for (int i = 0; i < footer->field_count; i++) {
+    thrift_put_list(out, 7, THRIFT_STRUCT, (size_t)footer->leaf_count);
+    for (int i = 0; i < footer->leaf_count; i++) {
         thrift_begin_struct(out, THRIFT_ITEM);
         thrift_put_empty_struct(out, ORDER_BY_TYPE);
         thrift_end_struct(out);

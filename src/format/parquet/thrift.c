@@ -115,11 +115,25 @@ bool thrift_struct(ThriftReader *in, ThriftField field) {
     return expect(in, field.type == THRIFT_STRUCT);
 }
 
-size_t thrift_struct_list(ThriftReader *in, ThriftField field) {
+int thrift_choice(ThriftReader *in) {
+    int choice = 0;
+    for (ThriftField field = {0}; thrift_next_field(in, &field); thrift_skip(in, field))
+        choice = field.id;
+    return choice;
+}
+
+size_t thrift_list(ThriftReader *in, ThriftField field, ThriftField *item) {
     expect(in, field.type == THRIFT_LIST);
-    ThriftType item_type;
-    size_t count = read_list_header(in, &item_type);
-    return expect(in, count == 0 || item_type == THRIFT_STRUCT) ? count : 0;
+    item->id = THRIFT_ITEM;
+    return read_list_header(in, &item->type);
+}
+
+bool thrift_bool_item(ThriftReader *in) { return read_byte(in) == THRIFT_TRUE; }
+
+size_t thrift_struct_list(ThriftReader *in, ThriftField field) {
+    ThriftField item;
+    size_t count = thrift_list(in, field, &item);
+    return expect(in, count == 0 || item.type == THRIFT_STRUCT) ? count : 0;
 }
 
 static void put_bytes(ThriftWriter *writer, const void *bytes, size_t length) {

@@ -49,6 +49,12 @@ int64_t thrift_i64(ThriftReader *in, ThriftField field);
 Bytes thrift_binary(ThriftReader *in, ThriftField field);
 /* Whether the field is a struct, whose fields come next. */
 bool thrift_struct(ThriftReader *in, ThriftField field);
+/* Reads a struct that is a union of empty members, and tells which it holds. */
+int thrift_choice(ThriftReader *in);
+/* The number of items that come next, each to be read as `*item`; never more than the bytes left.
+ */
+size_t thrift_list(ThriftReader *in, ThriftField field, ThriftField *item);
+bool thrift_bool_item(ThriftReader *in);
 /* The number of structs that come next; never more than there are bytes left. */
 size_t thrift_struct_list(ThriftReader *in, ThriftField field);
 

@@ -1,11 +1,10 @@
 #include "format/parquet/read/column_form.h"
 
 #include "column/calendar.h"
-#include "kernel/unaligned.h"
+#include "column/uuid.h"
+#include "kernel/float16.h"
 
-#include <math.h>
-
-enum { UUID_BYTES = 16, UUID_TEXT_BYTES = 36, JULIAN_DAY_1970 = 2440588 };
+enum { JULIAN_DAY_1970 = 2440588 };
 
 static ColumnForm form_as(TypeId id, Conversion conversion) {
     return (ColumnForm){.type = type_of(id), .conversion = conversion};
@@ -52,11 +51,8 @@ static ColumnForm int64_form(LogicalType logical) {
     bool time = logical.kind == LOGICAL_TIME;
     if (logical.unit < (time ? LOGICAL_MICROS : LOGICAL_MILLIS) || logical.unit > LOGICAL_NANOS)
         return refused("a time in an unknown unit");
-    if (time)
-        return form_as(TYPE_TIME,
-                       logical.unit == LOGICAL_NANOS ? CONVERT_TIME_NANOS : CONVERT_COPY);
-    ColumnForm form = form_as(TYPE_TIMESTAMP, CONVERT_COPY);
-    form.type.zoned = logical.utc;
+    ColumnForm form = form_as(time ? TYPE_TIME : TYPE_TIMESTAMP, CONVERT_COPY);
+    form.type.zoned = !time && logical.utc;
     form.type.unit = logical.unit == LOGICAL_MILLIS  ? UNIT_MILLIS
                      : logical.unit == LOGICAL_NANOS ? UNIT_NANOS
                                                      : UNIT_MICROS;
@@ -69,7 +65,7 @@ static TypeId string_type(LogicalKind kind) {
 }
 
 static ColumnForm fixed_form(LogicalKind kind, int32_t bytes) {
-    if (kind == LOGICAL_UUID && bytes == UUID_BYTES) return form_as(TYPE_TEXT, CONVERT_UUID);
+    if (kind == LOGICAL_UUID && bytes == UUID_BYTES) return form_as(TYPE_UUID, CONVERT_UUID);
     if (kind == LOGICAL_FLOAT16 && bytes == 2) return form_as(TYPE_REAL, CONVERT_FLOAT16);
     if (kind == LOGICAL_INTERVAL && bytes == INTERVAL_BYTES)
         return form_as(TYPE_INTERVAL, CONVERT_INTERVAL);
@@ -94,26 +90,39 @@ static ColumnForm choose_form(const Field *field) {
     return refused("of an unknown physical type");
 }
 
+static OriginKind origin_of(const Field *field, const ColumnForm *form) {
+    LogicalType logical = field->logical;
+    switch (form->conversion) {
+    case CONVERT_UNSIGNED_32: return ORIGIN_UINT32;
+    case CONVERT_UNSIGNED_64: return ORIGIN_UINT64;
+    case CONVERT_FLOAT16: return ORIGIN_FLOAT16;
+    case CONVERT_TIME_MILLIS: return ORIGIN_TIME_MILLIS;
+    case CONVERT_FIXED_BYTES: return form->type.id == TYPE_BYTES ? ORIGIN_FIXED_BYTES : ORIGIN_NONE;
+    default: break;
+    }
+    if (field->physical == PHYSICAL_BYTE_ARRAY)
+        return logical.kind == LOGICAL_JSON   ? ORIGIN_JSON
+               : logical.kind == LOGICAL_ENUM ? ORIGIN_ENUM
+               : logical.kind == LOGICAL_BSON ? ORIGIN_BSON
+                                              : ORIGIN_NONE;
+    if (field->physical != PHYSICAL_INT32) return ORIGIN_NONE;
+    if (logical.kind == LOGICAL_NULL) return ORIGIN_NULL;
+    if (logical.bits == 8) return logical.is_signed ? ORIGIN_INT8 : ORIGIN_UINT8;
+    return logical.bits == 16 && !logical.is_signed ? ORIGIN_UINT16 : ORIGIN_NONE;
+}
+
 ColumnForm column_form_of(const Field *field) {
     static const size_t STORED_WIDTHS[] = {1, 4, 8, 12, 4, 8, sizeof(Text)};
-    if (field->nested)
-        return (ColumnForm){.type = type_of(TYPE_NESTED), .refusal = "a list, map or struct"};
     ColumnForm form = choose_form(field);
     if (form.refusal) return form;
     form.physical = field->physical;
     form.stored_width = field->physical == PHYSICAL_FIXED ? (size_t)field->fixed_bytes
                                                           : STORED_WIDTHS[field->physical];
+    form.origin.kind = origin_of(field, &form);
+    if (form.origin.kind == ORIGIN_FIXED_BYTES)
+        form.origin.fixed_bytes = (uint32_t)field->fixed_bytes;
     form.width = type_width(form.type);
     return form;
-}
-
-static double float16_to_double(uint32_t half) {
-    int exponent = half >> 10 & 31;
-    uint32_t fraction = half & 1023;
-    double size = exponent == 31  ? (fraction ? NAN : INFINITY)
-                  : exponent == 0 ? ldexp(fraction, -24)
-                                  : ldexp(fraction + 1024, exponent - 25);
-    return half & 0x8000 ? -size : size;
 }
 
 /* Nanoseconds of the day, then a Julian day. Spark's far dates rely on the sum wrapping round. */
@@ -138,20 +147,12 @@ static ALWAYS_INLINE bool decimal_from_bytes(const uint8_t *at, size_t length, s
     return true;
 }
 
-static void uuid_spell(const uint8_t *at, char *out) {
-    for (int i = 0; i < UUID_BYTES; i++) {
-        if (i == 4 || i == 6 || i == 8 || i == 10) *out++ = '-';
-        *out++ = "0123456789abcdef"[at[i] >> 4];
-        *out++ = "0123456789abcdef"[at[i] & 15];
-    }
-}
-
 typedef struct {
     const uint8_t *stored;
     size_t stored_width;
     const uint32_t *rows;
     uint32_t count;
-    char *out, *spellings;
+    char *out;
 } ConvertJob;
 
 static ALWAYS_INLINE bool convert_value(const ConvertJob *job, Conversion conversion, size_t width,
@@ -171,7 +172,6 @@ static ALWAYS_INLINE bool convert_value(const ConvertJob *job, Conversion conver
     }
     case CONVERT_FLOAT16: *(double *)out = float16_to_double(load_u32(at)); break;
     case CONVERT_TIME_MILLIS: *(int64_t *)out = (int32_t)load_u32(at) * INT64_C(1000); break;
-    case CONVERT_TIME_NANOS: *(int64_t *)out = (int64_t)load_word(at) / 1000; break;
     case CONVERT_INT96: *(uint64_t *)out = int96_to_micros(at); break;
     case CONVERT_INTERVAL:
         *(Interval *)out = (Interval){.months = (int32_t)load_u32(at),
@@ -186,10 +186,7 @@ static ALWAYS_INLINE bool convert_value(const ConvertJob *job, Conversion conver
     case CONVERT_FIXED_BYTES:
         *(Text *)out = text_view_padded((const char *)at, (uint32_t)job->stored_width);
         break;
-    case CONVERT_UUID:
-        uuid_spell(at, job->spellings + i * UUID_TEXT_BYTES);
-        *(Text *)out = text_view(job->spellings + i * UUID_TEXT_BYTES, UUID_TEXT_BYTES);
-        break;
+    case CONVERT_UUID: *(Int128 *)out = uuid_from_bytes(at); break;
     }
     return true;
 }
@@ -224,18 +221,15 @@ static bool convert(ConvertJob job, Conversion conversion, size_t width) {
     case CONVERT_FIXED_DECIMAL:
         return width == 8 ? convert_loop(job, CONVERT_FIXED_DECIMAL, 8)
                           : convert_loop(job, CONVERT_FIXED_DECIMAL, 16);
+    case CONVERT_UUID: return convert_loop(job, CONVERT_UUID, 16);
     default: return convert_loop(job, conversion, width);
     }
 }
 
-Status column_form_convert(const ColumnForm *form, Arena *arena, const void *stored,
-                           const uint32_t *rows, uint32_t count, void *out, Error *err) {
+Status column_form_convert(const ColumnForm *form, const void *stored, const uint32_t *rows,
+                           uint32_t count, void *out, Error *err) {
     if (count == 0) return OK;
-    ConvertJob job = {stored, form->stored_width, rows, count, out, NULL};
-    if (form->conversion == CONVERT_UUID) {
-        job.spellings = arena_bytes(arena, (size_t)count * UUID_TEXT_BYTES);
-        TRY(ARENA_CHECK(arena, job.spellings, err));
-    }
+    ConvertJob job = {stored, form->stored_width, rows, count, out};
     if (convert(job, form->conversion, form->width)) return OK;
     return FAIL_DAMAGED(err, "a value does not fit its type, %s", type_name(form->type).text);
 }

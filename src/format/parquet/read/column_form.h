@@ -14,7 +14,6 @@ typedef enum {
     CONVERT_FLOAT,
     CONVERT_FLOAT16,
     CONVERT_TIME_MILLIS,
-    CONVERT_TIME_NANOS,
     CONVERT_INT96,
     CONVERT_INTERVAL,
     CONVERT_FIXED_DECIMAL,
@@ -25,16 +24,17 @@ typedef enum {
 
 typedef struct {
     Type type;
+    Origin origin;
     const char *refusal; /* why the column cannot be read, as in "it is ..."; else NULL */
     PhysicalType physical;
     Conversion conversion;
     size_t stored_width, width; /* bytes per value before and after the conversion */
 } ColumnForm;
 
+/* `field` is a leaf. */
 ColumnForm column_form_of(const Field *field);
 
 /* Converts the `count` listed `rows` of `stored`, or its first `count` if `rows` is NULL. `stored`
- * need not be aligned, and must be readable 16 bytes past its end. Text points into `stored`, or,
- * for a UUID, into `arena`. */
-MUST_CHECK Status column_form_convert(const ColumnForm *form, Arena *arena, const void *stored,
+ * need not be aligned, and must be readable 16 bytes past its end. Text points into `stored`. */
+MUST_CHECK Status column_form_convert(const ColumnForm *form, const void *stored,
                                       const uint32_t *rows, uint32_t count, void *out, Error *err);

@@ -1,5 +1,6 @@
 #include "format/parquet/read/column_reader.h"
 
+#include "format/parquet/read/page_map.h"
 #include "kernel/unaligned.h"
 
 /* Codes are picked one by one, not unpacked in bulk, when fewer than one in this many is wanted. */
@@ -9,15 +10,13 @@ typedef struct {
     Page page;
     bool present, loaded;
     Buffer *body, *converted;
-    Arena *text; /* what the conversion spells out; made on first use */
     const void *entries;
     Dictionary view; /* its values are set only for strings */
 } ChunkDictionary;
 
 struct ColumnReader {
-    Arena *arena;
     const ParquetFile *file;
-    int field;
+    const Field *field;
     const ColumnForm *form;
     bool holds_text;
     const ColumnWorkspace *workspace;
@@ -26,6 +25,7 @@ struct ColumnReader {
 
     int group; /* -1 at first */
     PageStream stream;
+    PageMap map;
     ChunkDictionary dictionary;
     Page page;
     PageSpan span;
@@ -35,7 +35,7 @@ struct ColumnReader {
     bool loaded, has_nulls, uses_dictionary;
     Buffer *body;
     int64_t decoded_row; /* the first that the decoders have not passed */
-    Runs levels, codes;
+    Runs levels, repetitions, codes;
     ValueDecoder values;
 };
 
@@ -43,7 +43,6 @@ Status column_workspace_create(Arena *arena, Isa isa, ColumnWorkspace *out, Erro
     out->utf8 = utf8_kernels(isa);
     TRY(page_loader_create(arena, isa, &out->loader, err));
     TRY(decode_scratch_create(arena, isa, &out->scratch, err));
-    TRY(arena_create_child(arena, &out->window_text, err));
     TRY(ALLOC_BATCH(arena, out->nulls, err));
     TRY(ALLOC_BATCH(arena, out->codes, err));
     TRY(ALLOC_BATCH(arena, out->positions, err));
@@ -51,14 +50,14 @@ Status column_workspace_create(Arena *arena, Isa isa, ColumnWorkspace *out, Erro
     return ARENA_CHECK(arena, out->dense, err);
 }
 
-Status column_reader_create(Arena *arena, const ParquetFile *file, int field,
+Status column_reader_create(Arena *arena, const ParquetFile *file, int leaf,
                             const ColumnWorkspace *workspace, ColumnReader **out, Error *err) {
     ColumnReader *reader;
     TRY(ALLOC(arena, reader, 1, err));
-    const ColumnForm *form = &file->forms[field];
-    *reader = (ColumnReader){.arena = arena,
-                             .file = file,
-                             .field = field,
+    const ColumnForm *form = &file->forms[leaf];
+    *reader = (ColumnReader){.file = file,
+                             .field = file->footer.leaves[leaf],
+                             .map = {.file = file, .leaf = leaf, .parent = arena, .group = -1},
                              .form = form,
                              .holds_text = type_storage(form->type) == STORAGE_TEXT,
                              .workspace = workspace,
@@ -88,8 +87,7 @@ static Status next_page(ColumnReader *reader, Error *err) {
     if (page.header.type != PAGE_DATA && page.header.type != PAGE_DATA_V2) return OK;
 
     int64_t first_row = reader->span.end_row;
-    if (page.header.value_count >
-        reader->file->footer.groups.items[reader->group].row_count - first_row)
+    if (page.header.value_count > reader->stream.chunk->value_count - first_row)
         return FAIL_DAMAGED(err, "the pages hold more rows than the footer says");
     reader->uses_dictionary = encoding_uses_dictionary(page.header.encoding);
     if (reader->uses_dictionary && !reader->dictionary.present)
@@ -102,9 +100,35 @@ static Status next_page(ColumnReader *reader, Error *err) {
     return OK;
 }
 
+/* Goes straight to the page of `row`, by the offset index. The dictionary's header has been seen.
+ */
+static Status jump_to(ColumnReader *reader, int64_t row, Error *err) {
+    const PageLocation *page;
+    int64_t end_row;
+    TRY(page_map_locate(&reader->map, reader->group, row, &page, &end_row, err));
+    if (page->first_row <= reader->span.end_row) return OK;
+    reader->span.end_row = page->first_row;
+    TRY(page_stream_jump(&reader->stream, page->offset, err));
+    TRY(next_page(reader, err));
+    return reader->span.end_row == end_row
+               ? OK
+               : FAIL_DAMAGED(err, "a page differs from the page index");
+}
+
+static Status walk_to(ColumnReader *reader, int64_t row, Error *err) {
+    bool indexed = reader->stream.chunk->offset_index.bytes && !reader->field->repetition_level;
+    while (row >= reader->span.end_row) {
+        TRY(next_page(reader, err));
+        int64_t page_rows = reader->span.end_row - reader->span.first_row;
+        if (indexed && page_rows && row - reader->span.end_row >= page_rows)
+            TRY(jump_to(reader, row, err));
+    }
+    return OK;
+}
+
 Status column_reader_move(ColumnReader *reader, int group, int64_t row, PageSpan *out, Error *err) {
     if (group != reader->group || row < reader->span.first_row) {
-        const Chunk *chunk = parquet_file_chunk(reader->file, group, reader->field);
+        const Chunk *chunk = parquet_file_chunk(reader->file, group, reader->field->leaf);
         if (chunk->unreachable)
             return FAIL(err, STATE_NOT_SUPPORTED, "it is encrypted, or kept in another file");
         page_stream_start(&reader->stream, chunk);
@@ -112,17 +136,22 @@ Status column_reader_move(ColumnReader *reader, int group, int64_t row, PageSpan
         reader->span = (PageSpan){0};
         reader->group = group;
     }
-    while (row >= reader->span.end_row) TRY(next_page(reader, err));
+    if (row >= reader->span.end_row) TRY(walk_to(reader, row, err));
     if (row < reader->decoded_row) reader->loaded = false;
     reader->row = row;
     *out = reader->span;
     return OK;
 }
 
+Status column_reader_bounds(ColumnReader *reader, int group, int64_t row, Bounds *out,
+                            int64_t *end_row, Error *err) {
+    return page_map_bounds(&reader->map, group, row, out, end_row, err);
+}
+
 /* `range` covers the strings, so one pass over it clears them all when they are ASCII. */
 static Status check_strings(const ColumnReader *reader, Bytes range, const Text *strings,
                             uint32_t count, Error *err) {
-    bool text = reader->form->type.id == TYPE_TEXT && reader->form->conversion != CONVERT_UUID;
+    bool text = reader->form->type.id == TYPE_TEXT;
     if (range.length <= TEXT_MAX_BYTES &&
         (!text || reader->kernels->is_ascii(range.data, range.length)))
         return OK;
@@ -139,9 +168,9 @@ static Status check_strings(const ColumnReader *reader, Bytes range, const Text 
 
 /* Passes `span` values of `decoder`, and gives the listed ones in the column's type: where they
  * lie if they will do as they are, else in `room`. */
-static Status read_values(const ColumnReader *reader, ValueDecoder *decoder, Arena *text,
-                          uint32_t span, const uint32_t *rows, uint32_t count, void *room,
-                          const void **out, Error *err) {
+static Status read_values(const ColumnReader *reader, ValueDecoder *decoder, uint32_t span,
+                          const uint32_t *rows, uint32_t count, void *room, const void **out,
+                          Error *err) {
     const ColumnForm *form = reader->form;
     bool verbatim = !rows && form->conversion == CONVERT_COPY;
     StoredValues stored;
@@ -149,7 +178,7 @@ static Status read_values(const ColumnReader *reader, ValueDecoder *decoder, Are
                            &stored, err));
     *out = stored.data;
     if (!verbatim || ((uintptr_t)stored.data & (form->width - 1))) {
-        TRY(column_form_convert(form, text, stored.data, rows, count, room, err));
+        TRY(column_form_convert(form, stored.data, rows, count, room, err));
         *out = room;
     }
     return reader->holds_text ? check_strings(reader, stored.text, *out, count, err) : OK;
@@ -157,10 +186,6 @@ static Status read_values(const ColumnReader *reader, ValueDecoder *decoder, Are
 
 static Status convert_dictionary(ColumnReader *reader, Bytes bytes, uint32_t count, Error *err) {
     ChunkDictionary *dictionary = &reader->dictionary;
-    if (dictionary->text)
-        arena_reset(dictionary->text);
-    else
-        TRY(arena_create_child(reader->arena, &dictionary->text, err));
     size_t width = reader->form->width;
     TRY(buffer_reserve(dictionary->converted, count * width, err));
     ValueDecoder decoder = {.form = reader->form, .scratch = &reader->workspace->scratch};
@@ -169,7 +194,7 @@ static Status convert_dictionary(ColumnReader *reader, Bytes bytes, uint32_t cou
         step = MIN(count - first, BATCH_ROWS);
         char *room = dictionary->converted->data + first * width;
         const void *values;
-        TRY(read_values(reader, &decoder, dictionary->text, step, NULL, step, room, &values, err));
+        TRY(read_values(reader, &decoder, step, NULL, step, room, &values, err));
         if (values != room) memcpy(room, values, step * width);
     }
     dictionary->entries = dictionary->converted->data;
@@ -201,21 +226,34 @@ static Status load_dictionary(ColumnReader *reader, Error *err) {
 }
 
 static Status check_levels(bool sound, Error *err) {
-    return LIKELY(sound) ? OK : FAIL_DAMAGED(err, "a page's NULL flags cannot be decoded");
+    return LIKELY(sound) ? OK : FAIL_DAMAGED(err, "a page's levels cannot be decoded");
+}
+
+/* A version 1 page has `levels` at the start of its values, after their length. */
+static Status start_runs(const ColumnReader *reader, int max_level, PageEncoding encoding,
+                         Bytes levels, Bytes *values, Runs *out, Error *err) {
+    if (reader->page.header.type == PAGE_DATA) {
+        if (encoding != ENCODING_RLE)
+            return FAIL(err, STATE_NOT_SUPPORTED, "encoding %d is not supported for levels",
+                        (int)encoding);
+        size_t bytes = 4 + (size_t)load_u32(values->data);
+        TRY(check_levels(bytes <= values->length, err));
+        levels = (Bytes){values->data + 4, bytes - 4};
+        *values = (Bytes){values->data + bytes, values->length - bytes};
+    }
+    *out = runs_start(levels.data, levels.data + levels.length,
+                      (uint32_t)bit_width((uint64_t)max_level));
+    return OK;
 }
 
 static Status start_levels(ColumnReader *reader, PageBody *body, Error *err) {
     const PageHeader *header = &reader->page.header;
-    if (header->type == PAGE_DATA) {
-        if (header->level_encoding != ENCODING_RLE)
-            return FAIL(err, STATE_NOT_SUPPORTED, "encoding %d is not supported for NULL flags",
-                        (int)header->level_encoding);
-        size_t bytes = 4 + (size_t)load_u32(body->values.data);
-        TRY(check_levels(bytes <= body->values.length, err));
-        body->levels = (Bytes){body->values.data + 4, bytes - 4};
-        body->values = (Bytes){body->values.data + bytes, body->values.length - bytes};
-    }
-    reader->levels = runs_start(body->levels.data, body->levels.data + body->levels.length, 1);
+    const Field *field = reader->field;
+    if (field->repetition_level)
+        TRY(start_runs(reader, field->repetition_level, header->repetition_encoding,
+                       body->repetitions, &body->values, &reader->repetitions, err));
+    TRY(start_runs(reader, field->definition_level, header->level_encoding, body->levels,
+                   &body->values, &reader->levels, err));
     Runs first = reader->levels;
     TRY(check_levels(reader->kernels->skip_runs(&first, 1), err));
     reader->has_nulls =
@@ -233,7 +271,7 @@ static Status load_page(ColumnReader *reader, Error *err) {
     TRY(page_stream_load(&reader->stream, &reader->workspace->loader, &reader->page, reader->body,
                          &body, err));
     reader->has_nulls = false;
-    if (reader->file->footer.fields[reader->field].optional) TRY(start_levels(reader, &body, err));
+    if (reader->field->definition_level) TRY(start_levels(reader, &body, err));
     const uint8_t *bytes = body.values.data, *end = bytes + body.values.length;
     if (reader->uses_dictionary) {
         reader->codes =
@@ -290,8 +328,7 @@ static Status read_dense(ColumnReader *reader, uint32_t span, const uint32_t *ro
                          void *room, Vector *out, Error *err) {
     *out = (Vector){.data = room};
     if (!reader->uses_dictionary)
-        return read_values(reader, &reader->values, reader->workspace->window_text, span, rows,
-                           count, room, &out->data, err);
+        return read_values(reader, &reader->values, span, rows, count, room, &out->data, err);
     const ChunkDictionary *dictionary = &reader->dictionary;
     uint32_t *codes = reader->holds_text ? room : reader->workspace->codes;
     TRY(check_codes(read_codes(reader, span, rows, count, codes), err));
@@ -359,4 +396,28 @@ Status column_reader_read(ColumnReader *reader, uint32_t span, const uint32_t *r
     reader->decoded_row = reader->row + span;
     if (reader->has_nulls) return read_nullable(reader, span, rows, count, out, err);
     return read_dense(reader, span, rows, count, reader->space.data, out, err);
+}
+
+static Status read_levels(const ColumnReader *reader, Runs *runs, int max_level, uint32_t count,
+                          uint32_t *out, Error *err) {
+    if (max_level) return check_levels(reader->kernels->read_runs(runs, count, out), err);
+    memset(out, 0, count * sizeof *out);
+    return OK;
+}
+
+Status column_reader_read_levels(ColumnReader *reader, uint32_t count, uint32_t *definitions,
+                                 uint32_t *repetitions, Error *err) {
+    const Field *field = reader->field;
+    if (!reader->loaded) TRY(load_page(reader, err));
+    assert(reader->row == reader->decoded_row && reader->row + count <= reader->span.end_row);
+    reader->decoded_row += count;
+    TRY(read_levels(reader, &reader->levels, field->definition_level, count, definitions, err));
+    return read_levels(reader, &reader->repetitions, field->repetition_level, count, repetitions,
+                       err);
+}
+
+Status column_reader_read_values(ColumnReader *reader, uint32_t skipped, uint32_t count,
+                                 Vector *out, Error *err) {
+    if (skipped) TRY(skip_values(reader, skipped, err));
+    return read_dense(reader, count, NULL, count, reader->space.data, out, err);
 }

@@ -60,7 +60,7 @@ static Status read_footer(Arena *arena, ParquetFile *file, Error *err) {
 
 static void close_file(void *file) { close(((ParquetFile *)file)->descriptor); }
 
-Status parquet_file_open(Arena *arena, const char *path, ParquetFile *out, Error *err) {
+Status parquet_file_open(Arena *arena, Isa isa, const char *path, ParquetFile *out, Error *err) {
     out->path = arena_string(arena, path, strlen(path));
     TRY(ARENA_CHECK(arena, out->path, err));
     /* Without O_NONBLOCK, a named pipe would wait for a writer only to be refused. */
@@ -69,8 +69,21 @@ Status parquet_file_open(Arena *arena, const char *path, ParquetFile *out, Error
     TRY(arena_defer(arena, close_file, out, err));
     if (read_footer(arena, out, err) != OK) return FAIL_PREFIX(err, "%s: ", path);
 
-    TRY(ALLOC(arena, out->forms, (size_t)out->footer.field_count, err));
-    for (int i = 0; i < out->footer.field_count; i++)
-        out->forms[i] = column_form_of(&out->footer.fields[i]);
+    const Footer *footer = &out->footer;
+    TRY(ALLOC(arena, out->forms, (size_t)footer->leaf_count, err));
+    for (int i = 0; i < footer->leaf_count; i++) out->forms[i] = column_form_of(footer->leaves[i]);
+    TRY(ALLOC(arena, out->shapes, (size_t)footer->field_count, err));
+    for (int i = 0; i < footer->field_count; i++)
+        TRY(shape_of_column(arena, isa, out->forms, &footer->fields[i], &out->shapes[i], err));
     return OK;
+}
+
+double parquet_file_row_bytes(const ParquetFile *file, int group, const Shape *shape) {
+    double bytes = 0;
+    for (int leaf = shape->leaf; leaf < shape->leaf + shape->leaf_count; leaf++) {
+        const Chunk *chunk = parquet_file_chunk(file, group, leaf);
+        double decoded = (double)MAX(chunk->value_count, 0) * (double)file->forms[leaf].width;
+        bytes += MAX(decoded, (double)MAX(chunk->plain_bytes, chunk->text_bytes));
+    }
+    return bytes / (double)parquet_file_rows(file, group);
 }

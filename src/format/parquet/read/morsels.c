@@ -12,13 +12,9 @@ enum {
 
 /* The most rows of a group that a consumer who keeps order should have to hold. */
 static int64_t ordered_rows(const ParquetFile *file, const ScanRequest *request, int group) {
-    double row_count = (double)file->footer.groups.items[group].row_count, row_bytes = 1;
-    for (int i = 0; i < request->column_count; i++) {
-        int field = request->columns[i].index;
-        const Chunk *chunk = parquet_file_chunk(file, group, field);
-        double stored = (double)MAX(chunk->plain_bytes, chunk->text_bytes) / row_count;
-        row_bytes += MAX((double)file->forms[field].width, stored);
-    }
+    double row_bytes = 1;
+    for (int i = 0; i < request->column_count; i++)
+        row_bytes += parquet_file_row_bytes(file, group, &file->shapes[request->columns[i].index]);
     int64_t rows = (int64_t)MIN(ORDERED_MORSEL_BYTES / row_bytes, ORDERED_MORSEL_ROWS);
     return MAX(MAX(rows, BATCH_ROWS), file->footer.row_count / MAX_ORDERED_CUTS);
 }

@@ -61,6 +61,14 @@ static size_t bytes_left(const PageStream *stream) {
     return (size_t)(MIN(end, limit) - stream->next_offset);
 }
 
+Status page_stream_jump(PageStream *stream, int64_t offset, Error *err) {
+    if (offset < stream->next_offset ||
+        (size_t)(offset - stream->next_offset) >= bytes_left(stream))
+        return FAIL_DAMAGED(err, "the page index points outside its column");
+    stream->next_offset = offset;
+    return OK;
+}
+
 Status page_stream_next(PageStream *stream, Page *out, Error *err) {
     size_t left = bytes_left(stream), header_bytes = 0;
     size_t wanted = stream->small_pages ? READ_AHEAD_BYTES : HEADER_GUESS_BYTES;
@@ -98,6 +106,12 @@ static Status read_body(const PageStream *stream, const PageLoader *loader, cons
     return OK;
 }
 
+static PageBody split_body(const PageHeader *header, const uint8_t *lead, Bytes values) {
+    size_t repetition_bytes = (size_t)header->repetition_bytes;
+    return (PageBody){
+        {lead, repetition_bytes}, {lead + repetition_bytes, (size_t)header->level_bytes}, values};
+}
+
 static Status inflate_body(const PageStream *stream, const PageLoader *loader, const Page *page,
                            const uint8_t *stored, Buffer *buffer, PageBody *out, Error *err) {
     const PageHeader *header = &page->header;
@@ -110,8 +124,8 @@ static Status inflate_body(const PageStream *stream, const PageLoader *loader, c
     TRY(make_room(buffer, (size_t)header->plain_bytes, err));
     uint8_t *plain = (uint8_t *)buffer->data;
     TRY(decompress(loader->decompressor, stream->chunk->codec, values, plain, plain_bytes, err));
-    memcpy(plain + plain_bytes, stored + header->repetition_bytes, (size_t)header->level_bytes);
-    *out = (PageBody){{plain + plain_bytes, (size_t)header->level_bytes}, {plain, plain_bytes}};
+    memcpy(plain + plain_bytes, stored, lead_bytes);
+    *out = split_body(header, plain + plain_bytes, (Bytes){plain, plain_bytes});
     return OK;
 }
 
@@ -134,7 +148,7 @@ Status page_stream_load(const PageStream *stream, const PageLoader *loader, cons
         TRY(read_body(stream, loader, page, 0, loader->stored, &body, err));
         return inflate_body(stream, loader, page, body, buffer, out, err);
     }
-    out->levels = (Bytes){body + header->repetition_bytes, (size_t)header->level_bytes};
-    out->values = (Bytes){body + lead_bytes + preamble.length, stored_bytes - preamble.length};
+    *out = split_body(header, body,
+                      (Bytes){body + lead_bytes + preamble.length, stored_bytes - preamble.length});
     return OK;
 }

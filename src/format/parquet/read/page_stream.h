@@ -28,9 +28,10 @@ typedef struct {
     int64_t ahead_offset;
 } PageStream;
 
-/* Both parts may be read 64 bytes past their end. */
+/* Each part may be read 64 bytes past its end. */
 typedef struct {
-    Bytes levels; /* of a version 2 page; version 1 keeps them at the start of `values` */
+    Bytes repetitions,
+        levels; /* of a version 2 page; version 1 keeps them at the start of `values` */
     Bytes values;
 } PageBody;
 
@@ -39,6 +40,8 @@ MUST_CHECK Status page_loader_create(Arena *arena, Isa isa, PageLoader *out, Err
 MUST_CHECK Status page_stream_create(Arena *arena, const ParquetFile *file, PageStream *out,
                                      Error *err);
 void page_stream_start(PageStream *stream, const Chunk *chunk);
+/* Makes the next page the one at `offset`, further on in the chunk. */
+MUST_CHECK Status page_stream_jump(PageStream *stream, int64_t offset, Error *err);
 /* The caller knows by the row count that there is another page. */
 MUST_CHECK Status page_stream_next(PageStream *stream, Page *out, Error *err);
 /* Reads and decompresses any page that the stream has given, replacing what `buffer` held. */

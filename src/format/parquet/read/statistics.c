@@ -11,13 +11,12 @@ static bool created_by(const ParquetFile *file, const char *prefix) {
     return name.length >= strlen(prefix) && memcmp(name.data, prefix, strlen(prefix)) == 0;
 }
 
-static bool order_is_sound(const ParquetFile *file, int field, const ChunkStatistics *statistics) {
-    if (file->footer.fields[field].unknown_order) return false;
-    const ColumnForm *form = &file->forms[field];
+static bool order_is_sound(const ParquetFile *file, int leaf, const ChunkStatistics *statistics) {
+    if (file->footer.leaves[leaf]->unknown_order) return false;
+    const ColumnForm *form = &file->forms[leaf];
     switch (form->conversion) {
     case CONVERT_INT96:
-    case CONVERT_INTERVAL:
-    case CONVERT_UUID: return false;
+    case CONVERT_INTERVAL: return false;
     case CONVERT_UNSIGNED_32:
     case CONVERT_UNSIGNED_64: return !statistics->signed_order;
     case CONVERT_FIXED_DECIMAL:
@@ -37,18 +36,17 @@ static bool decode_bound(const ColumnForm *form, Bytes bytes, Value *out) {
     const void *stored = string ? (const void *)view : bytes.data;
     *out = (Value){.type = form->type};
     Error unused;
-    return column_form_convert(form, NULL, stored, NULL, 1, &out->as, &unused) == OK;
+    return column_form_convert(form, stored, NULL, 1, &out->as, &unused) == OK;
 }
 
-Bounds statistics_bounds(const ParquetFile *file, int group, int field) {
-    const ChunkStatistics *statistics = &parquet_file_chunk(file, group, field)->statistics;
-    const ColumnForm *form = &file->forms[field];
-    bool optional = file->footer.fields[field].optional;
+Bounds statistics_decode(const ParquetFile *file, int leaf, const ChunkStatistics *statistics,
+                         int64_t row_count) {
+    const ColumnForm *form = &file->forms[leaf];
+    bool optional = file->footer.leaves[leaf]->optional;
     Bounds bounds = {.never_null = !optional || statistics->null_count == 0,
                      .always_null =
-                         optional && !statistics->min.data &&
-                         statistics->null_count == file->footer.groups.items[group].row_count};
-    if (!order_is_sound(file, field, statistics)) return bounds;
+                         optional && !statistics->min.data && statistics->null_count == row_count};
+    if (!order_is_sound(file, leaf, statistics)) return bounds;
 
     /* A truncated string is still a bound, since writers round the upper one up. */
     bounds.has_min = decode_bound(form, statistics->min, &bounds.min);
@@ -64,13 +62,19 @@ Bounds statistics_bounds(const ParquetFile *file, int group, int field) {
     return bounds;
 }
 
-static ColumnFacts promises_of(const ParquetFile *file, int field) {
-    Storage storage = type_storage(file->forms[field].type);
+Bounds statistics_bounds(const ParquetFile *file, int group, int leaf) {
+    return statistics_decode(file, leaf, &parquet_file_chunk(file, group, leaf)->statistics,
+                             parquet_file_rows(file, group));
+}
+
+static ColumnFacts promises_of(const ParquetFile *file, int leaf) {
+    Storage storage = type_storage(file->forms[leaf].type);
     bool ranged = storage == STORAGE_INT32 || storage == STORAGE_INT64;
-    ColumnFacts facts = {.never_null = true, .min = INT64_MAX, .max = INT64_MIN};
+    ColumnFacts facts = {
+        .never_null = true, .min = INT64_MAX, .max = INT64_MIN, .origin = file->forms[leaf].origin};
     for (int group = 0; group < file->footer.groups.count; group++) {
         if (!ranged && !facts.never_null) break;
-        Bounds bounds = statistics_bounds(file, group, field);
+        Bounds bounds = statistics_bounds(file, group, leaf);
         facts.never_null &= bounds.never_null;
         if (!ranged || bounds.always_null) continue;
         ranged = bounds.has_min && bounds.has_max;
@@ -100,12 +104,12 @@ static PageHeader whole_dictionary(const Chunk *chunk, PageStream *stream) {
 }
 
 /* From the first row group's count to the file's, or 0 if there is no telling. */
-static double extend_distinct(const ParquetFile *file, int field, const ColumnFacts *facts,
+static double extend_distinct(const ParquetFile *file, int leaf, const ColumnFacts *facts,
                               double distinct) {
     const Footer *footer = &file->footer;
     if (footer->groups.count == 1) return distinct;
     if (distinct * SATURATED_ROWS_PER_ENTRY > (double)footer->groups.items[0].row_count) return 0;
-    Bounds first = statistics_bounds(file, 0, field);
+    Bounds first = statistics_bounds(file, 0, leaf);
     if (!first.has_min || !first.has_max) return 0;
     if (facts->has_range) {
         /* In a sorted column each row group sees its own part of the range. */
@@ -113,7 +117,7 @@ static double extend_distinct(const ParquetFile *file, int field, const ColumnFa
         if (distinct == 1 && facts->min < facts->max) return 0;
         return distinct * ((double)facts->max - (double)facts->min + 1) / seen;
     }
-    Bounds last = statistics_bounds(file, footer->groups.count - 1, field);
+    Bounds last = statistics_bounds(file, footer->groups.count - 1, leaf);
     return last.has_min && value_compare(&first.min, &last.min) == 0 ? distinct : 0;
 }
 
@@ -127,19 +131,18 @@ static double mean_text_bytes(const ColumnForm *form, const Chunk *chunk, double
     return MAX(with_length - 4, 0);
 }
 
-ColumnFacts statistics_facts(const ParquetFile *file, int field, PageStream *stream) {
-    const ColumnForm *form = &file->forms[field];
-    if (form->refusal) return (ColumnFacts){0};
-    ColumnFacts facts = promises_of(file, field);
+ColumnFacts statistics_facts(const ParquetFile *file, int leaf, PageStream *stream) {
+    const ColumnForm *form = &file->forms[leaf];
+    ColumnFacts facts = promises_of(file, leaf);
     if (file->footer.groups.count == 0) return facts;
 
-    const Chunk *chunk = parquet_file_chunk(file, 0, field);
+    const Chunk *chunk = parquet_file_chunk(file, 0, leaf);
     PageHeader dictionary = whole_dictionary(chunk, stream);
     double distinct = (double)MAX(chunk->statistics.distinct_count, dictionary.value_count);
-    facts.distinct = extend_distinct(file, field, &facts, distinct);
+    facts.distinct = extend_distinct(file, leaf, &facts, distinct);
     facts.distinct = MIN(facts.distinct, (double)file->footer.row_count);
-    double value_count = (double)file->footer.groups.items[0].row_count -
-                         (double)MAX(chunk->statistics.null_count, 0);
+    double value_count =
+        (double)parquet_file_rows(file, 0) - (double)MAX(chunk->statistics.null_count, 0);
     if (type_storage(form->type) == STORAGE_TEXT && value_count > 0)
         facts.text_bytes = mean_text_bytes(form, chunk, value_count, &dictionary);
     return facts;

@@ -8,7 +8,7 @@
 enum { MAX_BOUND_BYTES = 64 };
 
 void chunk_values_measure(ChunkValues *values, Isa isa) {
-    Storage storage = type_storage(values->type);
+    Storage storage = type_storage(values->leaf->type);
     values->has_range = values->count && (storage == STORAGE_INT32 || storage == STORAGE_INT64);
     if (!values->has_range) return;
     values->min = INT64_MAX;
@@ -82,35 +82,52 @@ static Status keep_string_bounds(Arena *arena, const Text *min, const Text *max,
                       &out->min, err);
 }
 
-static Status keep_bound(Arena *arena, Buffer *scratch, const Value *bound, Bytes *out,
-                         Error *err) {
+static Status keep_bound(Arena *arena, Buffer *scratch, const Field *leaf, const Value *bound,
+                         Bytes *out, Error *err) {
     scratch->length = 0;
-    TRY(stored_append_plain(scratch, bound->type, &bound->as, 1, err));
+    TRY(stored_append_plain(scratch, leaf, &bound->as, 1, err));
     return keep_bytes(arena, scratch->data, scratch->length, out, err);
 }
 
-Status chunk_values_describe(const ChunkValues *values, Arena *arena, Buffer *scratch,
-                             ChunkStatistics *out, Error *err) {
-    if (values->count == 0) return OK;
-    Value min = {.type = values->type}, max = min;
-    switch (type_storage(values->type)) {
+ValueRange chunk_values_range(ChunkValues values, Isa isa) {
+    Type type = values.leaf->type;
+    ValueRange range = {.any = values.count > 0, .min.type = type, .max.type = type};
+    if (!range.any) return range;
+    switch (type_storage(type)) {
     case STORAGE_INT32:
     case STORAGE_INT64:
-        min = value_from_integer(values->type, values->min);
-        max = value_from_integer(values->type, values->max);
+        chunk_values_measure(&values, isa);
+        range.min = value_from_integer(type, values.min);
+        range.max = value_from_integer(type, values.max);
         break;
     case STORAGE_DOUBLE:
-        out->nan_count = bound_doubles((const double *)values->data, values->count, &min, &max);
-        /* A reader that knows nothing of the count would skip the NaNs by the bounds. */
-        if (out->nan_count) return OK;
+        range.nan_count =
+            bound_doubles((const double *)values.data, values.count, &range.min, &range.max);
         break;
-    case STORAGE_BOOL: bound_loop(values, STORAGE_BOOL, &min, &max); break;
-    case STORAGE_INT128: bound_loop(values, STORAGE_INT128, &min, &max); break;
-    case STORAGE_TEXT:
-        bound_loop(values, STORAGE_TEXT, &min, &max);
-        return keep_string_bounds(arena, &min.as.text, &max.as.text, out, err);
-    case STORAGE_INTERVAL: return OK;
+    case STORAGE_BOOL: bound_loop(&values, STORAGE_BOOL, &range.min, &range.max); break;
+    case STORAGE_INT128: bound_loop(&values, STORAGE_INT128, &range.min, &range.max); break;
+    case STORAGE_TEXT: bound_loop(&values, STORAGE_TEXT, &range.min, &range.max); break;
+    case STORAGE_INTERVAL: range.any = false; break;
     }
-    TRY(keep_bound(arena, scratch, &min, &out->min, err));
-    return keep_bound(arena, scratch, &max, &out->max, err);
+    return range;
+}
+
+void value_range_include(ValueRange *range, const ValueRange *more) {
+    if (!more->any) return;
+    if (!range->any || value_compare(&more->min, &range->min) < 0) range->min = more->min;
+    if (!range->any || value_compare(&more->max, &range->max) > 0) range->max = more->max;
+    range->any = true;
+    range->nan_count += more->nan_count;
+}
+
+Status value_range_describe(const ValueRange *range, const Field *leaf, Arena *arena,
+                            Buffer *scratch, ChunkStatistics *out, Error *err) {
+    if (!range->any) return OK;
+    if (type_is_float(leaf->type)) out->nan_count = range->nan_count;
+    /* A reader that knows nothing of the count would skip the NaNs by the bounds. */
+    if (range->nan_count || leaf->fixed_bytes > MAX_BOUND_BYTES) return OK;
+    if (leaf->physical == PHYSICAL_BYTE_ARRAY)
+        return keep_string_bounds(arena, &range->min.as.text, &range->max.as.text, out, err);
+    TRY(keep_bound(arena, scratch, leaf, &range->min, &out->min, err));
+    return keep_bound(arena, scratch, leaf, &range->max, &out->max, err);
 }

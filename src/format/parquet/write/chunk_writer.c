@@ -23,11 +23,11 @@ typedef struct {
 } ColumnRecord;
 
 struct ChunkWriter {
-    Arena *arena;
     Isa isa;
     const EncodeKernels *kernels;
     DictionaryBuilder dictionaries;
     PageWriter *pages;
+    ChunkIndexer *indexer;
     Buffer *body, *levels;
     ColumnRecord *records;
 };
@@ -35,55 +35,37 @@ struct ChunkWriter {
 /* The chunk being written. */
 typedef struct {
     ChunkValues values;
-    const uint8_t *nulls; /* NULL if no row is */
-    size_t row_count, plain_bytes;
+    const LeafRows *rows;
+    size_t plain_bytes;
     PageEncoding encoding;
     BuiltDictionary dictionary;
 } Draft;
 
-Status chunk_writer_create(const Query *query, Arena *arena, int column_count, Codec codec,
+/* A place in a chunk, or the distance between two. */
+typedef struct {
+    size_t row, entry, value;
+} Place;
+
+Status chunk_writer_create(const Query *query, Arena *arena, int leaf_count, Codec codec,
                            ChunkWriter **out, Error *err) {
     ChunkWriter *writer;
     TRY(ALLOC(arena, writer, 1, err));
-    *writer = (ChunkWriter){arena, query->isa, .kernels = encode_kernels(query->isa)};
+    *writer = (ChunkWriter){query->isa, .kernels = encode_kernels(query->isa)};
     *out = writer;
     TRY(dictionary_builder_create(query, arena, &writer->dictionaries, err));
     TRY(page_writer_create(arena, codec, &writer->pages, err));
+    TRY(chunk_indexer_create(arena, query->isa, &writer->indexer, err));
     TRY(buffer_create(arena, &writer->body, err));
     TRY(buffer_create(arena, &writer->levels, err));
-    return ALLOC(arena, writer->records, (size_t)column_count, err);
+    return ALLOC(arena, writer->records, (size_t)leaf_count, err);
 }
 
-static ALWAYS_INLINE size_t drop_loop(char *values, size_t width, const uint8_t *nulls,
-                                      size_t count) {
-    size_t kept = 0;
-    for (size_t i = 0; i < count; kept += !nulls[i++])
-        memmove(values + kept * width, values + i * width, width);
-    return kept;
-}
-
-static size_t drop_nulls(char *values, size_t width, const uint8_t *nulls, size_t count) {
-    switch (width) {
-    case 1: return drop_loop(values, 1, nulls, count);
-    case 4: return drop_loop(values, 4, nulls, count);
-    case 8: return drop_loop(values, 8, nulls, count);
-    default: return drop_loop(values, 16, nulls, count);
-    }
-}
-
-static Draft start_draft(const ChunkWriter *writer, PendingRows *rows, int index) {
-    const PendingColumn *column = &rows->columns[index];
-    Type type = rows->schema->items[index].type;
-    Draft draft = {
-        .values = {type, column->values->data, type_width(type), .count = rows->row_count},
-        .row_count = rows->row_count};
-    ChunkValues *values = &draft.values;
-    if (column->nulls->length) {
-        draft.nulls = (const uint8_t *)column->nulls->data;
-        values->count = drop_nulls(column->values->data, values->width, draft.nulls, values->count);
-    }
-    chunk_values_measure(values, writer->isa);
-    draft.plain_bytes = stored_plain_bytes(type, values->data, values->count);
+static Draft start_draft(const ChunkWriter *writer, const LeafRows *rows) {
+    Draft draft = {.values = {rows->leaf, rows->values, type_width(rows->leaf->type),
+                              .count = rows->value_count},
+                   .rows = rows,
+                   .plain_bytes = stored_plain_bytes(rows->leaf, rows->values, rows->value_count)};
+    chunk_values_measure(&draft.values, writer->isa);
     return draft;
 }
 
@@ -107,12 +89,14 @@ static Status append_deltas(const ChunkWriter *writer, const ChunkValues *values
     return OK;
 }
 
-/* From a few blocks. SIZE_MAX if the values are too few to gain, or their steps could overflow. */
+/* From a few blocks. SIZE_MAX if the values are too few to gain, or their steps could overflow, or
+ * they are narrowed when stored. */
 static Status estimate_delta_bytes(const ChunkWriter *writer, const ChunkValues *values,
                                    size_t *out, Error *err) {
     *out = SIZE_MAX;
     size_t block_values = DELTA_BLOCK_VALUES + 1;
-    if (!values->has_range || values->count < DELTA_SAMPLE_BLOCKS * block_values ||
+    if (!values->has_range || stored_plain_bytes(values->leaf, values->data, 1) != values->width ||
+        values->count < DELTA_SAMPLE_BLOCKS * block_values ||
         ((uint64_t)values->max - (uint64_t)values->min) >> (8 * values->width - 2))
         return OK;
     writer->body->length = 0;
@@ -140,7 +124,7 @@ static size_t affordable_entries(const Draft *draft, size_t rival_bytes) {
 
 static Status choose_encoding(ChunkWriter *writer, Draft *draft, Error *err) {
     draft->encoding = ENCODING_PLAIN;
-    if (draft->values.count == 0 || draft->values.type.id == TYPE_BOOLEAN) return OK;
+    if (draft->values.count == 0 || draft->values.leaf->type.id == TYPE_BOOLEAN) return OK;
     size_t delta_bytes;
     TRY(estimate_delta_bytes(writer, &draft->values, &delta_bytes, err));
     /* Plain values cost nothing to read, so others must save a quarter. */
@@ -158,33 +142,50 @@ static Status choose_encoding(ChunkWriter *writer, Draft *draft, Error *err) {
     return OK;
 }
 
-/* How many rows, and values among them, the page that starts at `row` and `value` takes. */
-static void measure_page(const ChunkWriter *writer, const Draft *draft, size_t row, size_t value,
-                         size_t *row_count, size_t *value_count) {
-    size_t rows = MIN(draft->row_count - row, PAGE_ROWS), values = rows;
-    if (draft->encoding == ENCODING_PLAIN && type_storage(draft->values.type) == STORAGE_TEXT) {
-        const Text *strings = chunk_value(&draft->values, value);
-        size_t limit = rows, bytes = 0;
-        for (rows = values = 0; rows < limit && bytes < PAGE_BYTES; rows++)
-            if (!draft->nulls || !draft->nulls[row + rows]) bytes += strings[values++].length;
-    } else if (draft->nulls) {
-        values -= decode_kernels(writer->isa)->count_flags(draft->nulls + row, (uint32_t)rows);
-    }
-    *row_count = rows;
-    *value_count = values;
+static bool has_plain_strings(const Draft *draft) {
+    return draft->encoding == ENCODING_PLAIN &&
+           type_storage(draft->values.leaf->type) == STORAGE_TEXT;
 }
 
-/* Starts a page's body with its levels: 1 for a value, 0 for a NULL. */
-static Status start_body(const ChunkWriter *writer, const uint8_t *nulls, size_t count,
-                         Error *err) {
+/* How much the page at `start` takes. It ends with a row. */
+static Place measure_nested_page(const Draft *draft, Place start) {
+    const LeafRows *rows = draft->rows;
+    const Text *strings =
+        has_plain_strings(draft) ? chunk_value(&draft->values, start.value) : NULL;
+    Place size = {0};
+    for (size_t bytes = 0; start.entry + size.entry < rows->entry_count; size.entry++) {
+        Levels levels = rows->levels[start.entry + size.entry];
+        if (levels.repetition == 0 && (size.entry >= PAGE_ROWS || bytes >= PAGE_BYTES)) break;
+        size.row += levels.repetition == 0;
+        if (levels.definition < rows->leaf->definition_level) continue;
+        if (strings) bytes += strings[size.value].length;
+        size.value++;
+    }
+    return size;
+}
+
+static Place measure_flat_page(const ChunkWriter *writer, const Draft *draft, Place start) {
+    const uint8_t *nulls = draft->rows->nulls ? draft->rows->nulls + start.row : NULL;
+    size_t rows = MIN(draft->rows->entry_count - start.row, PAGE_ROWS), values = rows;
+    if (has_plain_strings(draft)) {
+        const Text *strings = chunk_value(&draft->values, start.value);
+        size_t limit = rows, bytes = 0;
+        for (rows = values = 0; rows < limit && bytes < PAGE_BYTES; rows++)
+            if (!nulls || !nulls[rows]) bytes += strings[values++].length;
+    } else if (nulls) {
+        values -= decode_kernels(writer->isa)->count_flags(nulls, (uint32_t)rows);
+    }
+    return (Place){rows, rows, values};
+}
+
+/* Appends `count` levels, after their length. NULL `levels` are all 1. */
+static Status append_levels(const ChunkWriter *writer, const uint32_t *levels, size_t count,
+                            int max_level, Error *err) {
+    uint32_t width = (uint32_t)bit_width((uint64_t)max_level);
     uint8_t *start, *end;
-    writer->body->length = 0;
-    TRY(reserve_encoded(writer->body, count, 1, &start, err));
-    if (nulls) {
-        TRY(buffer_reserve(writer->levels, count * sizeof(uint32_t), err));
-        uint32_t *levels = (uint32_t *)writer->levels->data;
-        for (size_t i = 0; i < count; i++) levels[i] = !nulls[i];
-        end = writer->kernels->write_runs(levels, count, 1, start + 4);
+    TRY(reserve_encoded(writer->body, count, width, &start, err));
+    if (levels) {
+        end = writer->kernels->write_runs(levels, count, width, start + 4);
     } else {
         end = varint_write(start + 4, count << 1);
         *end++ = 1;
@@ -192,6 +193,28 @@ static Status start_body(const ChunkWriter *writer, const uint8_t *nulls, size_t
     store_unsigned(start, 4, (uint64_t)(end - start - 4));
     end_encoded(writer->body, end);
     return OK;
+}
+
+/* Starts a page's body with its levels. */
+static Status start_body(const ChunkWriter *writer, const LeafRows *rows, Place start, Place size,
+                         Error *err) {
+    size_t count = size.entry;
+    writer->body->length = 0;
+    if (!rows->levels && size.value == count) return append_levels(writer, NULL, count, 1, err);
+    TRY(buffer_reserve(writer->levels, count * sizeof(uint32_t), err));
+    uint32_t *wide = (uint32_t *)writer->levels->data;
+    if (!rows->levels) {
+        const uint8_t *nulls = rows->nulls + start.entry;
+        for (size_t i = 0; i < count; i++) wide[i] = !nulls[i];
+        return append_levels(writer, wide, count, 1, err);
+    }
+    const Levels *levels = rows->levels + start.entry;
+    if (rows->leaf->repetition_level) {
+        for (size_t i = 0; i < count; i++) wide[i] = levels[i].repetition;
+        TRY(append_levels(writer, wide, count, rows->leaf->repetition_level, err));
+    }
+    for (size_t i = 0; i < count; i++) wide[i] = levels[i].definition;
+    return append_levels(writer, wide, count, rows->leaf->definition_level, err);
 }
 
 static Status append_codes(const ChunkWriter *writer, const BuiltDictionary *dictionary,
@@ -212,20 +235,26 @@ static Status append_values(const ChunkWriter *writer, const Draft *draft, size_
     case ENCODING_DICTIONARY: return append_codes(writer, &draft->dictionary, first, count, err);
     case ENCODING_DELTA: return append_deltas(writer, values, first, count, err);
     default:
-        return stored_append_plain(writer->body, values->type, chunk_value(values, first), count,
+        return stored_append_plain(writer->body, values->leaf, chunk_value(values, first), count,
                                    err);
     }
 }
 
 static Status write_data_pages(const ChunkWriter *writer, const Draft *draft,
                                CompressionRecord *record, Chunk *chunk, Buffer *out, Error *err) {
-    size_t rows, values;
-    for (size_t row = 0, value = 0; row < draft->row_count; row += rows, value += values) {
-        measure_page(writer, draft, row, value, &rows, &values);
-        TRY(start_body(writer, values < rows ? draft->nulls + row : NULL, rows, err));
-        TRY(append_values(writer, draft, value, values, err));
-        PageHeader header = {PAGE_DATA, .value_count = (int32_t)rows, .encoding = draft->encoding};
+    for (Place at = {0}; at.entry < draft->rows->entry_count;) {
+        Place size = draft->rows->levels ? measure_nested_page(draft, at)
+                                         : measure_flat_page(writer, draft, at);
+        TRY(start_body(writer, draft->rows, at, size, err));
+        TRY(append_values(writer, draft, at.value, size.value, err));
+        PageHeader header = {PAGE_DATA, .value_count = (int32_t)size.entry,
+                             .encoding = draft->encoding};
+        size_t offset = out->length;
         TRY(page_writer_append(writer->pages, header, writer->body, record, chunk, out, err));
+        PageLocation location = {(int64_t)offset, (int64_t)at.row, (int32_t)(out->length - offset)};
+        TRY(chunk_indexer_add_page(writer->indexer, location, size.value, size.entry - size.value,
+                                   err));
+        at = (Place){at.row + size.row, at.entry + size.entry, at.value + size.value};
     }
     return OK;
 }
@@ -234,37 +263,35 @@ static Status write_dictionary_page(const ChunkWriter *writer, const ChunkValues
                                     CompressionRecord *record, Chunk *chunk, Buffer *out,
                                     Error *err) {
     writer->body->length = 0;
-    TRY(stored_append_plain(writer->body, entries->type, entries->data, entries->count, err));
+    TRY(stored_append_plain(writer->body, entries->leaf, entries->data, entries->count, err));
     PageHeader header = {PAGE_DICTIONARY, .value_count = (int32_t)entries->count,
                          .encoding = ENCODING_PLAIN};
     return page_writer_append(writer->pages, header, writer->body, record, chunk, out, err);
 }
 
-static Status describe_chunk(const ChunkWriter *writer, const Draft *draft, Chunk *out,
-                             Error *err) {
+/* All but its sizes, offsets and bounds. */
+static Chunk describe_chunk(const Draft *draft) {
     const ChunkValues *values = &draft->values, *entries = &draft->dictionary.entries;
-    *out = (Chunk){.encoding = draft->encoding,
-                   .value_count = (int64_t)draft->row_count,
+    Chunk chunk = {.encoding = draft->encoding,
+                   .value_count = (int64_t)draft->rows->entry_count,
                    .text_bytes = NOT_STATED,
-                   .statistics = {.null_count = (int64_t)(draft->row_count - values->count),
-                                  .distinct_count = NOT_STATED,
-                                  .nan_count = NOT_STATED}};
-    if (type_storage(values->type) == STORAGE_TEXT)
-        out->text_bytes = (int64_t)(draft->plain_bytes - 4 * values->count);
+                   .statistics = statistics_unstated()};
+    chunk.statistics.null_count = chunk.value_count - (int64_t)values->count;
+    if (values->leaf->physical == PHYSICAL_BYTE_ARRAY)
+        chunk.text_bytes = (int64_t)(draft->plain_bytes - 4 * values->count);
     /* Floats and intervals can be equal without being alike. */
-    if (entries->count && !type_is_float(values->type) && values->type.id != TYPE_INTERVAL)
-        out->statistics.distinct_count = (int64_t)entries->count;
-    bool by_entries = entries->count && !type_is_float(values->type);
-    return chunk_values_describe(by_entries ? entries : values, writer->arena, writer->body,
-                                 &out->statistics, err);
+    Type type = values->leaf->type;
+    if (entries->count && !type_is_float(type) && type.id != TYPE_INTERVAL)
+        chunk.statistics.distinct_count = (int64_t)entries->count;
+    return chunk;
 }
 
-Status chunk_writer_append(ChunkWriter *writer, PendingRows *rows, int column, Chunk *chunk,
-                           Buffer *out, Error *err) {
-    Draft draft = start_draft(writer, rows, column);
+Status chunk_writer_append(ChunkWriter *writer, const LeafRows *rows, Chunk *chunk,
+                           ChunkIndex *index, Buffer *out, Error *err) {
+    Draft draft = start_draft(writer, rows);
     TRY(choose_encoding(writer, &draft, err));
-    TRY(describe_chunk(writer, &draft, chunk, err));
-    ColumnRecord *record = &writer->records[column];
+    *chunk = describe_chunk(&draft);
+    ColumnRecord *record = &writer->records[rows->leaf->leaf];
     if (record->encoding != draft.encoding) *record = (ColumnRecord){.encoding = draft.encoding};
     if (draft.encoding == ENCODING_DICTIONARY) {
         chunk->dictionary_offset = (int64_t)out->length;
@@ -272,5 +299,7 @@ Status chunk_writer_append(ChunkWriter *writer, PendingRows *rows, int column, C
                                   out, err));
     }
     chunk->data_offset = (int64_t)out->length;
-    return write_data_pages(writer, &draft, &record->data, chunk, out, err);
+    TRY(chunk_indexer_start(writer->indexer, &draft.values, &draft.dictionary, err));
+    TRY(write_data_pages(writer, &draft, &record->data, chunk, out, err));
+    return chunk_indexer_finish(writer->indexer, &chunk->statistics, index, err);
 }

@@ -1,17 +1,16 @@
-/* chunk_writer.h: encodes one column of a row group as pages, in the encoding that is smallest.
+/* chunk_writer.h: encodes one leaf of a row group as pages, in the encoding that is smallest.
  *
  * One thread uses a writer. */
 #pragma once
-#include "format/parquet/metadata.h"
-#include "format/parquet/write/pending_rows.h"
+#include "format/parquet/write/chunk_indexer.h"
+#include "format/parquet/write/leaf_rows.h"
 
 typedef struct ChunkWriter ChunkWriter;
 
-/* The bytes of statistics go to `arena` too. */
-MUST_CHECK Status chunk_writer_create(const Query *query, Arena *arena, int column_count,
-                                      Codec codec, ChunkWriter **out, Error *err);
+/* Indexes and the bytes of statistics go to `arena` too. */
+MUST_CHECK Status chunk_writer_create(const Query *query, Arena *arena, int leaf_count, Codec codec,
+                                      ChunkWriter **out, Error *err);
 
-/* Appends the chunk to `out`, and scrambles the column's values. The chunk's offsets count from the
- * start of `out`. */
-MUST_CHECK Status chunk_writer_append(ChunkWriter *writer, PendingRows *rows, int column,
-                                      Chunk *chunk, Buffer *out, Error *err);
+/* Appends the chunk to `out`, from whose start its offsets and its pages' count. */
+MUST_CHECK Status chunk_writer_append(ChunkWriter *writer, const LeafRows *rows, Chunk *chunk,
+                                      ChunkIndex *index, Buffer *out, Error *err);

@@ -168,7 +168,7 @@ Status dictionary_build(DictionaryBuilder *builder, const ChunkValues *values, s
     *out = (BuiltDictionary){0};
     TRY(resize(builder->codes, values->count * sizeof(uint32_t), err));
     TRY(resize(builder->hashes, MIN(values->count, STEP_VALUES) * sizeof(uint64_t), err));
-    Table table = {builder, values, .is_text = type_storage(values->type) == STORAGE_TEXT};
+    Table table = {builder, values, .is_text = type_storage(values->leaf->type) == STORAGE_TEXT};
     uint64_t span = (uint64_t)values->max - (uint64_t)values->min;
     bool promising = true;
     if (values->count >= 4 * SAMPLE_VALUES && !(values->has_range && span < max_entries))

@@ -2,6 +2,7 @@
  *
  * Values are alike when their bits are. One thread uses a builder, for one chunk after another. */
 #pragma once
+#include "base/query.h"
 #include "format/parquet/write/chunk_values.h"
 
 typedef struct {

@@ -5,7 +5,8 @@
 #include "format/parquet/write/chunk_writer.h"
 #include "format/parquet/write/page_writer.h"
 #include "format/parquet/write/row_grouper.h"
-#include "format/parquet/write/stored_form.h"
+#include "format/parquet/write/shredder.h"
+#include "format/parquet/write/stored_schema.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -15,11 +16,13 @@
 typedef struct {
     RowPlace place;
     RowGroup group;
+    ChunkIndex *indexes; /* by leaf */
 } WrittenGroup;
 
 /* Made when a worker first has a row group. */
 typedef struct {
     Arena *arena;
+    Shredder *shredder;
     ChunkWriter *chunks;
     Buffer *encoded;
 } Encoder;
@@ -42,34 +45,48 @@ typedef struct {
 static Status start_encoder(const ParquetSink *sink, Encoder *encoder, Error *err) {
     TRY(arena_create_child(sink->arena, &encoder->arena, err));
     TRY(buffer_create(encoder->arena, &encoder->encoded, err));
-    return chunk_writer_create(sink->query, encoder->arena, sink->footer.field_count, sink->codec,
+    TRY(shredder_create(encoder->arena, &sink->footer, &encoder->shredder, err));
+    return chunk_writer_create(sink->query, encoder->arena, sink->footer.leaf_count, sink->codec,
                                &encoder->chunks, err);
 }
 
 /* The caller holds the lock. */
 static Status append_group(ParquetSink *sink, WrittenGroup written, const Buffer *encoded,
                            Error *err) {
-    for (int i = 0; i < sink->footer.field_count; i++) {
+    for (int i = 0; i < sink->footer.leaf_count; i++) {
         Chunk *chunk = &written.group.chunks[i];
         if (chunk->encoding == ENCODING_DICTIONARY) chunk->dictionary_offset += sink->file_bytes;
         chunk->data_offset += sink->file_bytes;
+        const PageLocations *pages = &written.indexes[i].pages;
+        for (int page = 0; page < pages->count; page++)
+            pages->items[page].offset += sink->file_bytes;
     }
     sink->file_bytes += (int64_t)encoded->length;
     TRY(LIST_PUSH(sink->arena, sink->written, written, err));
     return output_file_write(sink->file, encoded->data, encoded->length, err);
 }
 
+static Status encode_column(const Encoder *encoder, PendingRows *rows, int column,
+                            const Field *field, const WrittenGroup *written, Error *err) {
+    const LeafRows *leaves;
+    TRY(shredder_run(encoder->shredder, rows, column, &leaves, err));
+    for (int i = 0, leaf = field->leaf; i < field->leaf_count; i++, leaf++)
+        TRY(chunk_writer_append(encoder->chunks, &leaves[i], &written->group.chunks[leaf],
+                                &written->indexes[leaf], encoder->encoded, err));
+    return OK;
+}
+
 static Status write_group(void *argument, int worker_id, PendingRows *rows, Error *err) {
     ParquetSink *sink = argument;
     Encoder *encoder = &sink->encoders[worker_id];
     if (!encoder->chunks) TRY(start_encoder(sink, encoder, err));
-    WrittenGroup written = {rows->place, {.row_count = (int64_t)rows->row_count}};
-    TRY(ALLOC(encoder->arena, written.group.chunks, (size_t)sink->footer.field_count, err));
+    WrittenGroup written = {.place = rows->place, .group.row_count = (int64_t)rows->row_count};
+    TRY(ALLOC(encoder->arena, written.group.chunks, (size_t)sink->footer.leaf_count, err));
+    TRY(ALLOC(encoder->arena, written.indexes, (size_t)sink->footer.leaf_count, err));
     encoder->encoded->length = 0;
     for (int i = 0; i < sink->footer.field_count; i++) {
         TRY(query_check_running(sink->query, err));
-        if (chunk_writer_append(encoder->chunks, rows, i, &written.group.chunks[i],
-                                encoder->encoded, err) != OK)
+        if (encode_column(encoder, rows, i, &sink->footer.fields[i], &written, err) != OK)
             return FAIL_PREFIX(err, "cannot write column \"%s\": ", rows->schema->items[i].name);
     }
     pthread_mutex_lock(&sink->lock);
@@ -92,6 +109,29 @@ static int compare_places(const void *a, const void *b) {
     return (left.row > right.row) - (left.row < right.row);
 }
 
+typedef enum { COLUMN_INDEX, OFFSET_INDEX } IndexPart;
+
+/* Readers fetch each part's indexes as one stretch of the file. */
+static Status write_indexes(ParquetSink *sink, IndexPart part, Buffer *out, Error *err) {
+    for (int i = 0; i < sink->written.count; i++) {
+        const WrittenGroup *written = &sink->written.items[i];
+        for (int leaf = 0; leaf < sink->footer.leaf_count; leaf++) {
+            const ChunkIndex *index = &written->indexes[leaf];
+            Chunk *chunk = &written->group.chunks[leaf];
+            size_t start = out->length;
+            TRY(part == OFFSET_INDEX ? offset_index_write(&index->pages, out, err)
+                                     : buffer_append(out, index->column_index.data,
+                                                     index->column_index.length, err));
+            *(part == OFFSET_INDEX ? &chunk->offset_index : &chunk->column_index) =
+                (Extent){sink->file_bytes + (int64_t)start, (int32_t)(out->length - start)};
+        }
+        TRY(output_file_write(sink->file, out->data, out->length, err));
+        sink->file_bytes += (int64_t)out->length;
+        out->length = 0;
+    }
+    return OK;
+}
+
 static Status sink_finish(Sink *base, Error *err) {
     ParquetSink *sink = (ParquetSink *)base;
     TRY(row_grouper_finish(sink->grouper, err));
@@ -104,6 +144,8 @@ static Status sink_finish(Sink *base, Error *err) {
     }
     Buffer *tail;
     TRY(buffer_create(sink->arena, &tail, err));
+    TRY(write_indexes(sink, COLUMN_INDEX, tail, err));
+    TRY(write_indexes(sink, OFFSET_INDEX, tail, err));
     TRY(footer_write(&sink->footer, tail, err));
     if (tail->length > INT32_MAX) {
         error_fill(err, STATE_LIMIT, "the Parquet footer would be over 2 GiB");
@@ -130,14 +172,13 @@ Status parquet_create_sink(Query *query, Arena *parent, const Schema *schema,
         (ParquetSink){.base = {.ops = &OPS, .keeps_order = true},
                       .query = query,
                       .arena = arena,
-                      .footer = {.field_count = schema->count,
-                                 .created_by = {(const uint8_t *)CREATED_BY, strlen(CREATED_BY)}},
+                      .footer = {.created_by = {(const uint8_t *)CREATED_BY, strlen(CREATED_BY)}},
                       .lock = PTHREAD_MUTEX_INITIALIZER,
                       .file = file,
                       .file_bytes = MAGIC_BYTES};
     TRY(arena_defer(arena, destroy_lock, &sink->lock, err));
     TRY(codec_from_name(options->compression, &sink->codec, err));
-    TRY(stored_fields(arena, schema, &sink->footer.fields, err));
+    TRY(stored_schema(arena, schema, &sink->footer, err));
     TRY(ALLOC(arena, sink->encoders, (size_t)query->worker_count, err));
     TRY(row_grouper_create(query, arena, schema, options->row_group_rows, write_group, sink,
                            &sink->grouper, err));

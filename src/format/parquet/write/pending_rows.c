@@ -1,5 +1,8 @@
 #include "format/parquet/write/pending_rows.h"
 
+/* A nested column is held again, wider, while it is taken apart into leaves. */
+enum { NESTED_BYTES_WEIGHT = 3 };
+
 Status pending_rows_create(Arena *parent, const Schema *schema, PendingRows **out, Error *err) {
     Arena *arena;
     TRY(arena_create_child(parent, &arena, err));
@@ -23,8 +26,8 @@ static Status pad_with_zeros(Buffer *buffer, size_t length, Error *err) {
     return OK;
 }
 
-static Status append_strings(PendingRows *rows, Buffer *values, Vector vector, size_t first,
-                             size_t count, Error *err) {
+static Status append_strings(PendingRows *rows, Buffer *values, size_t weight, Vector vector,
+                             size_t first, size_t count, Error *err) {
     TRY(buffer_reserve(values, count * sizeof(Text), err));
     Text *kept = (Text *)(values->data + values->length);
     values->length += count * sizeof(Text);
@@ -37,7 +40,7 @@ static Status append_strings(PendingRows *rows, Buffer *values, Vector vector, s
     if (long_bytes == 0) return OK;
     char *copy = arena_bytes(rows->text, long_bytes);
     TRY(ARENA_CHECK(rows->text, copy, err));
-    rows->bytes += long_bytes;
+    rows->bytes += weight * long_bytes;
     for (size_t i = 0; i < count; i++) {
         if (text_is_inline(&kept[i])) continue;
         kept[i].pointer = memcpy(copy, kept[i].pointer, kept[i].length);
@@ -59,7 +62,8 @@ static Status append_column(PendingRows *rows, int index, Vector vector, size_t 
     size_t width = type_width(type);
     rows->bytes += count * width;
     if (type_storage(type) == STORAGE_TEXT)
-        return append_strings(rows, column->values, vector, first, count, err);
+        return append_strings(rows, column->values, type.nested ? NESTED_BYTES_WEIGHT : 1, vector,
+                              first, count, err);
     return buffer_append(column->values, (const char *)vector.data + first * width, count * width,
                          err);
 }

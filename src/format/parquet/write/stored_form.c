@@ -1,97 +1,18 @@
 #include "format/parquet/write/stored_form.h"
 
-#include "kernel/unaligned.h"
+#include "column/uuid.h"
+#include "kernel/float16.h"
+#include "kernel/text.h"
 
-#include <stdlib.h>
-#include <strings.h>
-
-static Field annotated(PhysicalType physical, LogicalType logical) {
-    return (Field){.physical = physical, .logical = logical};
-}
-
-static Field field_of(Type type) {
-    LogicalType decimal = {LOGICAL_DECIMAL, .precision = type.precision, .scale = type.scale};
-    LogicalUnit unit = type.unit == UNIT_MILLIS  ? LOGICAL_MILLIS
-                       : type.unit == UNIT_NANOS ? LOGICAL_NANOS
-                                                 : LOGICAL_MICROS;
-    switch (type.id) {
-    case TYPE_BOOLEAN: return (Field){.physical = PHYSICAL_BOOLEAN};
-    case TYPE_SMALLINT:
-        return annotated(PHYSICAL_INT32,
-                         (LogicalType){LOGICAL_INTEGER, .bits = 16, .is_signed = true});
-    case TYPE_INTEGER: return (Field){.physical = PHYSICAL_INT32};
-    case TYPE_BIGINT: return (Field){.physical = PHYSICAL_INT64};
-    case TYPE_NUMERIC:
-        if (type.precision <= NUMERIC_INT64_DIGITS) return annotated(PHYSICAL_INT64, decimal);
-        return (Field){
-            .physical = PHYSICAL_FIXED, .fixed_bytes = sizeof(Int128), .logical = decimal};
-    case TYPE_REAL: return (Field){.physical = PHYSICAL_FLOAT};
-    case TYPE_DOUBLE: return (Field){.physical = PHYSICAL_DOUBLE};
-    case TYPE_BYTES: return (Field){.physical = PHYSICAL_BYTE_ARRAY};
-    case TYPE_DATE: return annotated(PHYSICAL_INT32, (LogicalType){.kind = LOGICAL_DATE});
-    case TYPE_TIME: return annotated(PHYSICAL_INT64, (LogicalType){LOGICAL_TIME, .unit = unit});
-    case TYPE_TIMESTAMP:
-        return annotated(PHYSICAL_INT64,
-                         (LogicalType){LOGICAL_TIMESTAMP, .unit = unit, .utc = type.zoned});
-    case TYPE_INTERVAL:
-        return (Field){.physical = PHYSICAL_FIXED,
-                       .fixed_bytes = INTERVAL_BYTES,
-                       .logical.kind = LOGICAL_INTERVAL};
-    default: return annotated(PHYSICAL_BYTE_ARRAY, (LogicalType){.kind = LOGICAL_STRING});
+size_t stored_plain_bytes(const Field *leaf, const void *values, size_t count) {
+    switch (leaf->physical) {
+    case PHYSICAL_BOOLEAN: return (count + 7) / 8;
+    case PHYSICAL_INT32:
+    case PHYSICAL_FLOAT: return 4 * count;
+    case PHYSICAL_FIXED: return (size_t)leaf->fixed_bytes * count;
+    case PHYSICAL_BYTE_ARRAY: break;
+    default: return 8 * count;
     }
-}
-
-static int compare_names(const void *a, const void *b) {
-    return strcasecmp((*(const Column *const *)a)->name, (*(const Column *const *)b)->name);
-}
-
-static int compare_names_then_places(const void *a, const void *b) {
-    const Column *left = *(const Column *const *)a, *right = *(const Column *const *)b;
-    int order = compare_names(a, b);
-    return order ? order : (left > right) - (left < right);
-}
-
-static Status name_fields(Arena *arena, const Schema *schema, Field *fields, Error *err) {
-    size_t count = (size_t)schema->count;
-    const Column **sorted;
-    TRY(ALLOC(arena, sorted, count, err));
-    for (size_t i = 0; i < count; i++) sorted[i] = &schema->items[i];
-    qsort(sorted, count, sizeof *sorted, compare_names_then_places);
-    for (size_t i = 0, number = 0; i < count; i++) {
-        Column named = *sorted[i];
-        const Column *key = &named;
-        bool repeated = i > 0 && compare_names(&sorted[i - 1], &key) == 0;
-        if (!repeated) number = 0;
-        while (repeated && bsearch(&key, sorted, count, sizeof *sorted, compare_names)) {
-            named.name = arena_printf(arena, "%s_%zu", sorted[i]->name, ++number);
-            TRY(ARENA_CHECK(arena, named.name, err));
-        }
-        fields[sorted[i] - schema->items].name =
-            (Bytes){(const uint8_t *)named.name, strlen(named.name)};
-    }
-    return OK;
-}
-
-Status stored_fields(Arena *arena, const Schema *schema, Field **out, Error *err) {
-    if (schema->count == 0)
-        return FAIL(err, STATE_NOT_SUPPORTED, "a Parquet file needs at least one column");
-    TRY(ALLOC(arena, *out, (size_t)schema->count, err));
-    for (int i = 0; i < schema->count; i++) {
-        if (schema->items[i].type.id == TYPE_NESTED)
-            return FAIL(err, STATE_NOT_SUPPORTED,
-                        "column \"%s\" is nested, and cannot be written to Parquet",
-                        schema->items[i].name);
-        (*out)[i] = field_of(schema->items[i].type);
-        (*out)[i].optional = true;
-    }
-    return name_fields(arena, schema, *out, err);
-}
-
-size_t stored_plain_bytes(Type type, const void *values, size_t count) {
-    if (type.id == TYPE_BOOLEAN) return (count + 7) / 8;
-    if (type.id == TYPE_REAL) return count * sizeof(float);
-    if (type.id == TYPE_INTERVAL) return count * INTERVAL_BYTES;
-    if (type_storage(type) != STORAGE_TEXT) return count * type_width(type);
     size_t bytes = 4 * count;
     for (size_t i = 0; i < count; i++) bytes += ((const Text *)values)[i].length;
     return bytes;
@@ -148,20 +69,54 @@ static Status put_intervals(const Interval *values, size_t count, char *out, Err
     return OK;
 }
 
-Status stored_append_plain(Buffer *out, Type type, const void *values, size_t count, Error *err) {
-    size_t bytes = stored_plain_bytes(type, values, count);
+/* For the origins that are stored in another form than their type; false for the rest. */
+static bool put_narrowed(Origin origin, const void *values, size_t count, char *out) {
+    switch (origin.kind) {
+    case ORIGIN_UINT32:
+        for (size_t i = 0; i < count; i++)
+            store_unsigned(out + 4 * i, 4, ((const uint64_t *)values)[i]);
+        return true;
+    case ORIGIN_UINT64:
+        for (size_t i = 0; i < count; i++)
+            store_unsigned(out + 8 * i, 8, (uint64_t)((const Int128 *)values)[i]);
+        return true;
+    case ORIGIN_FLOAT16:
+        for (size_t i = 0; i < count; i++)
+            store_unsigned(out + 2 * i, 2, float16_from_double(((const double *)values)[i]));
+        return true;
+    case ORIGIN_TIME_MILLIS:
+        for (size_t i = 0; i < count; i++)
+            store_unsigned(out + 4 * i, 4, (uint64_t)(((const int64_t *)values)[i] / 1000));
+        return true;
+    case ORIGIN_FIXED_BYTES:
+        for (const Text *text = values, *end = text + count; text < end; text++) {
+            assert(text->length == origin.fixed_bytes);
+            out = mempcpy(out, text_data(text), text->length);
+        }
+        return true;
+    default: return false;
+    }
+}
+
+Status stored_append_plain(Buffer *out, const Field *leaf, const void *values, size_t count,
+                           Error *err) {
+    size_t bytes = stored_plain_bytes(leaf, values, count);
     TRY(buffer_reserve(out, bytes, err));
     char *at = out->data + out->length;
     out->length += bytes;
-    Storage storage = type_storage(type);
+    if (put_narrowed(leaf->origin, values, count, at)) return OK;
+    Storage storage = type_storage(leaf->type);
     if (storage == STORAGE_INTERVAL) return put_intervals(values, count, at, err);
     if (storage == STORAGE_BOOL)
         put_booleans(values, count, at);
     else if (storage == STORAGE_TEXT)
         put_strings(values, count, at);
+    else if (leaf->type.id == TYPE_UUID)
+        for (size_t i = 0; i < count; i++)
+            uuid_to_bytes(((const Int128 *)values)[i], at + i * UUID_BYTES);
     else if (storage == STORAGE_INT128)
         put_wide_decimals(values, count, at);
-    else if (type.id == TYPE_REAL)
+    else if (leaf->type.id == TYPE_REAL)
         put_floats(values, count, at);
     else
         memcpy(at, values, bytes);

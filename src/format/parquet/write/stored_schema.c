@@ -1,0 +1,155 @@
+#include "format/parquet/write/stored_schema.h"
+
+#include "column/nested_type.h"
+#include "column/uuid.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+static Field annotated(PhysicalType physical, LogicalType logical) {
+    return (Field){.physical = physical, .logical = logical};
+}
+
+static Field integer_field(int bits, bool is_signed) {
+    return annotated(bits > 32 ? PHYSICAL_INT64 : PHYSICAL_INT32,
+                     (LogicalType){LOGICAL_INTEGER, .bits = bits, .is_signed = is_signed});
+}
+
+static Field fixed_field(int32_t bytes, LogicalKind kind) {
+    return (Field){.physical = PHYSICAL_FIXED, .fixed_bytes = bytes, .logical.kind = kind};
+}
+
+static Field string_field(LogicalKind kind) {
+    return annotated(PHYSICAL_BYTE_ARRAY, (LogicalType){.kind = kind});
+}
+
+static Field field_of_origin(Origin origin) {
+    switch (origin.kind) {
+    case ORIGIN_NULL: return annotated(PHYSICAL_INT32, (LogicalType){.kind = LOGICAL_NULL});
+    case ORIGIN_INT8: return integer_field(8, true);
+    case ORIGIN_UINT8: return integer_field(8, false);
+    case ORIGIN_UINT16: return integer_field(16, false);
+    case ORIGIN_UINT32: return integer_field(32, false);
+    case ORIGIN_UINT64: return integer_field(64, false);
+    case ORIGIN_FLOAT16: return fixed_field(2, LOGICAL_FLOAT16);
+    case ORIGIN_TIME_MILLIS:
+        return annotated(PHYSICAL_INT32, (LogicalType){LOGICAL_TIME, .unit = LOGICAL_MILLIS});
+    case ORIGIN_JSON: return string_field(LOGICAL_JSON);
+    case ORIGIN_ENUM: return string_field(LOGICAL_ENUM);
+    case ORIGIN_BSON: return string_field(LOGICAL_BSON);
+    default: return fixed_field((int32_t)origin.fixed_bytes, LOGICAL_NONE);
+    }
+}
+
+static Field field_of_type(Type type) {
+    LogicalType decimal = {LOGICAL_DECIMAL, .precision = type.precision, .scale = type.scale};
+    LogicalUnit unit = type.unit == UNIT_MILLIS  ? LOGICAL_MILLIS
+                       : type.unit == UNIT_NANOS ? LOGICAL_NANOS
+                                                 : LOGICAL_MICROS;
+    switch (type.id) {
+    case TYPE_BOOLEAN: return (Field){.physical = PHYSICAL_BOOLEAN};
+    case TYPE_SMALLINT: return integer_field(16, true);
+    case TYPE_INTEGER: return (Field){.physical = PHYSICAL_INT32};
+    case TYPE_BIGINT: return (Field){.physical = PHYSICAL_INT64};
+    case TYPE_NUMERIC:
+        if (type.precision <= NUMERIC_INT64_DIGITS) return annotated(PHYSICAL_INT64, decimal);
+        return (Field){
+            .physical = PHYSICAL_FIXED, .fixed_bytes = sizeof(Int128), .logical = decimal};
+    case TYPE_REAL: return (Field){.physical = PHYSICAL_FLOAT};
+    case TYPE_DOUBLE: return (Field){.physical = PHYSICAL_DOUBLE};
+    case TYPE_BYTES: return (Field){.physical = PHYSICAL_BYTE_ARRAY};
+    case TYPE_DATE: return annotated(PHYSICAL_INT32, (LogicalType){.kind = LOGICAL_DATE});
+    case TYPE_TIME: return annotated(PHYSICAL_INT64, (LogicalType){LOGICAL_TIME, .unit = unit});
+    case TYPE_TIMESTAMP:
+        return annotated(PHYSICAL_INT64,
+                         (LogicalType){LOGICAL_TIMESTAMP, .unit = unit, .utc = type.zoned});
+    case TYPE_INTERVAL: return fixed_field(INTERVAL_BYTES, LOGICAL_INTERVAL);
+    case TYPE_UUID: return fixed_field(UUID_BYTES, LOGICAL_UUID);
+    default: return string_field(LOGICAL_STRING);
+    }
+}
+
+static Bytes name_bytes(const char *name) { return (Bytes){(const uint8_t *)name, strlen(name)}; }
+
+static Status make_field(Arena *arena, NestedMember member, Field *out, Error *err);
+
+static Status make_group(Arena *arena, const NestedType *tree, Field *out, Error *err) {
+    *out = (Field){.is_group = true, .child_count = tree->member_count};
+    TRY(ALLOC(arena, out->children, (size_t)out->child_count, err));
+    for (int i = 0; i < out->child_count; i++)
+        TRY(make_field(arena, nested_member(tree, i), &out->children[i], err));
+    return OK;
+}
+
+static Status make_list(Arena *arena, const NestedType *tree, Field *out, Error *err) {
+    bool is_map = tree->kind == NESTED_MAP;
+    Field *repeated;
+    TRY(ALLOC(arena, repeated, 1, err));
+    TRY(make_group(arena, is_map ? nested_member(tree, 0).type.nested : tree, repeated, err));
+    repeated->repeated = true;
+    repeated->name = name_bytes(is_map ? "key_value" : "list");
+    repeated->children[0].name = name_bytes(is_map ? "key" : "element");
+    repeated->children[0].optional = !is_map;
+    *out = (Field){.is_group = true,
+                   .logical.kind = is_map ? LOGICAL_MAP : LOGICAL_LIST,
+                   .children = repeated,
+                   .child_count = 1};
+    return OK;
+}
+
+static Status make_field(Arena *arena, NestedMember member, Field *out, Error *err) {
+    const NestedType *tree = member.type.nested;
+    if (tree)
+        TRY((tree->kind == NESTED_STRUCT ? make_group : make_list)(arena, tree, out, err));
+    else
+        *out = member.origin.kind ? field_of_origin(member.origin) : field_of_type(member.type);
+    out->name = name_bytes(member.name);
+    out->optional = true;
+    out->type = member.type;
+    out->origin = member.origin;
+    return OK;
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcasecmp((*(const Column *const *)a)->name, (*(const Column *const *)b)->name);
+}
+
+static int compare_names_then_places(const void *a, const void *b) {
+    const Column *left = *(const Column *const *)a, *right = *(const Column *const *)b;
+    int order = compare_names(a, b);
+    return order ? order : (left > right) - (left < right);
+}
+
+static Status name_fields(Arena *arena, const Schema *schema, Field *fields, Error *err) {
+    size_t count = (size_t)schema->count;
+    const Column **sorted;
+    TRY(ALLOC(arena, sorted, count, err));
+    for (size_t i = 0; i < count; i++) sorted[i] = &schema->items[i];
+    qsort(sorted, count, sizeof *sorted, compare_names_then_places);
+    for (size_t i = 0, number = 0; i < count; i++) {
+        Column named = *sorted[i];
+        const Column *key = &named;
+        bool repeated = i > 0 && compare_names(&sorted[i - 1], &key) == 0;
+        if (!repeated) number = 0;
+        while (repeated && bsearch(&key, sorted, count, sizeof *sorted, compare_names)) {
+            named.name = arena_printf(arena, "%s_%zu", sorted[i]->name, ++number);
+            TRY(ARENA_CHECK(arena, named.name, err));
+        }
+        fields[sorted[i] - schema->items].name = name_bytes(named.name);
+    }
+    return OK;
+}
+
+Status stored_schema(Arena *arena, const Schema *schema, Footer *out, Error *err) {
+    if (schema->count == 0)
+        return FAIL(err, STATE_NOT_SUPPORTED, "a Parquet file needs at least one column");
+    out->field_count = schema->count;
+    TRY(ALLOC(arena, out->fields, (size_t)schema->count, err));
+    for (int i = 0; i < schema->count; i++) {
+        const Column *column = &schema->items[i];
+        TRY(make_field(arena, (NestedMember){"", column->type, column->facts.origin},
+                       &out->fields[i], err));
+    }
+    TRY(name_fields(arena, schema, out->fields, err));
+    return footer_link_fields(arena, out, err);
+}
