@@ -69,7 +69,7 @@ def test_an_error_while_running_names_the_statement(command):
 @pytest.mark.parametrize(
     "arguments",
     [
-        ["--db", "x"],
+        ["--database", "x"],
         ["-c"],
         ["missing.sql"],
         ["-c", "SELECT 1", "extra.sql"],

@@ -25,7 +25,7 @@ static Status discard_rows(Run *run, Error *err) {
 }
 
 static Status explain(Run *run, const AstStatement *ast, Error *err) {
-    bool analyze = ast->explain.analyze;
+    bool analyze = ast->explain.analyze && !run->request.asked_types;
     uint64_t start_ns = clock_ns();
     if (analyze) memory_reset_peak(run->query.memory);
     run->plan_only = !analyze;
@@ -77,7 +77,7 @@ static Status show_tables(Run *run, Error *err) {
     TRY(run_list_columns(run, names, COUNT_OF(names), err));
     for (int i = 0; i < directory_count(snapshot->directory); i++) {
         const Object *object = directory_at(snapshot->directory, i);
-        if (!object_is_visible(object, run->connection->owner) || object->kind == OBJECT_INDEX)
+        if (!object_is_visible(object, run->connection->owner) || !object_is_relation(object))
             continue;
         TRY(list_string(run, object->name, err));
         TRY(list_string(run, object_kind_name(object->kind), err));
@@ -106,8 +106,10 @@ static Status show(Run *run, const char *name, Error *err) {
     return OK;
 }
 
-static Status set(Run *run, const AstOption *option, Error *err) {
+static Status set(Run *run, const AstStatement *ast, Error *err) {
+    const AstOption *option = &ast->setting;
     Settings *settings = &run->connection->settings;
+    if (ast->local) TRY(block_keep_setting(run, option->name, err));
     if (option->value || strcasecmp(option->name, "all") != 0)
         return settings_set(settings, option->name, option->value, err);
     for (size_t i = 0; settings_name(i); i++)
@@ -119,16 +121,24 @@ static Status set(Run *run, const AstOption *option, Error *err) {
  * there is nothing to gather: only the names are checked. */
 static Status analyze_table(Run *run, const AstStatement *ast, Error *err) {
     InsertTarget target;
+    const Snapshot *snapshot;
+    const Object *table;
     if (!ast->analyze.table.text) return OK;
-    return insert_target(run, ast->analyze.table, ast->analyze.columns, &target, err);
+    TRY(catalog_snapshot(run->request.catalog, &snapshot, err));
+    TRY(find_object(run, snapshot->directory, ast->analyze.table, OBJECT_TABLE, &table, err));
+    return insert_target(run, table, ast->analyze.columns, &target, err);
+}
+
+static Status start_query(Run *run, const AstQuery *query, Error *err) {
+    TRY(settle_with_changes(run, &query, err));
+    TRY(run_plan(run, query, err));
+    run->columns = run->plan->result;
+    return OK;
 }
 
 Status command_start(Run *run, const AstStatement *ast, Error *err) {
     switch (ast->kind) {
-    case AST_STATEMENT_QUERY:
-        TRY(run_plan(run, ast->query, err));
-        run->columns = run->plan->result;
-        return OK;
+    case AST_STATEMENT_QUERY: return start_query(run, ast->query, err);
     case AST_STATEMENT_EXPLAIN: return explain(run, ast, err);
     case AST_STATEMENT_DESCRIBE: return describe(run, ast->query, err);
     case AST_STATEMENT_COPY: return command_copy(run, &ast->copy, err);
@@ -136,12 +146,35 @@ Status command_start(Run *run, const AstStatement *ast, Error *err) {
     case AST_STATEMENT_CREATE_VIEW: return command_create_view(run, &ast->create, err);
     case AST_STATEMENT_CREATE_INDEX: return command_create_index(run, &ast->create, err);
     case AST_STATEMENT_DROP: return command_drop(run, ast, err);
-    case AST_STATEMENT_INSERT: return command_insert(run, ast, err);
+    case AST_STATEMENT_CREATE_SEQUENCE: return command_create_sequence(run, &ast->create, err);
+    case AST_STATEMENT_ALTER_TABLE: return command_alter_table(run, &ast->create, err);
+    case AST_STATEMENT_TRUNCATE: return command_truncate(run, ast, err);
+    case AST_STATEMENT_CHANGE: return command_change(run, ast->query, err);
+    case AST_STATEMENT_TRANSACTION: return command_transaction(run, &ast->transaction, err);
+    case AST_STATEMENT_DECLARE: return command_declare(run, &ast->cursor, err);
+    case AST_STATEMENT_FETCH: return command_fetch(run, &ast->cursor, true, err);
+    case AST_STATEMENT_MOVE: return command_fetch(run, &ast->cursor, false, err);
+    case AST_STATEMENT_CLOSE: return command_close(run, &ast->cursor, err);
     case AST_STATEMENT_ANALYZE: return analyze_table(run, ast, err);
-    case AST_STATEMENT_SET:
-        return error_locate(set(run, &ast->setting, err), ast->setting.position, err);
+    case AST_STATEMENT_SET: return error_locate(set(run, ast, err), ast->setting.position, err);
     case AST_STATEMENT_SHOW:
         return error_locate(show(run, ast->setting.name, err), ast->setting.position, err);
     }
     return OK;
+}
+
+Status command_describe(Run *run, const AstStatement *ast, Error *err) {
+    run->plan_only = true;
+    switch (ast->kind) {
+    case AST_STATEMENT_COPY: return ast->copy.to ? command_start(run, ast, err) : OK;
+    case AST_STATEMENT_CREATE_TABLE: return ast->create.query ? command_start(run, ast, err) : OK;
+    case AST_STATEMENT_QUERY:
+    case AST_STATEMENT_EXPLAIN:
+    case AST_STATEMENT_DESCRIBE:
+    case AST_STATEMENT_CHANGE:
+    case AST_STATEMENT_DECLARE:
+    case AST_STATEMENT_FETCH:
+    case AST_STATEMENT_SHOW: return command_start(run, ast, err);
+    default: return OK;
+    }
 }

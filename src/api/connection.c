@@ -20,28 +20,38 @@ tenon_status publish_status(Status status, const Error *err, tenon_error *error)
 
 static void destroy_pool(void *pool) { pool_destroy(pool); }
 
-static Status fill_database(Arena *arena, tenon_database **out, Error *err) {
+static Status fill_database(Arena *arena, const char *path, tenon_database **out, Error *err) {
     tenon_database *database;
     TRY(ALLOC(arena, database, 1, err));
-    *database = (tenon_database){.arena = arena, .memory = arena_memory(arena)};
+    *database = (tenon_database){.arena = arena,
+                                 .memory = arena_memory(arena),
+                                 .connections.mutex = PTHREAD_MUTEX_INITIALIZER};
     TRY(pool_create(&database->pool, err));
     TRY(arena_defer(arena, destroy_pool, database->pool, err));
-    TRY(store_create(arena, &database->store, err));
+    TRY(store_open(arena, path, &database->store, err));
     *out = database;
     return OK;
 }
 
-tenon_status tenon_open(tenon_database **out, tenon_error *error) {
+static tenon_status open_database(const char *path, tenon_database **out, tenon_error *error) {
     Error err;
     Memory *memory;
     Arena *arena = NULL;
     *out = NULL;
     if (memory_create(0, &memory, &err) != OK) return publish_status(FAILED, &err, error);
-    if (arena_create(memory, &arena, &err) == OK && fill_database(arena, out, &err) == OK)
+    if (arena_create(memory, &arena, &err) == OK && fill_database(arena, path, out, &err) == OK)
         return TENON_OK;
     arena_destroy(arena);
     memory_destroy(memory);
     return publish_status(FAILED, &err, error);
+}
+
+tenon_status tenon_open(tenon_database **out, tenon_error *error) {
+    return open_database(NULL, out, error);
+}
+
+tenon_status tenon_open_file(const char *path, tenon_database **out, tenon_error *error) {
+    return open_database(path, out, error);
 }
 
 void tenon_close(tenon_database *database) {
@@ -62,10 +72,13 @@ static Status fill_connection(tenon_database *database, Arena *arena, tenon_conn
     TRY(ALLOC(arena, connection, 1, err));
     connection->arena = arena;
     connection->database = database;
-    connection->owner = store_new_owner(database->store);
+    TRY(transaction_create(arena, database->store, &connection->transaction, err));
+    TRY(arena_create_child(arena, &connection->block.arena, err));
+    connection->owner = connection->transaction->owner;
     connection->seed_state = random_seed();
     settings_init(&connection->settings, database->memory);
-    TRY(catalog_create(arena, database->store, connection->owner, &connection->catalog, err));
+    TRY(catalog_create(arena, connection->transaction, &connection->catalog, err));
+    TRY(activity_start(connection, err));
     *out = connection;
     return OK;
 }
@@ -87,8 +100,11 @@ void tenon_disconnect(tenon_connection *connection) {
      * closes. */
     Error err;
     Run *run;
-    if (run_begin(connection, &run, &err) == OK) {
-        Status ignored = command_drop_temporary(run, &err);
+    cursors_close_after(connection, 0);
+    block_roll_back(connection);
+    connection->block.implicit = false;
+    if (run_begin(connection, NULL, &run, &err) == OK) {
+        Status ignored = block_end_statement(connection, command_drop_temporary(run, &err), &err);
         (void)ignored;
         run_end(run);
     }
@@ -98,7 +114,14 @@ void tenon_disconnect(tenon_connection *connection) {
 tenon_status tenon_set(tenon_connection *connection, const char *name, const char *value,
                        tenon_error *error) {
     Error err;
-    return publish_status(settings_set(&connection->settings, name, value, &err), &err, error);
+    Status status = settings_set(&connection->settings, name, value, &err);
+    activity_note_statement(connection, NULL);
+    return publish_status(status, &err, error);
+}
+
+void tenon_on_notice(tenon_connection *connection, tenon_notice_handler *handler, void *context) {
+    connection->notice_handler = handler;
+    connection->notice_context = context;
 }
 
 const char *tenon_setting(tenon_connection *connection, const char *name) {
@@ -114,7 +137,7 @@ static Status visit_objects(Run *run, NameVisitor *visit, void *context, Error *
     TRY(catalog_snapshot(run->request.catalog, &snapshot, err));
     for (int i = 0; i < directory_count(snapshot->directory); i++) {
         const Object *object = directory_at(snapshot->directory, i);
-        if (!object_is_visible(object, run->connection->owner) || object->kind == OBJECT_INDEX)
+        if (!object_is_visible(object, run->connection->owner) || !object_is_relation(object))
             continue;
         visit(context, TENON_NAME_TABLE, object->name);
         for (int j = 0; object->kind == OBJECT_TABLE && j < object->table.columns.count; j++)
@@ -136,8 +159,9 @@ tenon_status tenon_list_names(tenon_connection *connection, NameVisitor *visit, 
     }
     Error err;
     Run *run = NULL;
-    Status status = run_begin(connection, &run, &err);
+    Status status = run_begin(connection, NULL, &run, &err);
     if (status == OK) status = visit_objects(run, visit, context, &err);
     run_end(run);
+    if (!block_is_open(&connection->block)) block_roll_back(connection);
     return publish_status(status, &err, error);
 }

@@ -78,7 +78,9 @@ static Status copy_from(Run *run, const AstCopy *copy, Error *err) {
     }
     InsertTarget target;
     FileOptions options = {.csv = {.all_text = true, .keep_blank_rows = true}};
-    TRY(insert_target(run, copy->table, copy->columns, &target, err));
+    const Object *table;
+    TRY(change_lock_table(run, copy->table, &table, err));
+    TRY(insert_target(run, table, copy->columns, &target, err));
     Schema wanted = target.columns;
     if (target.named_count) wanted.count = target.named_count;
     TRY(copy_options(copy, copy->path, &options, err));
@@ -95,9 +97,9 @@ static Status copy_from(Run *run, const AstCopy *copy, Error *err) {
     AstQuery *query;
     TRY(buffer_create(run->query.arena, &sql, err));
     TRY(spell_query(sql, &wanted, err));
-    catalog_name_source(run->request.catalog, COPIED_FILE, source);
+    TRY(catalog_name_source(run->request.catalog, COPIED_FILE, source, err));
     if (parse_query_text(run->query.arena, sql->data, &query, err) == OK &&
-        insert_query(run, &target, query, err) == OK)
+        insert_query(run, copy->table, copy->columns, query, err) == OK)
         return OK;
     err->position = NO_POSITION;
     return FAIL_PREFIX(err, "COPY %s FROM %s: ", target.table->name, copy->path);

@@ -1,49 +1,77 @@
-/* CREATE and DROP. */
+/* Names and their locks; views; DROP and TRUNCATE. */
+#include "api/define.h"
+
 #include <strings.h>
 
-#include "api/commands.h"
-#include "sql/parser.h"
 #include "store/table_change.h"
 
-static Status begin(Run *run, Transaction **out, Error *err) {
-    return transaction_begin(run->connection->database->store, &run->query, out, err);
-}
+static const char *article(ObjectKind kind) { return kind == OBJECT_INDEX ? "an" : "a"; }
 
 static Status fail_kind(const Object *object, ObjectKind wanted, Error *err) {
     return FAIL(err, STATE_WRONG_OBJECT, "\"%s\" is %s %s, not %s %s", object->name,
-                object->kind == OBJECT_INDEX ? "an" : "a", object_kind_name(object->kind),
-                wanted == OBJECT_INDEX ? "an" : "a", object_kind_name(wanted));
+                article(object->kind), object_kind_name(object->kind), article(wanted),
+                object_kind_name(wanted));
 }
 
-static Status find_object(const Run *run, const Directory *directory, AstName name, ObjectKind kind,
-                          const Object **out, Error *err) {
+Status find_object(const Run *run, const Directory *directory, AstName name, ObjectKind kind,
+                   const Object **out, Error *err) {
     Status status = directory_require(directory, run->connection->owner, name.text, kind, out, err);
     if (status == OK && (*out)->kind != kind) status = fail_kind(*out, kind, err);
     return error_locate(status, name.position, err);
 }
 
-Status find_table(const Run *run, const Directory *directory, AstName name, const Object **out,
-                  Error *err) {
-    return find_object(run, directory, name, OBJECT_TABLE, out, err);
+Status define_latest(Run *run, const Snapshot **out, Error *err) {
+    return transaction_snapshot(run->connection->transaction, run->query.arena, out, err);
 }
 
-static Status new_object(Run *run, const AstCreate *create, ObjectKind kind, Object **out,
+static Status lock_alone(Run *run, const Object *object, Error *err) {
+    return transaction_lock(run->connection->transaction, &run->query, object, LOCK_EXCLUSIVE, err);
+}
+
+static Status look_up(Run *run, AstName name, ObjectKind kind, bool if_exists, const Object **out,
+                      Error *err) {
+    const Snapshot *latest;
+    *out = NULL;
+    TRY(define_latest(run, &latest, err));
+    if (!if_exists || directory_find(latest->directory, run->connection->owner, name.text))
+        return find_object(run, latest->directory, name, kind, out, err);
+    run_notify(run, "NOTICE", STATE_SUCCESS, "%s \"%s\" does not exist, skipping",
+               object_kind_name(kind), name.text);
+    return OK;
+}
+
+/* The lock is on the name, so it covers whatever has that name after the wait. */
+Status define_lock(Run *run, AstName name, ObjectKind kind, bool if_exists, const Object **out,
+                   Error *err) {
+    TRY(look_up(run, name, kind, if_exists, out, err));
+    if (!*out) return OK;
+    TRY(lock_alone(run, *out, err));
+    return look_up(run, name, kind, if_exists, out, err);
+}
+
+Status define_new_object(Run *run, const AstCreate *create, ObjectKind kind, Object **out,
                          Error *err) {
     OwnerId owner = create->temporary ? run->connection->owner : SHARED_OWNER;
     return object_create(run->holder, kind, create->name.text, owner, out, err);
 }
 
 /* The object that has the name of `object` already, among those of its owner; or NULL. */
-static const Object *namesake(const Directory *directory, const Object *object) {
-    const Object *other = directory_find(directory, object->owner, object->name);
-    return other && other->owner == object->owner ? other : NULL;
+static Status find_namesake(Run *run, const Object *object, const Object **out, Error *err) {
+    const Snapshot *latest;
+    TRY(define_latest(run, &latest, err));
+    *out = directory_find(latest->directory, object->owner, object->name);
+    if (*out && (*out)->owner != object->owner) *out = NULL;
+    return OK;
 }
 
-/* Sets `*skip` if IF NOT EXISTS applies, and fails if the name is taken and cannot be replaced. */
-static Status check_name(const Directory *directory, const AstCreate *create, const Object *object,
-                         bool *skip, Error *err) {
-    const Object *other = namesake(directory, object);
+Status define_check_name(Run *run, const AstCreate *create, const Object *object, bool *skip,
+                         Error *err) {
+    const Object *other;
+    TRY(find_namesake(run, object, &other, err));
     *skip = other && create->if_not_exists;
+    if (*skip)
+        run_notify(run, "NOTICE", STATE_DUPLICATE_TABLE, "relation \"%s\" already exists, skipping",
+                   other->name);
     if (!other || *skip || (create->or_replace && other->kind == object->kind)) return OK;
     if (create->or_replace)
         (void)fail_kind(other, object->kind, err);
@@ -53,88 +81,36 @@ static Status check_name(const Directory *directory, const AstCreate *create, co
     return error_locate(FAILED, create->name.position, err);
 }
 
-/* Adds an index to `table`. Without a name, it gets one as in PostgreSQL. */
-static Status add_index(Run *run, Transaction *transaction, const Object *table, const char *name,
-                        const char *suffix, Index index, Error *err) {
-    Arena *arena = run->query.arena;
-    const char *stem = name ? name : table->name;
-    for (int i = 0; !name && stem && strcmp(suffix, "pkey") != 0 && i < index.columns.count; i++)
-        stem = arena_printf(arena, "%.200s_%s", stem,
-                            table->table.columns.items[index.columns.items[i]].name);
-    TRY(ARENA_CHECK(arena, stem, err));
-    for (int number = 0; !name; number++) {
-        name = arena_printf(arena, "%s_%s%.0d", stem, suffix, number);
-        TRY(ARENA_CHECK(arena, name, err));
-        if (directory_find(transaction->state.directory, table->owner, name)) name = NULL;
+/* The first check spares a statement that will do nothing the wait for a table's writers. */
+Status define_publish(Run *run, const AstCreate *create, Object *object, bool *skip, Error *err) {
+    Transaction *transaction = run->connection->transaction;
+    const Object *replaced;
+    TRY(define_check_name(run, create, object, skip, err));
+    if (*skip) return OK;
+    TRY(lock_alone(run, object, err));
+    TRY(define_check_name(run, create, object, skip, err));
+    if (*skip) return OK;
+    TRY(find_namesake(run, object, &replaced, err));
+    if (replaced) TRY(object_drop(transaction, &run->query, replaced, err));
+    return transaction_add(transaction, object, err);
+}
+
+Status define_helper(Run *run, const Object *table, ObjectKind kind, const char *stem,
+                     const char *suffix, Object **out, Error *err) {
+    for (int number = 0;; number++) {
+        const char *name = arena_printf(run->query.arena, "%s_%s%.0d", stem, suffix, number);
+        const Object *other;
+        TRY(ARENA_CHECK(run->query.arena, name, err));
+        TRY(object_create(run->holder, kind, name, table->owner, out, err));
+        TRY(find_namesake(run, *out, &other, err));
+        if (other) continue;
+        TRY(lock_alone(run, *out, err));
+        TRY(find_namesake(run, *out, &other, err));
+        if (!other) return OK;
     }
-    Object *object;
-    TRY(object_create(run->holder, OBJECT_INDEX, name, table->owner, &object, err));
-    object->index =
-        (Index){.unique = index.unique, .constraint = index.constraint, .primary = index.primary};
-    for (int i = 0; i < index.columns.count; i++)
-        TRY(LIST_PUSH(object->arena, object->index.columns, index.columns.items[i], err));
-    return table_add_index(transaction, table, object, err);
 }
 
-static Status find_key_columns(Run *run, const Object *table, AstNames names, Index *index,
-                               Error *err) {
-    for (int i = 0; i < names.count; i++) {
-        int column;
-        TRY(error_locate(table_find_column(table, names.items[i].text, &column, err),
-                         names.items[i].position, err));
-        TRY(LIST_PUSH(run->query.arena, index->columns, column, err));
-    }
-    return OK;
-}
-
-/* Makes a finished table or view known, with the table's keys. */
-static Status publish(Run *run, const AstCreate *create, Object *object, Error *err) {
-    Transaction *transaction;
-    bool skip;
-    TRY(begin(run, &transaction, err));
-    TRY(check_name(transaction->state.directory, create, object, &skip, err));
-    if (skip) return transaction_commit(transaction, err);
-    const Object *replaced = namesake(transaction->state.directory, object);
-    if (replaced) TRY(object_drop(transaction, replaced, err));
-    TRY(transaction_add(transaction, object, err));
-    for (int i = 0; i < create->keys.count; i++) {
-        const AstKey *key = &create->keys.items[i];
-        Index index = {.unique = true, .constraint = true, .primary = key->primary};
-        TRY(find_key_columns(run, object, key->columns, &index, err));
-        for (int j = 0; key->primary && j < index.columns.count; j++)
-            object->table.columns.items[index.columns.items[j]].not_null = true;
-        TRY(add_index(run, transaction, object, NULL, key->primary ? "pkey" : "key", index, err));
-    }
-    return transaction_commit(transaction, err);
-}
-
-static Status check_default(Run *run, const TableColumn *column, Error *err) {
-    if (!column->default_sql) return OK;
-    Value value;
-    Arena *arena = run->query.arena;
-    PlanRequest request = {.catalog = run->request.catalog};
-    AstExpr *ast;
-    if (parse_expr_text(arena, column->default_sql, &ast, err) == OK &&
-        plan_constant(&run->query, arena, &request, ast, column->type, &value, err) == OK)
-        return OK;
-    err->position = NO_POSITION;
-    return FAIL_PREFIX(err, "the default of column \"%s\": ", column->name);
-}
-
-static Status define_column(Run *run, Object *table, const AstColumn *ast, Error *err) {
-    TableColumn column = {.name = ast->name.text,
-                          .type = ast->type.type,
-                          .not_null = ast->not_null,
-                          .max_length = ast->type.max_length,
-                          .default_sql = ast->default_sql};
-    column.free_scale = column.type.id == TYPE_NUMERIC && column.type.precision == 0;
-    if (column.free_scale) column.type = type_numeric(NUMERIC_MAX_DIGITS, FREE_SCALE);
-    TRY(check_default(run, &column, err));
-    return table_add_column(table, column, err);
-}
-
-/* The planned query's columns, under the names that the statement gives them. */
-static Status name_columns(Run *run, const AstCreate *create, Schema *out, Error *err) {
+Status define_name_columns(Run *run, const AstCreate *create, Schema *out, Error *err) {
     const Schema *result = &run->plan->result;
     const AstNames *names = &create->column_names;
     if (names->count > result->count)
@@ -156,38 +132,6 @@ static Status name_columns(Run *run, const AstCreate *create, Schema *out, Error
     return OK;
 }
 
-static Status fill_from_query(Run *run, const AstCreate *create, Object *table, Error *err) {
-    Schema schema;
-    run->request.text_output = false;
-    TRY(run_plan(run, create->query, err));
-    TRY(name_columns(run, create, &schema, err));
-    for (int i = 0; i < schema.count; i++) {
-        TableColumn column = {.name = schema.items[i].name, .type = schema.items[i].type};
-        TRY(table_add_column(table, column, err));
-    }
-    if (run->plan_only) return OK;
-    TRY(column_table_create(&run->query, table->arena, table->name, &schema, ALL_ROWS,
-                            &table->table.columnar, err));
-    return run_write(run, column_table_sink(table->table.columnar), err);
-}
-
-Status command_create_table(Run *run, const AstCreate *create, Error *err) {
-    Object *table;
-    const Snapshot *snapshot;
-    bool skip;
-    TRY(new_object(run, create, OBJECT_TABLE, &table, err));
-    /* Checked now to spare the query, and again when the table is added. */
-    TRY(catalog_snapshot(run->request.catalog, &snapshot, err));
-    TRY(check_name(snapshot->directory, create, table, &skip, err));
-    if (skip) return OK;
-    if (create->query) TRY(fill_from_query(run, create, table, err));
-    for (int i = 0; i < create->columns.count; i++) {
-        const AstColumn *column = &create->columns.items[i];
-        TRY(error_locate(define_column(run, table, column, err), column->name.position, err));
-    }
-    return run->plan_only ? OK : publish(run, create, table, err);
-}
-
 Status command_create_view(Run *run, const AstCreate *create, Error *err) {
     /* The query is planned only to find its mistakes, so in the cheapest way. */
     Schema schema;
@@ -195,72 +139,80 @@ Status command_create_view(Run *run, const AstCreate *create, Error *err) {
     run->request.text_output = true;
     run->request.optimizer.rewrites = false;
     TRY(run_plan(run, create->query, err));
-    TRY(name_columns(run, create, &schema, err));
+    TRY(define_name_columns(run, create, &schema, err));
 
     Object *view;
-    TRY(new_object(run, create, OBJECT_VIEW, &view, err));
-    view->view.sql = arena_string(view->arena, create->query_sql, strlen(create->query_sql));
-    TRY(ARENA_CHECK(view->arena, view->view.sql, err));
+    bool skip;
+    TRY(define_new_object(run, create, OBJECT_VIEW, &view, err));
+    view->view.sql = create->query_sql;
+    TRY(object_keep_text(view, &view->view.sql, err));
     for (int i = 0; i < create->column_names.count; i++) {
-        const char *name = arena_printf(view->arena, "%s", create->column_names.items[i].text);
-        TRY(ARENA_CHECK(view->arena, name, err));
+        const char *name = create->column_names.items[i].text;
+        TRY(object_keep_text(view, &name, err));
         TRY(LIST_PUSH(view->arena, view->view.column_names, name, err));
     }
-    return publish(run, create, view, err);
+    return define_publish(run, create, view, &skip, err);
 }
 
-Status command_create_index(Run *run, const AstCreate *create, Error *err) {
-    Transaction *transaction;
-    const Object *table;
-    Index index = {.unique = create->unique};
-    TRY(begin(run, &transaction, err));
-    TRY(find_table(run, transaction->state.directory, create->table, &table, err));
-    TRY(find_key_columns(run, table, create->column_names, &index, err));
-    bool skip = false;
-    if (create->name.text) {
-        Object wanted = {.kind = OBJECT_INDEX, .name = create->name.text, .owner = table->owner};
-        TRY(check_name(transaction->state.directory, create, &wanted, &skip, err));
-    }
-    if (!skip) TRY(add_index(run, transaction, table, create->name.text, "idx", index, err));
-    return transaction_commit(transaction, err);
+/* The table is locked before the index, as it is by every other statement. */
+static Status lock_table_of(Run *run, AstName index_name, Error *err) {
+    const Snapshot *latest;
+    TRY(define_latest(run, &latest, err));
+    const Object *index =
+        directory_find(latest->directory, run->connection->owner, index_name.text);
+    if (!index || index->kind != OBJECT_INDEX) return OK;
+    return lock_alone(run, directory_find_tree(latest->directory, index->index.table), err);
+}
+
+static Status check_droppable(const Object *object, Error *err) {
+    if (object->kind == OBJECT_INDEX && object->index.constraint)
+        return FAIL(err, STATE_DEPENDENT_OBJECTS,
+                    "cannot drop index \"%s\", which enforces a key of its table", object->name);
+    if (object->kind == OBJECT_SEQUENCE && object->sequence.table)
+        return FAIL(err, STATE_DEPENDENT_OBJECTS,
+                    "cannot drop sequence \"%s\", which numbers the rows of \"%s\"", object->name,
+                    object->sequence.table);
+    return OK;
 }
 
 Status command_drop(Run *run, const AstStatement *ast, Error *err) {
-    ObjectKind kind = ast->drop.object == AST_OBJECT_TABLE  ? OBJECT_TABLE
-                      : ast->drop.object == AST_OBJECT_VIEW ? OBJECT_VIEW
-                                                            : OBJECT_INDEX;
-    Transaction *transaction;
-    TRY(begin(run, &transaction, err));
+    static const struct {
+        ObjectKind kind;
+        const char *tag;
+    } kinds[] = {[AST_OBJECT_TABLE] = {OBJECT_TABLE, "DROP TABLE"},
+                 [AST_OBJECT_VIEW] = {OBJECT_VIEW, "DROP VIEW"},
+                 [AST_OBJECT_INDEX] = {OBJECT_INDEX, "DROP INDEX"},
+                 [AST_OBJECT_SEQUENCE] = {OBJECT_SEQUENCE, "DROP SEQUENCE"}};
+    ObjectKind kind = kinds[ast->drop.object].kind;
+    run->tag = kinds[ast->drop.object].tag;
     for (int i = 0; i < ast->drop.names.count; i++) {
-        AstName name = ast->drop.names.items[i];
-        const Directory *directory = transaction->state.directory;
-        if (ast->drop.if_exists && !directory_find(directory, run->connection->owner, name.text))
-            continue;
         const Object *object;
-        TRY(find_object(run, directory, name, kind, &object, err));
-        if (kind == OBJECT_INDEX && object->index.constraint)
-            return FAIL(err, STATE_DEPENDENT_OBJECTS,
-                        "cannot drop index \"%s\", which enforces a key of its table",
-                        object->name);
-        TRY(object_drop(transaction, object, err));
+        if (kind == OBJECT_INDEX) TRY(lock_table_of(run, ast->drop.names.items[i], err));
+        TRY(define_lock(run, ast->drop.names.items[i], kind, ast->drop.if_exists, &object, err));
+        if (!object) continue;
+        TRY(check_droppable(object, err));
+        TRY(object_drop(run->connection->transaction, &run->query, object, err));
     }
-    return transaction_commit(transaction, err);
+    return OK;
 }
 
-static const Object *any_owned(const Directory *directory, OwnerId owner) {
-    for (int i = 0; i < directory_count(directory); i++)
-        if (directory_at(directory, i)->owner == owner) return directory_at(directory, i);
-    return NULL;
+Status command_truncate(Run *run, const AstStatement *ast, Error *err) {
+    for (int i = 0; i < ast->drop.names.count; i++) {
+        const Object *table;
+        TRY(define_lock(run, ast->drop.names.items[i], OBJECT_TABLE, false, &table, err));
+        TRY(table_truncate(run->connection->transaction, &run->query, table,
+                           ast->drop.restart_identity, err));
+    }
+    return OK;
 }
 
 Status command_drop_temporary(Run *run, Error *err) {
-    OwnerId owner = run->connection->owner;
-    const Snapshot *snapshot;
-    TRY(catalog_snapshot(run->request.catalog, &snapshot, err));
-    if (!any_owned(snapshot->directory, owner)) return OK;
-    Transaction *transaction;
-    TRY(begin(run, &transaction, err));
-    for (const Object *object; (object = any_owned(transaction->state.directory, owner));)
-        TRY(object_drop(transaction, object, err));
-    return transaction_commit(transaction, err);
+    const Snapshot *latest;
+    TRY(define_latest(run, &latest, err));
+    for (int i = 0; i < directory_count(latest->directory); i++) {
+        const Object *object = directory_at(latest->directory, i);
+        if (object->owner == run->connection->owner)
+            TRY(transaction_remove(run->connection->transaction, object, err));
+    }
+    return OK;
 }

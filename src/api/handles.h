@@ -1,17 +1,20 @@
 /* handles.h: what the public handles hold, and the step from Error to tenon_error. */
 #pragma once
+#include "api/activity.h"
+#include "api/block.h"
 #include "api/settings.h"
 #include "plan/planner.h"
 #include "sql/ast.h"
 #include "tenon.h"
 
-typedef struct Run Run;
+typedef struct NamedCursor NamedCursor;
 
 struct tenon_database {
     Arena *arena;
     Memory *memory;
     Pool *pool;
     Store *store;
+    ConnectionList connections;
 };
 
 struct tenon_connection {
@@ -21,6 +24,13 @@ struct tenon_connection {
     Catalog *catalog;
     Settings settings;
     uint64_t seed_state;
+    Transaction *transaction;
+    TransactionBlock block;
+    NamedCursor *cursors; /* the newest first */
+    uint64_t statement_count;
+    Activity activity;
+    tenon_notice_handler *notice_handler;
+    void *notice_context;
 
     /* Other threads and signal handlers reach the run now working through these alone. They count
      * themselves as visitors while they look, and the run is not freed until they have left. */
@@ -40,6 +50,8 @@ struct tenon_statement {
     tenon_connection *connection;
     const AstStatement *ast;
     Parameter *parameters; /* lined up with the tree's */
+    Type *declared_types;  /* likewise */
+    char text[ACTIVITY_SQL_BYTES];
     int references; /* the caller's, and one for each open result, whose plan points into the tree
                      */
 };

@@ -1,9 +1,10 @@
-/* INSERT. The rows are worked out from the statement's snapshot, with no lock held; only then does
- * a transaction take its turn to store them. */
-#include "api/commands.h"
+/* INSERT. RETURNING is a query of its own, over the rows once they are written. */
+#include "api/insert.h"
+
+#include "column/batch_source.h"
 #include "sql/parser.h"
-#include "store/record.h"
-#include "store/table_change.h"
+
+#define RETURNED_ROWS "inserted rows"
 
 static Status add_target_column(Run *run, InsertTarget *target, int position, Error *err) {
     const TableColumn *column = &target->table->table.columns.items[position];
@@ -11,18 +12,15 @@ static Status add_target_column(Run *run, InsertTarget *target, int position, Er
     return LIST_PUSH(run->query.arena, target->columns, described, err);
 }
 
-Status insert_target(Run *run, AstName table, AstNames names, InsertTarget *out, Error *err) {
-    const Snapshot *snapshot;
-    *out = (InsertTarget){.named_count = names.count};
-    TRY(catalog_snapshot(run->request.catalog, &snapshot, err));
-    TRY(find_table(run, snapshot->directory, table, &out->table, err));
-    int column_count = out->table->table.columns.count;
+Status insert_target(Run *run, const Object *table, AstNames names, InsertTarget *out, Error *err) {
+    int column_count = table->table.columns.count;
     bool *named;
+    *out = (InsertTarget){.table = table, .named_count = names.count};
     TRY(ALLOC(run->query.arena, named, column_count, err));
     for (int i = 0; i < names.count; i++) {
         AstName name = names.items[i];
         int position;
-        Status status = table_find_column(out->table, name.text, &position, err);
+        Status status = table_find_column(table, name.text, &position, err);
         if (status == OK && named[position])
             status = FAIL(err, STATE_DUPLICATE_COLUMN, "column \"%s\" specified more than once",
                           name.text);
@@ -35,59 +33,133 @@ Status insert_target(Run *run, AstName table, AstNames names, InsertTarget *out,
     return OK;
 }
 
-static Status pass_target(Run *run, const InsertTarget *target, Error *err) {
+static Status plan_rows(Run *run, const AstQuery *ast, const InsertTarget *target, Error *err) {
     AstExpr **defaults;
+    bool *generated;
     TRY(ALLOC(run->query.arena, defaults, target->columns.count, err));
+    TRY(ALLOC(run->query.arena, generated, target->columns.count, err));
     for (int i = 0; i < target->columns.count; i++) {
-        ColumnId position = target->columns.items[i].id;
-        const char *sql = target->table->table.columns.items[position].default_sql;
-        if (sql) TRY(parse_expr_text(run->query.arena, sql, &defaults[i], err));
+        const TableColumn *column =
+            &target->table->table.columns.items[target->columns.items[i].id];
+        if (column->default_sql)
+            TRY(parse_expr_text(run->query.arena, column->default_sql, &defaults[i], err));
+        generated[i] = column->identity == IDENTITY_ALWAYS && !ast->change.overrides_identity;
     }
+    PlanRequest request = run->request;
+    run->request.text_output = false;
     run->request.target = &target->columns;
     run->request.target_named = target->named_count;
     run->request.target_defaults = (const AstExpr *const *)defaults;
+    run->request.target_generated = generated;
+    Status status = run_plan(run, ast, err);
+    run->request = request;
+    return status;
+}
+
+Status insertion_read_rows(Insertion *insertion, const int64_t *row_ids, size_t count,
+                           const char *shows_ids, Source **out, Error *err) {
+    Arena *arena = insertion->run->query.arena;
+    const Snapshot *latest;
+    TRY(transaction_snapshot(insertion->run->connection->transaction, arena, &latest, err));
+    TRY(table_source_open(arena, latest, insertion->table, out, err));
+    if (as_table_source(*out))
+        return listed_source_open(arena, as_table_source(*out), row_ids, count, shows_ids, out,
+                                  err);
+    /* A run that only plans leaves a table columnar. */
+    Schema schema = {0};
+    for (int i = 0; i < (*out)->column_count; i++)
+        TRY(LIST_PUSH(arena, schema,
+                      ((Column){.name = (*out)->columns[i].name, .type = (*out)->columns[i].type}),
+                      err));
+    if (shows_ids)
+        TRY(LIST_PUSH(arena, schema, ((Column){.name = shows_ids, .type = type_of(TYPE_BIGINT)}),
+                      err));
+    return batch_source_create(arena, &schema, (Batch){0}, out, err);
+}
+
+Status insertion_query(const Insertion *insertion, const char *sql, AstQuery **out, Error *err) {
+    const AstChange *change = &insertion->ast->change;
+    TRY(parse_query_text(insertion->run->query.arena, sql, out, err));
+    AstFrom *table = (*out)->select.from;
+    if (table->kind == AST_FROM_JOIN) table = table->join.left;
+    table->alias = change->alias ? change->alias : change->table.text;
+    (*out)->position = insertion->ast->position;
+    (*out)->with = insertion->ast->with;
+    (*out)->recursive = insertion->ast->recursive;
     return OK;
 }
 
-static Status store_rows(Run *run, const Object *table, Entries rows, Error *err) {
-    Transaction *transaction;
-    TRY(transaction_begin(run->connection->database->store, &run->query, &transaction, err));
-    const Object *current = directory_find(transaction->state.directory, table->owner, table->name);
-    if (!current || current->tree != table->tree)
-        return FAIL(err, STATE_UNKNOWN_TABLE, "table \"%s\" was dropped while the statement ran",
-                    table->name);
-    TRY(table_insert(transaction, current, rows, err));
-    run->row_count = rows.count;
-    return transaction_commit(transaction, err);
+Status insertion_count_rows(Insertion *insertion, const int64_t *row_ids, size_t count,
+                            Error *err) {
+    insertion->row_count += count;
+    if (!insertion->returned_ids) return OK;
+    return buffer_append(insertion->returned_ids, row_ids, count * sizeof *row_ids, err);
 }
 
-Status insert_query(Run *run, const InsertTarget *target, const AstQuery *query, Error *err) {
-    run->request.text_output = false;
-    TRY(pass_target(run, target, err));
-    TRY(run_plan(run, query, err));
-    if (run->plan_only) return OK;
+static Status write_rows(Insertion *insertion, const InsertTarget *target, Error *err) {
+    Run *run = insertion->run;
     Vector *vectors;
-    Buffer *records;
+    TRY(change_open_writer(run, target->table, &insertion->writer, err));
     TRY(ALLOC(run->query.arena, vectors, target->columns.count, err));
-    TRY(buffer_create(run->query.arena, &records, err));
     for (;;) {
         const Batch *batch;
+        int64_t row_ids[BATCH_ROWS];
         TRY(execution_next(run->execution, &batch, err));
-        if (!batch) return store_rows(run, target->table, entries_in(records), err);
+        if (!batch) return OK;
         for (int i = 0; i < target->columns.count; i++)
             vectors[target->columns.items[i].id] = batch->columns[i];
         Batch rows = {vectors, batch->count};
-        TRY(record_encode(run->query.arena, target->table, &rows, records, err));
+        if (insertion->arbiters.count) {
+            TRY(upsert_batch(insertion, &rows, err));
+            continue;
+        }
+        TRY(table_insert(insertion->writer, &rows, row_ids, err));
+        TRY(insertion_count_rows(insertion, row_ids, rows.count, err));
     }
 }
 
-Status command_insert(Run *run, const AstStatement *ast, Error *err) {
+static Status return_rows(Insertion *insertion, Outcome *out, Error *err) {
+    Run *run = insertion->run;
+    Source *source;
+    AstQuery *query;
+    Plan *plan;
+    Execution *execution;
+    TRY(insertion_read_rows(insertion, (const int64_t *)insertion->returned_ids->data,
+                            insertion->row_count, NULL, &source, err));
+    TRY(catalog_name_source(run->request.catalog, RETURNED_ROWS, source, err));
+    TRY(insertion_query(insertion, "TABLE \"" RETURNED_ROWS "\"", &query, err));
+    query->select.items = insertion->ast->change.returning;
+    TRY(run_plan_aside(run, insertion->request, query, &plan, &execution, err));
+    out->columns = plan->result;
+    return keep_all_rows(run, execution, &out->columns, &out->rows, err);
+}
+
+Status insert_rows(Run *run, const AstQuery *ast, Outcome *out, Error *err) {
+    const AstChange *change = &ast->change;
+    Insertion insertion = {.run = run, .ast = ast, .request = run->request};
     InsertTarget target;
-    AstQuery *query = ast->insert.query;
-    TRY(insert_target(run, ast->insert.table, ast->insert.columns, &target, err));
-    /* DEFAULT VALUES is VALUES (DEFAULT). */
-    AstExpr cell = {.kind = AST_DEFAULT}, *cells = &cell;
-    AstExprs row = {&cells, 1, 1};
-    AstQuery defaults = {.kind = AST_QUERY_VALUES, .position = ast->position, .rows = {&row, 1, 1}};
-    return insert_query(run, &target, query ? query : &defaults, err);
+    TRY(change_lock_table(run, change->table, &insertion.table, err));
+    TRY(insert_target(run, insertion.table, change->columns, &target, err));
+    if (change->on_conflict != AST_CONFLICT_FAIL) TRY(upsert_find_arbiters(&insertion, err));
+    if (change->returning.count) TRY(buffer_create(run->query.arena, &insertion.returned_ids, err));
+    TRY(plan_rows(run, ast, &target, err));
+    if (!run->plan_only) TRY(write_rows(&insertion, &target, err));
+    if (change->on_conflict == AST_CONFLICT_UPDATE && !insertion.planned_update)
+        TRY(upsert_check(&insertion, err));
+    *out = (Outcome){.row_count = insertion.row_count};
+    return change->returning.count ? return_rows(&insertion, out, err) : OK;
+}
+
+Status insert_query(Run *run, AstName table, AstNames columns, AstQuery *rows, Error *err) {
+    AstQuery insert = {.kind = AST_QUERY_CHANGE,
+                       .position = NO_POSITION,
+                       .change = {.kind = AST_INSERT,
+                                  .table = table,
+                                  .columns = columns,
+                                  .rows = rows,
+                                  .overrides_identity = true}};
+    Outcome outcome;
+    TRY(insert_rows(run, &insert, &outcome, err));
+    run->row_count = outcome.row_count;
+    return OK;
 }

@@ -1,45 +1,34 @@
 /* Executing a prepared statement, and taking its rows. */
-#include <ctype.h>
 #include <unistd.h>
 
 #include "api/commands.h"
+#include "api/tag.h"
 #include "column/nested_type.h"
 #include "column/spelling.h"
 
 struct tenon_result {
-    tenon_statement *statement;
     Run *run;
     tenon_column *columns;
+    tenon_column *parameters; /* NULL unless it is a description */
+    char tag[TAG_BYTES];
     const Batch *batch; /* NULL before the first and after the last */
     Buffer *spelled;
     bool finished, failed;
     Error failure;
 };
 
-static Status pass_binds(const tenon_statement *statement, Run *run, Error *err) {
-    int count = statement->ast->parameters.count;
-    Value *binds;
-    TRY(ALLOC(run->query.arena, binds, count, err));
-    for (int i = 0; i < count; i++) {
-        const char *name = statement->ast->parameters.items[i];
-        if (!statement->parameters[i].bound)
-            return FAIL(err, STATE_UNKNOWN_PARAMETER, "no value is bound to the parameter %c%s",
-                        isdigit((unsigned char)name[0]) ? '$' : ':', name);
-        binds[i] = statement->parameters[i].value;
-        TRY(value_keep(run->query.arena, &binds[i], err));
-    }
-    run->request.binds = binds;
-    run->request.bind_count = count;
-    return OK;
-}
-
 /* Even on failure, `*run` is the caller's to end. */
-static Status start(tenon_statement *statement, bool text_output, Run **run, Error *err) {
+static Status start(tenon_statement *statement, bool text_output, RowTiming timing, Run **run,
+                    Error *err) {
+    tenon_connection *connection = statement->connection;
     *run = NULL;
-    TRY(run_begin(statement->connection, run, err));
+    connection->statement_count++;
+    activity_note_statement(connection, statement->text);
+    TRY(block_admit(connection, statement->ast, err));
+    TRY(run_begin(connection, statement, run, err));
     (*run)->request.text_output = text_output;
-    TRY(pass_binds(statement, *run, err));
-    return command_start(*run, statement->ast, err);
+    TRY(run_take_binds(*run, err));
+    return run_start(*run, statement->ast, timing, err);
 }
 
 static Status run_to_output(tenon_statement *statement, const tenon_output *output, Run **run,
@@ -48,14 +37,16 @@ static Status run_to_output(tenon_statement *statement, const tenon_output *outp
                                          [TENON_FORMAT_CSV] = FORMAT_CSV,
                                          [TENON_FORMAT_JSON] = FORMAT_JSON,
                                          [TENON_FORMAT_PARQUET] = FORMAT_PARQUET};
-    if (tenon_kind(statement) == TENON_STATEMENT_COMMAND) return start(statement, false, run, err);
+    if (tenon_kind(statement) == TENON_STATEMENT_COMMAND)
+        return block_end_statement(statement->connection,
+                                   start(statement, false, ROWS_AT_ONCE, run, err), err);
     if (!output || (size_t)output->format >= COUNT_OF(formats))
         return FAIL(err, STATE_BAD_ARGUMENT, "a statement that gives rows needs a valid output");
     FileOptions options = {.format = formats[output->format]};
     if (statement->ast->kind == AST_STATEMENT_COPY)
         TRY(copy_options(&statement->ast->copy, output->path, &options, err));
     TRY(file_options_for_output(&options, output->path, err));
-    TRY(start(statement, options.format == FORMAT_CSV, run, err));
+    TRY(start(statement, options.format == FORMAT_CSV, ROWS_AT_ONCE, run, err));
 
     Arena *arena = (*run)->query.arena;
     OutputFile *file;
@@ -67,6 +58,8 @@ static Status run_to_output(tenon_statement *statement, const tenon_output *outp
     }
     Sink *sink;
     TRY(file_create_sink(&(*run)->query, &(*run)->columns, &options, file, &sink, err));
+    /* Whoever sees a row that a change has returned may take it for committed. */
+    TRY(block_end_statement(statement->connection, OK, err));
     return run_write(*run, sink, err);
 }
 
@@ -75,6 +68,7 @@ tenon_status tenon_run(tenon_statement *statement, const tenon_output *output, u
     Error err;
     Run *run = NULL;
     Status status = run_to_output(statement, output, &run, &err);
+    if (status != OK) tenon_fail_transaction(statement->connection);
     if (row_count) *row_count = status == OK ? run->row_count : 0;
     run_end(run);
     return publish_status(status, &err, error);
@@ -102,42 +96,95 @@ static Status describe_column(Arena *arena, const Column *column, tenon_column *
     return ARENA_CHECK(arena, out->type_name, err);
 }
 
-static Status execute(tenon_statement *statement, tenon_result_form form, Run **run,
-                      tenon_result **out, Error *err) {
-    TRY(start(statement, form == TENON_AS_WRITTEN, run, err));
-    Arena *arena = (*run)->query.arena;
-    const Schema *columns = &(*run)->columns;
+static Status create_result(Run *run, tenon_result **out, Error *err) {
+    Arena *arena = run->query.arena;
     tenon_result *result;
     TRY(ALLOC(arena, result, 1, err));
-    TRY(ALLOC(arena, result->columns, columns->count, err));
+    TRY(ALLOC(arena, result->columns, run->columns.count, err));
     TRY(buffer_create(arena, &result->spelled, err));
-    for (int i = 0; i < columns->count; i++)
-        TRY(describe_column(arena, &columns->items[i], &result->columns[i], err));
-    result->run = *run;
-    result->statement = statement;
-    statement->references++;
+    for (int i = 0; i < run->columns.count; i++)
+        TRY(describe_column(arena, &run->columns.items[i], &result->columns[i], err));
+    result->run = run;
     *out = result;
     return OK;
+}
+
+/* The result is made first, so that nothing can fail once the statement has committed. */
+static tenon_status hand_over(tenon_statement *statement, Run *run, Status status,
+                              tenon_result **out, Error *err, tenon_error *error) {
+    status = block_end_statement(statement->connection, status, err);
+    if (status == OK) {
+        run_pause(run);
+    } else {
+        run_end(run);
+        *out = NULL;
+    }
+    return publish_status(status, err, error);
 }
 
 tenon_status tenon_execute(tenon_statement *statement, tenon_result_form form, tenon_result **out,
                            tenon_error *error) {
     Error err;
     Run *run;
-    *out = NULL;
-    Status status = execute(statement, form, &run, out, &err);
-    if (status == OK)
-        run_pause(run);
-    else
-        run_end(run);
-    return publish_status(status, &err, error);
+    RowTiming timing = block_is_open(&statement->connection->block) ? ROWS_LAZILY : ROWS_AT_ONCE;
+    Status status = start(statement, form == TENON_AS_WRITTEN, timing, &run, &err);
+    if (status == OK) status = create_result(run, out, &err);
+    return hand_over(statement, run, status, out, &err, error);
+}
+
+/* Each parameter stands as a NULL without a type, which notes what it is cast to. */
+static Status describe(tenon_statement *statement, Run **run, tenon_result **out, Error *err) {
+    int count = tenon_parameter_count(statement);
+    TRY(block_admit(statement->connection, statement->ast, err));
+    TRY(run_begin(statement->connection, statement, run, err));
+    Arena *arena = (*run)->query.arena;
+    PlanRequest *request = &(*run)->request;
+    Value *nulls;
+    Type *types;
+    TRY(ALLOC(arena, nulls, count, err));
+    TRY(ALLOC(arena, types, count, err));
+    for (int i = 0; i < count; i++) {
+        nulls[i] = value_null(type_of(TYPE_UNKNOWN));
+        types[i] = statement->declared_types[i];
+    }
+    request->binds = nulls;
+    request->bind_count = count;
+    request->declared_types = statement->declared_types;
+    request->asked_types = types;
+    TRY(command_describe(*run, statement->ast, err));
+    TRY(create_result(*run, out, err));
+    (*out)->finished = true;
+    TRY(ALLOC(arena, (*out)->parameters, count, err));
+    for (int i = 0; i < count; i++) {
+        Column parameter = {.name = statement->ast->parameters.items[i],
+                            .type = types[i].id == TYPE_UNKNOWN ? type_of(TYPE_TEXT) : types[i]};
+        TRY(describe_column(arena, &parameter, &(*out)->parameters[i], err));
+    }
+    return OK;
+}
+
+tenon_status tenon_describe(tenon_statement *statement, tenon_result **out, tenon_error *error) {
+    Error err;
+    Run *run = NULL;
+    Status status = describe(statement, &run, out, &err);
+    return hand_over(statement, run, status, out, &err, error);
 }
 
 void tenon_close_result(tenon_result *result) {
-    if (!result) return;
-    tenon_statement *statement = result->statement;
-    run_end(result->run);
-    tenon_close_statement(statement);
+    if (result) run_end(result->run);
+}
+
+const tenon_column *tenon_parameter_at(const tenon_result *result, int number) {
+    bool exists = result->parameters && number >= 1 &&
+                  number <= tenon_parameter_count(result->run->statement);
+    return exists ? &result->parameters[number - 1] : NULL;
+}
+
+uint64_t tenon_row_count(const tenon_result *result) { return tag_row_count(result->run); }
+
+const char *tenon_tag(tenon_result *result) {
+    tag_spell(result->run, result->tag);
+    return result->tag;
 }
 
 int tenon_column_count(const tenon_result *result) { return result->run->columns.count; }
@@ -146,16 +193,26 @@ const tenon_column *tenon_column_at(const tenon_result *result, int column) {
     return column >= 0 && column < tenon_column_count(result) ? &result->columns[column] : NULL;
 }
 
-tenon_status tenon_next(tenon_result *result, size_t *row_count, tenon_error *error) {
-    if (!result->finished) {
-        run_resume(result->run);
-        result->failed = run_next(result->run, &result->batch, &result->failure) != OK;
-        run_pause(result->run);
-        if (result->failed) result->batch = NULL;
-        result->finished = !result->batch;
-    }
+static void take_rows(tenon_result *result, uint32_t max_rows) {
+    Run *run = result->run;
+    run_resume(run);
+    result->failed = run_next(run, max_rows, &result->batch, &result->failure) != OK;
+    run_pause(run);
+    if (result->failed) result->batch = NULL;
+    result->finished = !result->batch;
+    if (result->failed && run->transaction_serial == run->connection->block.serial)
+        tenon_fail_transaction(run->connection);
+}
+
+tenon_status tenon_fetch(tenon_result *result, size_t max_rows, size_t *row_count,
+                         tenon_error *error) {
+    if (!result->finished) take_rows(result, (uint32_t)MIN(MAX(max_rows, 1U), BATCH_ROWS));
     *row_count = result->batch ? result->batch->count : 0;
     return publish_status(result->failed ? FAILED : OK, &result->failure, error);
+}
+
+tenon_status tenon_next(tenon_result *result, size_t *row_count, tenon_error *error) {
+    return tenon_fetch(result, BATCH_ROWS, row_count, error);
 }
 
 static const Vector *vector_at(const tenon_result *result, int column, size_t row) {

@@ -1,6 +1,8 @@
 #include "api/run.h"
 
 #include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <time.h>
 
 #include "base/work_area.h"
@@ -10,6 +12,15 @@ static int64_t wall_clock_us(void) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+/* As in PostgreSQL, now() stands still throughout a transaction. */
+static int64_t transaction_start_us(tenon_connection *connection) {
+    if (!connection->block.start_us) {
+        connection->block.start_us = wall_clock_us();
+        connection->transaction->read_only |= connection->settings.default_read_only;
+    }
+    return connection->block.start_us;
 }
 
 static Status fill_run(tenon_connection *connection, Arena *holder, Run **out, Error *err) {
@@ -27,17 +38,20 @@ static Status fill_run(tenon_connection *connection, Arena *holder, Run **out, E
                   .batch_rows = settings->batch_rows,
                   .isa = settings->isa,
                   .seed = hash_word(connection->seed_state++, 0),
-                  .now_us = wall_clock_us(),
+                  .now_us = transaction_start_us(connection),
                   .temp_dir = arena_string(holder, settings->temp_dir, strlen(settings->temp_dir))},
-        .request = {.catalog = connection->catalog, .optimizer = settings->optimizer},
-        .cancel_count = atomic_load(&connection->cancel_count)};
+        .request = {.catalog = connection->catalog,
+                    .optimizer = settings->optimizer,
+                    .changed = &run->changed},
+        .changed.arena = holder,
+        .transaction_serial = connection->block.serial};
     TRY(ARENA_CHECK(holder, run->query.temp_dir, err));
     TRY(arena_create_child(holder, &run->query.arena, err));
     *out = run;
     return OK;
 }
 
-Status run_begin(tenon_connection *connection, Run **out, Error *err) {
+Status run_begin(tenon_connection *connection, tenon_statement *statement, Run **out, Error *err) {
     Arena *holder;
     TRY(arena_create_child(connection->arena, &holder, err));
     if (fill_run(connection, holder, out, err) != OK) {
@@ -45,26 +59,49 @@ Status run_begin(tenon_connection *connection, Run **out, Error *err) {
         return FAILED;
     }
     catalog_begin_statement(connection->catalog, holder);
-    run_resume(*out);
+    (*out)->statement = statement;
+    if (statement) statement->references++;
+    run_renew(*out);
     return OK;
+}
+
+void run_renew(Run *run) {
+    run->cancel_count = atomic_load(&run->connection->cancel_count);
+    run->time_left_ns = (uint64_t)run->connection->settings.statement_timeout_ms * 1000000;
+    run_resume(run);
 }
 
 /* tenon_cancel counts first and then looks for the run, and this does the reverse, so one of the
  * two sees the other. */
 void run_resume(Run *run) {
+    tenon_connection *connection = run->connection;
+    uint64_t now_ns = clock_ns();
+    connection->activity.since_ns = now_ns;
+    run->query.deadline_ns = run->time_left_ns ? now_ns + run->time_left_ns : 0;
+    locker_set_timeout(connection->transaction->locker,
+                       (uint64_t)connection->settings.lock_timeout_ms);
     atomic_store(&run->connection->working, run);
     if (atomic_load(&run->connection->cancel_count) != run->cancel_count)
         atomic_store(&run->query.canceled, true);
 }
 
-void run_pause(Run *run) { atomic_store(&run->connection->working, NULL); }
+/* The time that a result waits for its reader does not count against it. */
+void run_pause(Run *run) {
+    if (atomic_load(&run->connection->working) != run) return;
+    uint64_t now_ns = clock_ns(), deadline_ns = run->query.deadline_ns;
+    if (deadline_ns) run->time_left_ns = deadline_ns > now_ns ? deadline_ns - now_ns : 1;
+    run->connection->activity.since_ns = now_ns;
+    atomic_store(&run->connection->working, NULL);
+}
 
 void run_end(Run *run) {
     if (!run) return;
     run_pause(run);
     while (atomic_load(&run->connection->visitors)) sched_yield();
+    tenon_statement *statement = run->statement;
     arena_destroy(run->query.arena);
     arena_destroy(run->holder);
+    tenon_close_statement(statement);
 }
 
 void tenon_cancel(tenon_connection *connection) {
@@ -85,18 +122,44 @@ double tenon_progress(tenon_connection *connection) {
     return total ? (double)MIN(done, total) / (double)total : -1;
 }
 
+Status run_plan_aside(Run *run, PlanRequest request, const AstQuery *ast, Plan **plan,
+                      Execution **execution, Error *err) {
+    request.dry_run = run->plan_only;
+    *execution = NULL;
+    TRY(plan_query(&run->query, run->query.arena, &request, ast, plan, err));
+    return run->plan_only ? OK : execution_create(&run->query, *plan, execution, err);
+}
+
 Status run_plan(Run *run, const AstQuery *ast, Error *err) {
     Plan *plan;
-    TRY(plan_query(&run->query, run->query.arena, &run->request, ast, &plan, err));
+    TRY(run_plan_aside(run, run->request, ast, &plan, &run->execution, err));
     run->plan = plan;
-    if (run->plan_only) return OK;
-    TRY(execution_create(&run->query, plan, &run->execution, err));
-    atomic_store(&run->profile, execution_profile(run->execution));
+    if (run->execution) atomic_store(&run->profile, execution_profile(run->execution));
     return OK;
+}
+
+void run_notify(Run *run, const char *severity, const char *state, const char *format, ...) {
+    const tenon_connection *connection = run->connection;
+    if (!connection->notice_handler || run->plan_only) return;
+    tenon_error notice = {.position = NO_POSITION};
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(notice.message, sizeof notice.message, format, arguments);
+    va_end(arguments);
+    memcpy(notice.state, state, sizeof notice.state);
+    connection->notice_handler(connection->notice_context, severity, &notice);
+}
+
+void run_forget_rows(Run *run) {
+    run->columns = (Schema){0};
+    run->kept = NULL;
+    run->row_count = 0;
+    run->changed = (RowSet){.arena = run->holder};
 }
 
 Status run_list_columns(Run *run, const char *const *names, int count, Error *err) {
     run->listed = true;
+    run->kept = NULL;
     run->columns = (Schema){0};
     for (int i = 0; i < count; i++) {
         Column column = {.id = i, .name = names[i], .type = type_of(TYPE_TEXT)};
@@ -137,18 +200,54 @@ static Status next_listed(Run *run, const Batch **out, Error *err) {
     return OK;
 }
 
-Status run_next(Run *run, const Batch **out, Error *err) {
-    TRY(query_check_running(&run->query, err));
-    if (run->listed || !run->columns.count) return next_listed(run, out, err);
+static Status next_batch(Run *run, uint32_t wanted_rows, const Batch **out, Error *err) {
+    if (run->kept) return kept_rows_next(run->kept, out, err);
+    if (run->listed || !run->columns.count || !run->execution) return next_listed(run, out, err);
+    if (run->needs_transaction && run->transaction_serial != run->connection->block.serial)
+        return FAIL(err, STATE_BAD_CURSOR_STATE, "the transaction of this result has ended");
+    if (run->needs_transaction) TRY(block_admit(run->connection, NULL, err));
+    execution_want(run->execution, wanted_rows);
     return execution_next(run->execution, out, err);
 }
 
+static Status give_part(Run *run, uint32_t count, const Batch **out, Error *err) {
+    if (!run->part.columns)
+        TRY(ALLOC(run->query.arena, run->part.columns, run->columns.count, err));
+    for (int i = 0; i < run->columns.count; i++)
+        ((Vector *)run->part.columns)[i] =
+            vector_slice(run->batch->columns[i], run->columns.items[i].type, run->next_row);
+    run->part.count = count;
+    *out = &run->part;
+    return OK;
+}
+
+/* Kept rows are those of a statement that is done, and perhaps committed: nothing cancels them. */
+Status run_next(Run *run, uint32_t max_rows, const Batch **out, Error *err) {
+    if (run->kept) {
+        run->query.canceled = false;
+        run->query.deadline_ns = 0;
+    }
+    TRY(query_check_running(&run->query, err));
+    if (!run->batch || run->next_row == run->batch->count) {
+        run->next_row = 0;
+        while (next_batch(run, max_rows, &run->batch, err) != OK) TRY(run_recover(run, err));
+    }
+    *out = run->batch;
+    if (!run->batch) return OK;
+    uint32_t count = MIN(run->batch->count - run->next_row, max_rows);
+    if (count < run->batch->count) TRY(give_part(run, count, out, err));
+    run->next_row += count;
+    run->rows_given += count;
+    return OK;
+}
+
 Status run_write(Run *run, Sink *sink, Error *err) {
-    if (!run->listed) return execution_write(run->execution, sink, &run->row_count, err);
+    if (!run->listed && !run->kept)
+        return execution_write(run->execution, sink, &run->row_count, err);
     run->row_count = 0;
     for (;;) {
         const Batch *batch;
-        TRY(next_listed(run, &batch, err));
+        TRY(next_batch(run, BATCH_ROWS, &batch, err));
         if (!batch) break;
         TRY(sink->ops->write(sink, 0, 0, batch, err));
         run->row_count += batch->count;

@@ -5,45 +5,74 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "api/activity.h"
 #include "base/suggest.h"
 #include "column/spelling.h"
 
 enum { MAX_THREADS = 1024, MIN_MEMORY_BYTES = 1000000 };
 
 typedef enum {
+    APPLICATION_NAME,
     BATCH_ROWS_SETTING,
     BUILD_SIDE,
+    DEFAULT_ISOLATION,
+    DEFAULT_READ_ONLY,
     ISA,
     JOIN_METHOD,
+    LOCK_TIMEOUT,
     MEMORY_LIMIT,
     REWRITES,
+    STATEMENT_TIMEOUT,
     TEMP_DIR,
     TEMP_LIMIT,
     THREADS,
     TIMING,
+    ISOLATION,
     WORK_AREA_LIMIT,
 } Setting;
 
 static const char *const NAMES[] = {
-    "batch_rows", "build_side", "isa",     "join_method", "memory_limit",   "rewrites",
-    "temp_dir",   "temp_limit", "threads", "timing",      "work_area_limit"};
+    [APPLICATION_NAME] = "application_name",
+    [BATCH_ROWS_SETTING] = "batch_rows",
+    [BUILD_SIDE] = "build_side",
+    [DEFAULT_ISOLATION] = "default_transaction_isolation",
+    [DEFAULT_READ_ONLY] = "default_transaction_read_only",
+    [ISA] = "isa",
+    [JOIN_METHOD] = "join_method",
+    [LOCK_TIMEOUT] = "lock_timeout",
+    [MEMORY_LIMIT] = "memory_limit",
+    [REWRITES] = "rewrites",
+    [STATEMENT_TIMEOUT] = "statement_timeout",
+    [TEMP_DIR] = "temp_dir",
+    [TEMP_LIMIT] = "temp_limit",
+    [THREADS] = "threads",
+    [TIMING] = "timing",
+    [ISOLATION] = "transaction_isolation",
+    [WORK_AREA_LIMIT] = "work_area_limit",
+};
 static const char *const BUILD_SIDES[] = {"auto", "left", "right"};
 static const char *const JOIN_METHODS[] = {"auto", "broadcast", "shuffle_hash", "merge"};
 static const char *const ISAS[] = {"auto", "baseline", "avx2", "avx512"};
 
-/* Largest first, the decimal unit before the binary one. */
-static const struct {
+typedef struct {
     const char *name;
-    uint64_t bytes;
-} UNITS[] = {{"TB", 1000000000000},
-             {"TiB", UINT64_C(1) << 40},
-             {"GB", 1000000000},
-             {"GiB", 1 << 30},
-             {"MB", 1000000},
-             {"MiB", 1 << 20},
-             {"kB", 1000},
-             {"KiB", 1 << 10},
-             {"B", 1}};
+    uint64_t size;
+} Unit;
+
+/* In milliseconds, largest first. */
+static const Unit TIME_UNITS[] = {
+    {"d", 86400000}, {"h", 3600000}, {"min", 60000}, {"s", 1000}, {"ms", 1}};
+
+/* Largest first, the decimal unit before the binary one. */
+static const Unit UNITS[] = {{"TB", 1000000000000},
+                             {"TiB", UINT64_C(1) << 40},
+                             {"GB", 1000000000},
+                             {"GiB", 1 << 30},
+                             {"MB", 1000000},
+                             {"MiB", 1 << 20},
+                             {"kB", 1000},
+                             {"KiB", 1 << 10},
+                             {"B", 1}};
 
 const char *settings_name(size_t index) { return index < COUNT_OF(NAMES) ? NAMES[index] : NULL; }
 
@@ -81,18 +110,40 @@ static Status parse_switch(const char *value, bool *out, Error *err) {
     return OK;
 }
 
-static Status parse_size(const char *value, size_t *out, Error *err) {
+/* A number with one of the units, or else in the last of them. Negative if it is anything else. */
+static double read_amount(const char *value, const Unit *units, size_t count) {
     size_t digits = strspn(value, "0123456789.");
     const char *unit = value + digits + strspn(value + digits, " ");
-    double number, bytes = -1;
-    if (spelling_parse(NULL, type_of(TYPE_DOUBLE), value, digits, &number, err) == OK)
-        for (size_t i = 0; i < COUNT_OF(UNITS); i++)
-            if (strcasecmp(*unit ? unit : "B", UNITS[i].name) == 0)
-                bytes = number * (double)UNITS[i].bytes + 0.5;
+    double number;
+    Error ignored;
+    if (spelling_parse(NULL, type_of(TYPE_DOUBLE), value, digits, &number, &ignored) != OK)
+        return -1;
+    for (size_t i = 0; i < count; i++)
+        if (*unit ? strcasecmp(unit, units[i].name) == 0 : i == count - 1)
+            return number * (double)units[i].size + 0.5;
+    return -1;
+}
+
+static Status parse_size(const char *value, size_t *out, Error *err) {
+    double bytes = read_amount(value, UNITS, COUNT_OF(UNITS));
     if (bytes < 0 || bytes >= 0x1p62)
         return FAIL(err, STATE_BAD_ARGUMENT, "expected a size such as 500MB or 4GiB");
     *out = (size_t)bytes;
     return OK;
+}
+
+static Status parse_duration(const char *value, int *out, Error *err) {
+    double milliseconds = read_amount(value, TIME_UNITS, COUNT_OF(TIME_UNITS));
+    if (milliseconds < 0 || milliseconds > INT_MAX)
+        return FAIL(err, STATE_BAD_ARGUMENT, "expected a time such as 500ms or 10s, or 0 for none");
+    *out = (int)milliseconds;
+    return OK;
+}
+
+static Status check_isolation(const char *value, Error *err) {
+    if (strcasecmp(value, "read committed") == 0 || strcasecmp(value, "read uncommitted") == 0)
+        return OK;
+    return FAIL(err, STATE_NOT_SUPPORTED, "the only isolation level is read committed");
 }
 
 static Status set_isa(Settings *settings, const char *value, Error *err) {
@@ -126,6 +177,15 @@ static Status change(Settings *settings, Setting setting, const char *value, Err
     int number;
     size_t bytes;
     switch (setting) {
+    case APPLICATION_NAME:
+        activity_copy_text(settings->application_name, sizeof settings->application_name, value,
+                           strlen(value));
+        return OK;
+    case DEFAULT_ISOLATION:
+    case ISOLATION: return check_isolation(value, err);
+    case DEFAULT_READ_ONLY: return parse_switch(value, &settings->default_read_only, err);
+    case LOCK_TIMEOUT: return parse_duration(value, &settings->lock_timeout_ms, err);
+    case STATEMENT_TIMEOUT: return parse_duration(value, &settings->statement_timeout_ms, err);
     case BATCH_ROWS_SETTING:
         TRY(parse_count(value, BATCH_ROWS, &number, err));
         settings->batch_rows = (uint32_t)number;
@@ -166,6 +226,12 @@ static Status change(Settings *settings, Setting setting, const char *value, Err
 
 static void reset(Settings *settings, Setting setting) {
     switch (setting) {
+    case APPLICATION_NAME: settings->application_name[0] = '\0'; break;
+    case DEFAULT_ISOLATION:
+    case ISOLATION: break;
+    case DEFAULT_READ_ONLY: settings->default_read_only = false; break;
+    case LOCK_TIMEOUT: settings->lock_timeout_ms = 0; break;
+    case STATEMENT_TIMEOUT: settings->statement_timeout_ms = 0; break;
     case BATCH_ROWS_SETTING: settings->batch_rows = BATCH_ROWS; break;
     case BUILD_SIDE: settings->optimizer.build = BUILD_BY_BYTES; break;
     case ISA:
@@ -206,17 +272,30 @@ static const char *show_number(Settings *settings, size_t number, const char *un
 }
 
 /* In the largest unit that divides it, so that it can be set again exactly. */
+static const char *show_amount(Settings *settings, size_t amount, const Unit *unit) {
+    if (amount == 0) return "0";
+    while (amount % unit->size) unit++;
+    return show_number(settings, amount / unit->size, unit->name);
+}
+
 static const char *show_size(Settings *settings, size_t bytes) {
-    if (bytes == 0) return "0";
-    size_t unit = 0;
-    while (bytes % UNITS[unit].bytes) unit++;
-    return show_number(settings, bytes / UNITS[unit].bytes, UNITS[unit].name);
+    return show_amount(settings, bytes, UNITS);
 }
 
 Status settings_show(Settings *settings, const char *name, const char **out, Error *err) {
     Setting setting;
     TRY(find_setting(name, &setting, err));
     switch (setting) {
+    case APPLICATION_NAME: *out = settings->application_name; break;
+    case DEFAULT_ISOLATION:
+    case ISOLATION: *out = "read committed"; break;
+    case DEFAULT_READ_ONLY: *out = settings->default_read_only ? "on" : "off"; break;
+    case LOCK_TIMEOUT:
+        *out = show_amount(settings, (size_t)settings->lock_timeout_ms, TIME_UNITS);
+        break;
+    case STATEMENT_TIMEOUT:
+        *out = show_amount(settings, (size_t)settings->statement_timeout_ms, TIME_UNITS);
+        break;
     case BATCH_ROWS_SETTING: *out = show_number(settings, settings->batch_rows, ""); break;
     case BUILD_SIDE: *out = BUILD_SIDES[settings->optimizer.build]; break;
     case ISA: *out = ISAS[settings->isa_forced ? settings->isa + 1 : 0]; break;

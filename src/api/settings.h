@@ -15,6 +15,9 @@ typedef struct {
     Isa isa;
     OptimizerSettings optimizer;
     bool timing;
+    bool default_read_only;
+    int lock_timeout_ms, statement_timeout_ms; /* 0 for none */
+    char application_name[64];
     size_t work_area_limit;
     char temp_dir[PATH_MAX];
     char shown[32]; /* room for settings_show */

@@ -32,6 +32,9 @@ static Status prepare(tenon_connection *connection, Arena *arena, const char *sq
     *statement =
         (tenon_statement){.arena = arena, .connection = connection, .ast = ast, .references = 1};
     TRY(ALLOC(arena, statement->parameters, ast->parameters.count, err));
+    TRY(ALLOC(arena, statement->declared_types, ast->parameters.count, err));
+    activity_copy_text(statement->text, sizeof statement->text, sql + ast->position,
+                       (size_t)(ast->end - ast->position));
     *out = statement;
     return OK;
 }
@@ -44,6 +47,7 @@ tenon_status tenon_prepare(tenon_connection *connection, const char *sql, size_t
     Status status = arena_create_child(connection->arena, &arena, &err);
     if (status == OK) status = prepare(connection, arena, sql, length, out, tail, &err);
     if (!*out) arena_destroy(arena);
+    if (status != OK) tenon_fail_transaction(connection);
     return publish_status(status, &err, error);
 }
 
@@ -58,7 +62,10 @@ tenon_statement_kind tenon_kind(const tenon_statement *statement) {
     switch (ast->kind) {
     case AST_STATEMENT_QUERY:
     case AST_STATEMENT_DESCRIBE:
+    case AST_STATEMENT_FETCH:
     case AST_STATEMENT_SHOW: return TENON_STATEMENT_QUERY;
+    case AST_STATEMENT_CHANGE:
+        return ast->query->change.returning.count ? TENON_STATEMENT_QUERY : TENON_STATEMENT_COMMAND;
     case AST_STATEMENT_EXPLAIN: return TENON_STATEMENT_EXPLAIN;
     case AST_STATEMENT_COPY:
         return ast->copy.to && !ast->copy.path ? TENON_STATEMENT_QUERY : TENON_STATEMENT_COMMAND;
@@ -84,6 +91,24 @@ static Status find_parameter(tenon_statement *statement, int number, Parameter *
                     number);
     *out = &statement->parameters[number - 1];
     return OK;
+}
+
+static Status declare(tenon_statement *statement, int number, const char *type_name, Error *err) {
+    Parameter *parameter;
+    AstType type;
+    TRY(find_parameter(statement, number, &parameter, err));
+    if (parse_type_text(statement->arena, type_name, &type, err) != OK) {
+        err->position = NO_POSITION;
+        return FAILED;
+    }
+    statement->declared_types[number - 1] = type.type;
+    return OK;
+}
+
+tenon_status tenon_declare_parameter(tenon_statement *statement, int number, const char *type_name,
+                                     tenon_error *error) {
+    Error err;
+    return publish_status(declare(statement, number, type_name, &err), &err, error);
 }
 
 static tenon_status bind_value(tenon_statement *statement, int number, Value value,

@@ -3,6 +3,8 @@
 Status query_check_running(Query *query, Error *err) {
     if (UNLIKELY(query->canceled || query->failed))
         return FAIL(err, STATE_CANCELED, "the statement was canceled");
+    if (UNLIKELY(query->deadline_ns) && clock_ns() >= query->deadline_ns)
+        return FAIL(err, STATE_CANCELED, "canceling statement due to statement timeout");
     return OK;
 }
 

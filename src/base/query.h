@@ -14,15 +14,17 @@ typedef struct {
     int worker_count;    /* worker ids are below this */
     uint32_t batch_rows; /* the most rows a source gives at once: BATCH_ROWS, fewer in tests */
     Isa isa;
-    uint64_t seed;  /* for hashing; differs from run to run */
-    int64_t now_us; /* when the statement began, since 1970 UTC */
+    uint64_t seed;        /* for hashing; differs from run to run */
+    int64_t now_us;       /* when the statement began, since 1970 UTC */
+    uint64_t deadline_ns; /* by clock_ns, after which it times out; 0 for never */
     const char *temp_dir;
     size_t work_area_limit; /* for each operator, besides the budget; 0 for none */
     atomic_bool canceled;   /* set by any thread, or a signal handler */
     atomic_bool failed;     /* a task of the current query_parallel call has failed */
 } Query;
 
-/* Fails once the query is canceled or another worker has failed. Call it at least per batch. */
+/* Fails once the query is canceled or timed out, or another worker has failed. Call it at least per
+ * batch. */
 MUST_CHECK Status query_check_running(Query *query, Error *err);
 
 typedef Status QueryTask(void *argument, int worker_id, size_t task, Error *err);

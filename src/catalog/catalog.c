@@ -12,22 +12,28 @@ typedef struct {
     void *context;
 } AddedView;
 
+typedef struct {
+    const char *name;
+    Source *source;
+} NamedSource;
+
 struct Catalog {
     Arena *arena;
     LIST(AddedView) views;
-    Store *store;
+    Transaction *transaction;
     OwnerId owner;
     FileCache *files;
     /* Of the current statement. */
     Arena *holder;
     const Snapshot *snapshot; /* NULL until it is needed */
-    const char *source_name;  /* NULL unless a source has been named */
-    Source *named_source;
+    LIST(NamedSource) named;
+    const Object *columnar;
+    bool needs_transaction;
 };
 
-Status catalog_create(Arena *arena, Store *store, OwnerId owner, Catalog **out, Error *err) {
+Status catalog_create(Arena *arena, Transaction *transaction, Catalog **out, Error *err) {
     TRY(ALLOC(arena, *out, 1, err));
-    **out = (Catalog){.arena = arena, .store = store, .owner = owner};
+    **out = (Catalog){.arena = arena, .transaction = transaction, .owner = transaction->owner};
     return file_cache_create(arena, &(*out)->files, err);
 }
 
@@ -44,29 +50,106 @@ static const AddedView *find_added_view(const Catalog *catalog, const char *name
 
 void catalog_begin_statement(Catalog *catalog, Arena *holder) {
     catalog->holder = holder;
-    catalog->snapshot = NULL;
-    catalog->source_name = NULL;
+    catalog->named.count = catalog->named.capacity = 0;
+    catalog->needs_transaction = false;
+    catalog_renew_snapshot(catalog);
     file_cache_begin_statement(catalog->files);
 }
 
 Status catalog_snapshot(Catalog *catalog, const Snapshot **out, Error *err) {
     if (!catalog->snapshot)
-        TRY(store_snapshot(catalog->store, catalog->holder, &catalog->snapshot, err));
+        TRY(transaction_snapshot(catalog->transaction, catalog->holder, &catalog->snapshot, err));
     *out = catalog->snapshot;
     return OK;
 }
 
-void catalog_name_source(Catalog *catalog, const char *name, Source *source) {
-    catalog->source_name = name;
-    catalog->named_source = source;
+void catalog_renew_snapshot(Catalog *catalog) {
+    catalog->snapshot = NULL;
+    catalog->columnar = NULL;
 }
+
+static NamedSource *find_named(const Catalog *catalog, const char *name) {
+    for (int i = 0; i < catalog->named.count; i++)
+        if (strcasecmp(catalog->named.items[i].name, name) == 0) return &catalog->named.items[i];
+    return NULL;
+}
+
+Status catalog_name_source(Catalog *catalog, const char *name, Source *source, Error *err) {
+    NamedSource *named = find_named(catalog, name);
+    if (!named)
+        return LIST_PUSH(catalog->holder, catalog->named, ((NamedSource){name, source}), err);
+    named->source = source;
+    return OK;
+}
+
+Transaction *catalog_transaction(Catalog *catalog) { return catalog->transaction; }
+
+/* Whether `to` has the table and each index of it that `from` has. */
+static bool keeps_table(const Directory *from, const Directory *to, const Object *table) {
+    for (int i = 0; from != to && i < directory_count(from); i++) {
+        const Object *object = directory_at(from, i);
+        if ((object == table || object_indexes(object, table)) &&
+            directory_find_tree(to, object->tree) != object)
+            return false;
+    }
+    return true;
+}
+
+Status catalog_lock_table(Catalog *catalog, Query *query, const Object *table, Error *err) {
+    const Snapshot *seen = catalog->snapshot, *latest;
+    catalog->needs_transaction = true;
+    TRY(transaction_lock(catalog->transaction, query, table,
+                         table->table.columnar ? LOCK_EXCLUSIVE : LOCK_SHARED, err));
+    TRY(transaction_snapshot(catalog->transaction, catalog->holder, &latest, err));
+    if (keeps_table(seen->directory, latest->directory, table) &&
+        keeps_table(latest->directory, seen->directory, table)) {
+        if (!table->table.columnar) return OK;
+        catalog->columnar = table;
+    }
+    return FAIL(err, STATE_SERIALIZATION, "table \"%s\" was altered while the statement ran",
+                table->name);
+}
+
+const Object *catalog_columnar_table(const Catalog *catalog) { return catalog->columnar; }
+
+static char *unquote(char *name) {
+    static const char schema[] = "public.";
+    if (strncasecmp(name, schema, sizeof schema - 1) == 0) name += sizeof schema - 1;
+    if (*name != '"') return name;
+    char *to = name;
+    for (const char *from = name + 1; *from && (*from != '"' || *++from == '"');) *to++ = *from++;
+    *to = '\0';
+    return name;
+}
+
+Status catalog_find_sequence(Catalog *catalog, Arena *arena, const Text *name, const Object **out,
+                             Error *err) {
+    const Snapshot *snapshot;
+    char *copy = arena_string(arena, text_data(name), name->length);
+    TRY(ARENA_CHECK(arena, copy, err));
+    TRY(catalog_snapshot(catalog, &snapshot, err));
+    TRY(directory_require(snapshot->directory, catalog->owner, unquote(copy), OBJECT_SEQUENCE, out,
+                          err));
+    if ((*out)->kind == OBJECT_SEQUENCE) return OK;
+    return FAIL(err, STATE_WRONG_OBJECT, "\"%s\" is not a sequence", (*out)->name);
+}
+
+Status catalog_use_sequence(Catalog *catalog, Query *query, const Object *sequence, bool changes_it,
+                            LastDrawn **out, Error *err) {
+    catalog->needs_transaction |= changes_it;
+    if (changes_it) TRY(transaction_lock(catalog->transaction, query, sequence, LOCK_SHARED, err));
+    return transaction_use_sequence(catalog->transaction, sequence, changes_it, out, err);
+}
+
+bool catalog_needs_transaction(const Catalog *catalog) { return catalog->needs_transaction; }
 
 FileCache *catalog_files(Catalog *catalog) { return catalog->files; }
 
 Status catalog_find(Catalog *catalog, Query *query, const char *name, Relation *out, Error *err) {
     *out = (Relation){0};
-    if (catalog->source_name && strcasecmp(name, catalog->source_name) == 0) {
-        out->source = catalog->named_source;
+    const NamedSource *named = find_named(catalog, name);
+    if (named) {
+        out->source = named->source;
         return OK;
     }
     const Snapshot *snapshot;
@@ -80,10 +163,13 @@ Status catalog_find(Catalog *catalog, Query *query, const char *name, Relation *
         if (err->hint[0]) return FAILED;
         return FAIL_HINT(err, "To read a file, put its path in single quotes: FROM 'data.csv'.");
     }
-    if (object->kind == OBJECT_INDEX)
-        return FAIL(err, STATE_WRONG_OBJECT, "\"%s\" is an index", object->name);
-    if (object->kind == OBJECT_TABLE)
+    if (!object_is_relation(object))
+        return FAIL(err, STATE_WRONG_OBJECT, "\"%s\" is %s", object->name,
+                    object->kind == OBJECT_INDEX ? "an index" : "a sequence");
+    if (object->kind == OBJECT_TABLE) {
+        out->table = object;
         return table_source_open(query->arena, snapshot, object, &out->source, err);
+    }
     out->view_sql = object->view.sql;
     out->view_column_names.items = object->view.column_names.items;
     out->view_column_names.count = object->view.column_names.count;

@@ -5,13 +5,13 @@
 #pragma once
 #include "catalog/file_cache.h"
 #include "catalog/system_view.h"
-#include "store/store.h"
+#include "store/transaction.h"
 
 typedef struct Catalog Catalog;
 
-/* The catalog lives in `arena`. It sees the shared objects of `store`, and those of `owner`. */
-MUST_CHECK Status catalog_create(Arena *arena, Store *store, OwnerId owner, Catalog **out,
-                                 Error *err);
+/* The catalog lives in `arena`. It sees the shared objects, and the temporary ones of the
+ * transaction's connection. */
+MUST_CHECK Status catalog_create(Arena *arena, Transaction *transaction, Catalog **out, Error *err);
 
 /* Makes a view known to this catalog, unless a table has its name. Both `view` and `context`, which
  * its `fill` is given, must outlive the catalog. */
@@ -24,12 +24,35 @@ void catalog_begin_statement(Catalog *catalog, Arena *holder);
 /* The statement's snapshot. */
 MUST_CHECK Status catalog_snapshot(Catalog *catalog, const Snapshot **out, Error *err);
 /* For the rest of the statement, `name` means `source`, whatever else has that name. */
-void catalog_name_source(Catalog *catalog, const char *name, Source *source);
+MUST_CHECK Status catalog_name_source(Catalog *catalog, const char *name, Source *source,
+                                      Error *err);
+/* The statement's next look-up takes a new snapshot. The files stay as they are. */
+void catalog_renew_snapshot(Catalog *catalog);
+
+Transaction *catalog_transaction(Catalog *catalog);
+/* Takes the lock that changing or locking the table's rows needs. It fails with 40001, and the
+ * statement must start again, if the table's definition has changed meanwhile, or if the table is
+ * columnar; catalog_columnar_table then gives it, to be converted first. */
+MUST_CHECK Status catalog_lock_table(Catalog *catalog, Query *query, const Object *table,
+                                     Error *err);
+const Object *catalog_columnar_table(const Catalog *catalog);
+
+/* `name` is as nextval takes it: perhaps quoted, and perhaps with its schema. */
+MUST_CHECK Status catalog_find_sequence(Catalog *catalog, Arena *arena, const Text *name,
+                                        const Object **out, Error *err);
+/* As transaction_use_sequence, with the lock that `changes_it` needs. */
+MUST_CHECK Status catalog_use_sequence(Catalog *catalog, Query *query, const Object *sequence,
+                                       bool changes_it, LastDrawn **out, Error *err);
+/* Whether the statement has locked a table or will change a sequence, so that it can run only while
+ * its transaction lasts. */
+bool catalog_needs_transaction(const Catalog *catalog);
+
 FileCache *catalog_files(Catalog *catalog);
 
 /* Either a source or a view. */
 typedef struct {
     Source *source;
+    const Object *table;                  /* if the source is one */
     const char *view_sql;                 /* the view's query */
     LIST(const char *) view_column_names; /* perhaps fewer than the query has */
 } Relation;

@@ -55,11 +55,17 @@ static void apply_settings(tenon_connection *connection, const Assignments *sett
     }
 }
 
+static void print_warning(void *context, const char *severity, const tenon_error *notice) {
+    (void)context;
+    if (strcmp(severity, "WARNING") == 0) fprintf(stderr, "warning: %s\n", notice->message);
+}
+
 static bool run(const Session *session) {
     const Options *options = session->options;
     bool in_shell = !options->sql && !options->script_path && isatty(STDIN_FILENO);
     if (in_shell && options->output_path) exit_wrong_call("-o needs -c SQL or a script");
     if (in_shell && !options->quiet) tenon_set(session->connection, "timing", "on", NULL);
+    if (!options->quiet) tenon_on_notice(session->connection, print_warning, NULL);
     apply_settings(session->connection, &options->settings);
     signals_install(session->connection, in_shell);
     if (in_shell) return shell_run(session);
@@ -75,12 +81,16 @@ int main(int argc, char **argv) {
     Session session = {.options = &options};
     tenon_database *database;
     tenon_error error;
-    if (tenon_open(&database, &error) != TENON_OK ||
-        tenon_connect(database, &session.connection, &error) != TENON_OK) {
+    tenon_status opened = options.database_path
+                              ? tenon_open_file(options.database_path, &database, &error)
+                              : tenon_open(&database, &error);
+    if (opened != TENON_OK || tenon_connect(database, &session.connection, &error) != TENON_OK) {
         message_print_error(&error, NULL, 0, -1);
         _exit(EXIT_FAILED);
     }
     int status = run(&session) ? EXIT_DONE : EXIT_FAILED;
+    if (status == EXIT_DONE && tenon_transaction(session.connection) != TENON_IDLE)
+        fputs("warning: the open transaction was rolled back; end it with COMMIT\n", stderr);
     fflush(NULL);
     if (!CLEANS_UP) _exit(status);
     tenon_disconnect(session.connection);

@@ -19,6 +19,7 @@ static const char HELP[] =
     "Results go to standard output: a table on a terminal, CSV otherwise.\n"
     "  --csv, --json, --table  print CSV, JSON Lines or a table, wherever the output goes\n"
     "  -o, --output FILE       write the last query's rows to FILE: .csv .tsv .parquet .json\n"
+    "  --db FILE               keep tables in FILE, which is made if there is none\n"
     "  --bind NAME=VALUE       give :NAME a value; NAME is a number for $1, $2, ...\n"
     "  --set SETTING=VALUE     as SET; SHOW ALL lists the settings\n"
     "  --memory SIZE           use at most this much memory, such as 500MB or 4GiB\n"
@@ -33,13 +34,14 @@ static const char HELP[] =
     "\n"
     "Exit status: 0 done, 1 a statement failed, 2 wrong call.\n";
 
-enum { CSV = 256, JSON, TABLE, BIND, SET, MEMORY, THREADS, TEMP_DIR, VERSION };
+enum { CSV = 256, JSON, TABLE, DB, BIND, SET, MEMORY, THREADS, TEMP_DIR, VERSION };
 
 static const struct option LONG_OPTIONS[] = {{"command", required_argument, NULL, 'c'},
                                              {"output", required_argument, NULL, 'o'},
                                              {"csv", no_argument, NULL, CSV},
                                              {"json", no_argument, NULL, JSON},
                                              {"table", no_argument, NULL, TABLE},
+                                             {"db", required_argument, NULL, DB},
                                              {"bind", required_argument, NULL, BIND},
                                              {"set", required_argument, NULL, SET},
                                              {"memory", required_argument, NULL, MEMORY},
@@ -76,6 +78,7 @@ static void take_option(Options *options, int option, const char *word) {
     switch (option) {
     case 'c': set_once(&options->sql, "-c", optarg); break;
     case 'o': set_once(&options->output_path, "-o", optarg); break;
+    case DB: set_once(&options->database_path, "--db", optarg); break;
     case 'q': options->quiet = true; break;
     case CSV: set_style(options, STYLE_CSV); break;
     case JSON: set_style(options, STYLE_JSON); break;

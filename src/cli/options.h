@@ -18,7 +18,7 @@ typedef struct {
 /* Its text is that of `argv`. */
 typedef struct {
     const char *sql, *script_path; /* at most one of them */
-    const char *output_path;
+    const char *output_path, *database_path;
     Style style;
     bool quiet;
     Assignments binds, settings;

@@ -1,5 +1,6 @@
 #include "exec/execution.h"
 
+#include "exec/lock.h"
 #include "exec/opener.h"
 #include "exec/project.h"
 #include "exec/result_queue.h"
@@ -23,6 +24,8 @@ Status execution_create(Query *query, const Plan *plan, Execution **out, Error *
     TRY(ALLOC(query->arena, execution, 1, err));
     execution->opener = (Opener){.query = query,
                                  .plan = plan,
+                                 .pulled_lock = find_pulled_lock(plan),
+                                 .wanted_rows = BATCH_ROWS,
                                  .profile = &execution->profile,
                                  .next_column = plan->columns.count,
                                  .later_bytes = tree_expected_bytes(plan, plan->root)};
@@ -59,8 +62,13 @@ Status execution_next(Execution *execution, const Batch **out, Error *err) {
         Stream stream;
         TRY(open_result(execution, &stream, err));
         TRY(result_queue_create(&stream, &execution->profile, &execution->queue, err));
+        if (execution->opener.pulled_lock) result_queue_go_slowly(execution->queue);
     }
     return result_queue_next(execution->queue, out, err);
+}
+
+void execution_want(Execution *execution, uint32_t row_count) {
+    execution->opener.wanted_rows = row_count;
 }
 
 const Profile *execution_profile(const Execution *execution) { return &execution->profile; }

@@ -19,5 +19,9 @@ MUST_CHECK Status execution_write(Execution *execution, Sink *sink, uint64_t *ro
  * next call. Between calls nothing runs, and only a bounded part of the result is held. */
 MUST_CHECK Status execution_next(Execution *execution, const Batch **out, Error *err);
 
+/* Says how many rows the caller wants next, so that FOR UPDATE locks no more. A query without it
+ * may still give more. */
+void execution_want(Execution *execution, uint32_t row_count);
+
 /* Complete once the whole result has been taken. */
 const Profile *execution_profile(const Execution *execution);

@@ -3,7 +3,10 @@
 #include "column/column_table.h"
 #include "exec/breaker.h"
 #include "exec/filter_placement.h"
+#include "exec/join/lookup_join.h"
+#include "exec/lock.h"
 #include "exec/project.h"
+#include "store/table_source.h"
 
 static const PlacedFilters NO_FILTERS;
 
@@ -39,11 +42,23 @@ Status open_empty(Opener *opener, Arena *arena, const ColumnIds *ids, Stream *ou
     return OK;
 }
 
+static Status open_index(Opener *opener, Arena *arena, const PlanNode *node, Source **source,
+                         Error *err) {
+    NodeProfile *profile = opener_profile(opener, node);
+    IndexAccess *access = arena_copy(arena, node->index_scan.access, 1, sizeof *access);
+    TRY(ARENA_CHECK(arena, access, err));
+    profile->starts++;
+    access->entries_read = &profile->rows;
+    return index_source_open(arena, as_table_source(*source), access, source, err);
+}
+
 static Status open_scan(Opener *opener, Arena *arena, const PlanNode *node, PlacedFilters filters,
                         Stream *out, Error *err) {
     const ScanPlan *plan = &node->scan;
     ScanSpec scan = {plan->source, .filters = plan->filters,
                      .profile = opener_profile(opener, node)};
+    if (node->inputs.count)
+        TRY(open_index(opener, arena, node->inputs.items[0], &scan.source, err));
     for (int pass = 0; pass < 2; pass++) {
         scan.output_count = scan.schema.count;
         for (int i = 0; i < plan->columns.count; i++) {
@@ -105,6 +120,7 @@ double node_output_bytes(const Plan *plan, const PlanNode *node) {
 double node_expected_bytes(const Plan *plan, const PlanNode *node) {
     enum { OVERHEAD_BYTES = 32 }; /* per row, for an index or a sort's entries */
     const PlanNode *held = node;
+    if (node->kind == PLAN_JOIN && node->join.looks_up) return 0;
     if (node->kind == PLAN_JOIN)
         held = node->inputs.items[node->join.build];
     else if (node->kind == PLAN_SET && node->set.kind != SET_UNION_ALL)
@@ -199,6 +215,7 @@ static Status materialize(Opener *opener, Arena *arena, const PlanNode *node, co
 
 static Status open_limit(Opener *opener, Arena *arena, const PlanNode *node, PlacedFilters filters,
                          Stream *out, Error *err) {
+    if (node->inputs.items[0]->kind == PLAN_LOCK) return open_lock(opener, arena, node, out, err);
     RowSpan span = {node->limit.offset, node->limit.limit};
     Source *rows;
     TRY(materialize(opener, arena, node, node->inputs.items[0], &node->output, span, &rows, err));
@@ -312,7 +329,10 @@ Status open_node(Opener *opener, Arena *arena, const PlanNode *node, PlacedFilte
     case PLAN_VALUES: return open_values(opener, arena, node, out, err);
     case PLAN_FILTER: return open_filter(opener, arena, node, filters, out, err);
     case PLAN_PROJECT: return open_project(opener, arena, node, filters, out, err);
-    case PLAN_JOIN: return open_join(opener, arena, node, filters, out, err);
+    case PLAN_JOIN:
+        return node->join.looks_up ? open_lookup_join(opener, arena, node, out, err)
+                                   : open_join(opener, arena, node, filters, out, err);
+    case PLAN_LOCK: return open_lock(opener, arena, node, out, err);
     case PLAN_LIMIT: return open_limit(opener, arena, node, filters, out, err);
     case PLAN_SHARED_SCAN: return open_shared_scan(opener, arena, node, filters, out, err);
     case PLAN_RECURSION: return open_recursion(opener, arena, node, out, err);

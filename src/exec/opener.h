@@ -26,6 +26,9 @@ typedef struct {
     JoinOpening **lasting;  /* by id: the joins whose tables serve all rounds of a recursion */
     ColumnId next_column;
     double later_bytes; /* what the operators not yet started are expected to hold */
+    /* The lock node that the caller pulls from, if any, and the most rows that it wants next. */
+    const PlanNode *pulled_lock;
+    uint32_t wanted_rows;
 } Opener;
 
 /* The stream lives in `arena`, and has at least the node's `output`. It need not give the rows

@@ -101,6 +101,12 @@ typedef struct {
 } JoinProfile;
 
 typedef struct {
+    uint64_t rows_tried;
+    uint64_t rows_skipped; /* locked by others */
+    uint64_t rows_changed; /* since the statement's snapshot, and so checked again */
+} LockProfile;
+
+typedef struct {
     uint64_t rows, time_ns; /* as the node's */
 } WorkerProfile;
 
@@ -118,6 +124,7 @@ typedef struct {
     WorkerProfile *workers; /* of a join; NULL for other nodes */
     ScanProfile scan;
     JoinProfile join;
+    LockProfile lock;
 } NodeProfile;
 
 typedef struct {

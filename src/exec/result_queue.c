@@ -27,7 +27,7 @@ struct ResultQueue {
     Pipeline *pipeline;
     Shelf *shelves; /* by worker */
     size_t share_bytes;
-    bool ended;
+    bool slow, ended;
 };
 
 static Status open_run(ResultQueue *queue, Shelf *shelf, size_t morsel, Error *err) {
@@ -91,9 +91,16 @@ static Status refill(ResultQueue *queue, Error *err) {
     const Query *query = queue->stream.query;
     size_t fair_bytes = memory_limit(query->memory) / 16 / (size_t)query->worker_count;
     size_t grown_bytes = MIN(4 * queue->share_bytes, MIN(MAX_SHARE_BYTES, fair_bytes));
-    queue->share_bytes = MAX(grown_bytes, FIRST_SHARE_BYTES);
+    queue->share_bytes = queue->slow ? 1 : MAX(grown_bytes, FIRST_SHARE_BYTES);
     for (int i = 0; i < query->worker_count; i++) queue->shelves[i].open = NULL;
     return pipeline_advance(queue->pipeline, &queue->ended, err);
+}
+
+void result_queue_go_slowly(ResultQueue *queue) { queue->slow = true; }
+
+Status result_queue_stop(ResultQueue *queue, Error *err) {
+    queue->sink.satisfied = true;
+    return queue->ended ? OK : pipeline_advance(queue->pipeline, &queue->ended, err);
 }
 
 Status result_queue_next(ResultQueue *queue, const Batch **out, Error *err) {

@@ -95,6 +95,7 @@ static Type suitable_numeric(const Expr *arg) {
 
 Status expr_cast(Arena *arena, const Expr *arg, Type type, CastMode mode, const Expr **out,
                  Error *err) {
+    if (arg->asked_type && arg->asked_type->id == TYPE_UNKNOWN) *arg->asked_type = type;
     if (type.id == TYPE_NUMERIC && type.precision == 0) type = suitable_numeric(arg);
     if (type_equal(arg->type, type)) {
         *out = arg;

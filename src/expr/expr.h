@@ -58,7 +58,8 @@ struct Expr {
     int size;             /* nodes, a shared part counted at each use; at most EXPR_MAX_SIZE */
     ColumnId sole_column; /* the one column read, NO_COLUMN or SEVERAL_COLUMNS */
     bool is_volatile, can_fail;
-    uint64_t hash; /* the same for equal expressions */
+    uint64_t hash;    /* the same for equal expressions */
+    Type *asked_type; /* of a parameter that is being described: set by its first cast */
     union {
         Value constant;
         ColumnId column;

@@ -70,6 +70,10 @@ Status plan_rename_in_node(Plan *plan, PlanNode *node, const ColumnMap *map, Err
     case PLAN_JOIN:
         TRY(column_map_apply(plan, map, &node->join.condition, err));
         return column_map_apply(plan, map, &node->join.test, err);
+    case PLAN_LOCK:
+        for (int i = 0; i < node->lock.recomputed.columns.count; i++)
+            TRY(column_map_apply(plan, map, &node->lock.recomputed.columns.items[i].expr, err));
+        return column_map_apply(plan, map, &node->lock.recheck, err);
     default: return OK;
     }
 }
@@ -173,6 +177,21 @@ static Status copy_shared_scan(Copier *copier, SharedScanPlan *scan, Error *err)
     return UNSHARE(copier, scan->producer_columns, err);
 }
 
+static Status copy_lock(Copier *copier, LockPlan *lock, Error *err) {
+    TRY(UNSHARE(copier, lock->targets, err));
+    TRY(UNSHARE(copier, lock->recomputed.columns, err));
+    for (int i = 0; i < lock->recomputed.columns.count; i++)
+        TRY(rename_column(copier, &lock->recomputed.columns.items[i].id, err));
+    for (int i = 0; i < lock->targets.count; i++) {
+        LockTarget *target = &lock->targets.items[i];
+        TRY(rename_column(copier, &target->row_id, err));
+        TRY(UNSHARE(copier, target->columns, err));
+        for (int j = 0; j < target->columns.count; j++)
+            TRY(rename_column(copier, &target->columns.items[j].id, err));
+    }
+    return OK;
+}
+
 static Status copy_payload(Copier *copier, PlanNode *node, Error *err) {
     switch (node->kind) {
     case PLAN_SCAN:
@@ -204,6 +223,8 @@ static Status copy_payload(Copier *copier, PlanNode *node, Error *err) {
     case PLAN_SET:
     case PLAN_RECURSION: return copy_set(copier, &node->set, node->inputs.count, err);
     case PLAN_SHARED_SCAN: return copy_shared_scan(copier, &node->shared, err);
+    case PLAN_LOCK: return copy_lock(copier, &node->lock, err);
+    case PLAN_INDEX_SCAN:
     case PLAN_FILTER:
     case PLAN_LIMIT: return OK;
     }

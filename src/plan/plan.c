@@ -50,6 +50,7 @@ Status plan_visible_columns(Plan *plan, const PlanNode *node, ColumnIds *out, Er
     case PLAN_VALUES: return append_columns(plan, &node->values.columns, out, err);
     case PLAN_FILTER:
     case PLAN_SORT:
+    case PLAN_LOCK:
     case PLAN_LIMIT: return plan_visible_columns(plan, node->inputs.items[0], out, err);
     case PLAN_PROJECT:
         TRY(plan_visible_columns(plan, node->inputs.items[0], out, err));
@@ -67,6 +68,7 @@ Status plan_visible_columns(Plan *plan, const PlanNode *node, ColumnIds *out, Er
         for (int i = 0; i < node->window.functions.count; i++)
             TRY(LIST_PUSH(arena, *out, node->window.functions.items[i].call.id, err));
         return OK;
+    case PLAN_INDEX_SCAN: return OK;
     case PLAN_SET:
     case PLAN_RECURSION: return append_columns(plan, &node->set.columns, out, err);
     case PLAN_SHARED_SCAN: return append_columns(plan, &node->shared.columns, out, err);

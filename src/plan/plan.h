@@ -6,6 +6,12 @@
 #pragma once
 #include "column/source.h"
 #include "expr/expr.h"
+#include "store/lock_request.h"
+
+typedef struct IndexAccess IndexAccess;
+typedef struct RowSet RowSet;
+typedef struct TableSource TableSource;
+typedef struct Transaction Transaction;
 
 typedef struct PlanNode PlanNode;
 typedef LIST(PlanNode *) PlanNodes;
@@ -23,6 +29,8 @@ typedef enum {
     PLAN_SET,
     PLAN_SHARED_SCAN,
     PLAN_RECURSION,
+    PLAN_LOCK,
+    PLAN_INDEX_SCAN,
 } PlanKind;
 
 typedef struct {
@@ -36,6 +44,15 @@ typedef struct {
     LIST(PlanScanColumn) columns; /* those read, for the output or for a filter */
     Exprs filters; /* all must hold; one that can fail stays behind those before it */
 } ScanPlan;
+
+/* The one input of a PLAN_SCAN that reads its table through an index; made by the last rewrite. */
+typedef struct {
+    IndexAccess *access;
+    Exprs conditions; /* what the ranges or the keys stand for */
+    /* Under a join that looks up, in the place of ranges: the values of the index's first columns,
+     * from the outer side. */
+    Exprs keys;
+} IndexScanPlan;
 
 typedef struct {
     ColumnIds columns;
@@ -119,6 +136,9 @@ typedef struct {
     struct {
         bool build, method, loop;
     } hinted;
+    /* Instead of all that, each row of the `build` side finds its partners through the index of the
+     * other, which is a scan. `condition` is then what remains to be tested. */
+    bool looks_up;
 } JoinPlan;
 
 typedef enum {
@@ -213,6 +233,30 @@ typedef struct {
     uint64_t offset, limit;
 } LimitPlan;
 
+typedef struct {
+    const TableSource *source;
+    LockRequest request;
+    ColumnId row_id;
+    LIST(PlanScanColumn) columns; /* those of the table that the input may have */
+    /* Positions in the table. A subquery or an outer join has read these columns, so if one has
+     * changed, the statement must start again. */
+    LIST(int) watched;
+} LockTarget;
+
+/* Locks each row's rows in the targets, and gives it as it then is, under the same ids. */
+typedef struct {
+    Transaction *transaction;
+    LIST(LockTarget) targets;
+    /* For a row that has changed: what must still hold, which may be NULL, and the input's computed
+     * columns that depend on it. */
+    const Expr *recheck;
+    ProjectPlan recomputed;
+    uint64_t limit; /* it stops after giving this many, or NO_LIMIT */
+    /* For UPDATE and DELETE: the rows that the statement has taken, each of which passes only once.
+     * NULL for FOR UPDATE. */
+    RowSet *changed;
+} LockPlan;
+
 typedef enum {
     SET_UNION_ALL, /* two or more inputs; UNION is an aggregate above it */
     SET_INTERSECT,
@@ -258,6 +302,8 @@ struct PlanNode {
         LimitPlan limit;
         SetPlan set;
         SharedScanPlan shared;
+        LockPlan lock;
+        IndexScanPlan index_scan;
     };
 };
 

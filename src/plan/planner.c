@@ -41,11 +41,30 @@ static Status add_defaults(Environment top, BoundQuery *bound, Error *err) {
     return OK;
 }
 
+static bool gives_only_defaults(const AstQuery *rows, int column) {
+    for (int i = 0; rows && rows->kind == AST_QUERY_VALUES && i < rows->rows.count; i++)
+        if (rows->rows.items[i].items[column]->kind != AST_DEFAULT) return false;
+    return !rows || rows->kind == AST_QUERY_VALUES;
+}
+
+static Status check_generated(const PlanRequest *request, const AstQuery *insert, int column_count,
+                              Error *err) {
+    for (int i = 0; request->target_generated && i < column_count; i++) {
+        if (!request->target_generated[i] || gives_only_defaults(insert->change.rows, i)) continue;
+        error_fill(err, STATE_GENERATED_ALWAYS,
+                   "cannot insert a non-DEFAULT value into column \"%s\": it is GENERATED ALWAYS",
+                   request->target->items[i].name);
+        return FAIL_HINT(err, "Use OVERRIDING SYSTEM VALUE to override.");
+    }
+    return OK;
+}
+
 static Status bind_plan(Binder *binder, const AstQuery *ast, Error *err) {
     BoundQuery bound;
     Environment top = {.binder = binder, .is_top = true};
     TRY(bind_query(top, ast, &bound, err));
     TRY(check_target_width(binder, bound.outputs.count, ast->position, err));
+    TRY(check_generated(binder->request, ast, bound.outputs.count, err));
     if (binder->request->target) TRY(add_defaults(top, &bound, err));
     for (int i = 0; i < bound.outputs.count; i++) TRY(add_result_column(binder, &bound, i, err));
     binder->plan->root = bound.node;

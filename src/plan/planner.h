@@ -12,7 +12,15 @@ typedef struct {
     /* Lined up with AstStatement.parameters. Text is of unknown type, like a quoted literal. */
     const Value *binds;
     int bind_count;
+    /* Lined up with the binds, or NULL. A value is cast to its type, unless that is TYPE_UNKNOWN.
+     */
+    const Type *declared_types;
+    /* Likewise. Each that is TYPE_UNKNOWN becomes the type that its parameter is first cast to. */
+    Type *asked_types;
     OptimizerSettings optimizer;
+    /* The plan will not run, so nothing is locked and no sequence is drawn from. */
+    bool dry_run;
+    RowSet *changed; /* for UPDATE and DELETE; see LockPlan */
     /* The result will only be spelled as text, so a column that is merely copied from a text file
      * is given as written, with type text. */
     bool text_output;
@@ -22,6 +30,8 @@ typedef struct {
     int target_named; /* the query must have exactly this many columns, unless it is 0 */
     /* What DEFAULT stands for, lined up with `target`. It, or any of its items, may be NULL. */
     const AstExpr *const *target_defaults;
+    /* Likewise lined up, or NULL: the columns for which the query may give only DEFAULT. */
+    const bool *target_generated;
 } PlanRequest;
 
 /* Binds, removes dependent joins, settles the types of the text columns that need it, and
@@ -34,3 +44,10 @@ MUST_CHECK Status plan_query(Query *query, Arena *arena, const PlanRequest *requ
  * Of `request`, only the binds are read. The value's text lives in `arena`. */
 MUST_CHECK Status plan_constant(Query *query, Arena *arena, const PlanRequest *request,
                                 const AstExpr *ast, Type type, Value *out, Error *err);
+
+/* The position in `table` of each column that the change's SET list assigns. */
+MUST_CHECK Status plan_assigned_columns(Arena *arena, const Object *table, const AstChange *change,
+                                        int **out, Error *err);
+/* `value`, or if that is DEFAULT, what it stands for. */
+MUST_CHECK Status plan_assigned_value(Arena *arena, const TableColumn *column, const AstExpr *value,
+                                      const AstExpr **out, Error *err);

@@ -206,6 +206,7 @@ static Status survey_tree(ColumnSurvey *survey, const PlanNode *node, Error *err
     switch (node->kind) {
     case PLAN_FILTER:
     case PLAN_SORT:
+    case PLAN_LOCK:
     case PLAN_LIMIT: return OK;
     case PLAN_PROJECT:
         for (int i = 0; i < node->project.columns.count; i++)

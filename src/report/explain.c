@@ -1,5 +1,6 @@
 #include "report/explain.h"
 #include "expr/analysis.h"
+#include "store/table_source.h"
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -54,9 +55,25 @@ static const NodeProfile *counters_of(const Explainer *explainer, const PlanNode
 }
 
 static const char *join_method(const JoinPlan *join) {
+    if (join->looks_up) return "INDEX JOIN";
     if (join->nearest) return "ASOF JOIN";
     const JoinBranch *first = &join->branches.items[0];
     return first->keys.count ? "HASH JOIN" : first->ranges.count ? "RANGE JOIN" : "LOOP JOIN";
+}
+
+static const char *lock_name(const LockPlan *lock) {
+    static const char *const NAMES[2][3] = {
+        {"FOR SHARE", "FOR SHARE NOWAIT", "FOR SHARE SKIP LOCKED"},
+        {"FOR UPDATE", "FOR UPDATE NOWAIT", "FOR UPDATE SKIP LOCKED"}};
+    LockRequest request = lock->targets.items[0].request;
+    return NAMES[request.mode][request.policy];
+}
+
+/* Whether a limit over the node stops the reading of a stored table, rather than cutting a result.
+ */
+static bool is_read_on_demand(const PlanNode *node) {
+    while (node->kind == PLAN_PROJECT) node = node->inputs.items[0];
+    return node->kind == PLAN_LOCK || (node->kind == PLAN_SCAN && node->inputs.count);
 }
 
 /* NULL when memory is out. */
@@ -65,8 +82,17 @@ static const char *operation_name(Arena *arena, const PlanNode *node) {
     case PLAN_SCAN: {
         const char *name = node->scan.source->name, *alias = node->scan.alias;
         bool aliased = alias && *alias && strcmp(alias, name) != 0;
-        return arena_printf(arena, "SCAN %s%s%s", name, aliased ? " " : "", aliased ? alias : "");
+        return arena_printf(arena, "%s %s%s%s",
+                            node->inputs.count ? "TABLE ACCESS BY INDEX ROWID" : "SCAN", name,
+                            aliased ? " " : "", aliased ? alias : "");
     }
+    case PLAN_INDEX_SCAN: {
+        const IndexAccess *access = node->index_scan.access;
+        return arena_printf(arena, "INDEX RANGE SCAN %s%s",
+                            access->direction == BACKWARD ? "DESCENDING " : "",
+                            access->index->name);
+    }
+    case PLAN_LOCK: return lock_name(&node->lock);
     case PLAN_VALUES: return node->values.row_count ? "VALUES" : "NO ROWS";
     case PLAN_FILTER: return "FILTER";
     case PLAN_PROJECT: return "PROJECT";
@@ -82,6 +108,8 @@ static const char *operation_name(Arena *arena, const PlanNode *node) {
     case PLAN_LIMIT: {
         LimitPlan limit = node->limit;
         if (limit.limit == NO_LIMIT) return arena_printf(arena, "OFFSET %" PRIu64, limit.offset);
+        if (limit.offset == 0 && is_read_on_demand(node->inputs.items[0]))
+            return arena_printf(arena, "COUNT STOPKEY %" PRIu64, limit.limit);
         if (limit.offset == 0) return arena_printf(arena, "LIMIT %" PRIu64, limit.limit);
         return arena_printf(arena, "LIMIT %" PRIu64 " OFFSET %" PRIu64, limit.limit, limit.offset);
     }
@@ -137,6 +165,10 @@ static Status add_lines(Explainer *explainer, const PlanNode *node, int depth, c
                                             {"probe left: ", "probe right: ", "probe: "}};
     const NodeProfile *counters = counters_of(explainer, node);
     int build = (int)(counters ? counters->join.build : node->join.build);
+    if (node->join.looks_up) {
+        TRY(add_lines(explainer, node->inputs.items[build], depth + 1, "", err));
+        return add_lines(explainer, node->inputs.items[!build], depth + 1, "", err);
+    }
     bool alike = node->join.kind == JOIN_INNER && !node->join.nearest;
     for (int probes = 0; probes < 2; probes++) {
         int side = build ^ probes;
@@ -245,6 +277,8 @@ static Status write_branch(const Explainer *explainer, const PlanNode *node, int
 }
 
 static Status write_join(const Explainer *explainer, const PlanNode *node, Error *err) {
+    if (node->join.looks_up)
+        return write_condition(explainer, node, "residual", node->join.condition, err);
     for (int i = 0; i < node->join.branches.count; i++) TRY(write_branch(explainer, node, i, err));
     const NodeProfile *counters = counters_of(explainer, node);
     if (!counters) return OK;
@@ -260,7 +294,7 @@ static Status write_scan(const Explainer *explainer, const PlanNode *node, Error
     for (int i = 0; i < node->scan.filters.count; i++)
         TRY(write_condition(explainer, node, "filter", node->scan.filters.items[i], err));
     const NodeProfile *counters = counters_of(explainer, node);
-    if (!counters) return OK;
+    if (!counters || node->inputs.count) return OK;
     const ScanProfile *scan = &counters->scan;
     for (int i = 0; i < scan->join_filters.count; i++) {
         const JoinFilterProfile *filter = &scan->join_filters.items[i];
@@ -277,9 +311,25 @@ static Status write_scan(const Explainer *explainer, const PlanNode *node, Error
                          scan->rows_read, scan->morsels_skipped, scan->morsels);
 }
 
+static Status write_lock(const Explainer *explainer, const PlanNode *node, Error *err) {
+    const NodeProfile *counters = counters_of(explainer, node);
+    if (!counters) return OK;
+    TRY(begin_detail(explainer, node, "locks", err));
+    return buffer_printf(explainer->out, err,
+                         "tried %" PRIu64 " rows, skipped %" PRIu64 "; %" PRIu64 " had changed\n",
+                         counters->lock.rows_tried, counters->lock.rows_skipped,
+                         counters->lock.rows_changed);
+}
+
 static Status write_details(const Explainer *explainer, const PlanNode *node, Error *err) {
     switch (node->kind) {
     case PLAN_SCAN: return write_scan(explainer, node, err);
+    case PLAN_INDEX_SCAN:
+        for (int i = 0; i < node->index_scan.conditions.count; i++)
+            TRY(write_condition(explainer, node, "access", node->index_scan.conditions.items[i],
+                                err));
+        return OK;
+    case PLAN_LOCK: return write_lock(explainer, node, err);
     case PLAN_FILTER: return write_condition(explainer, node, "filter", node->filter, err);
     case PLAN_PROJECT:
         for (int i = 0; i < node->project.columns.count; i++)

@@ -107,7 +107,7 @@ typedef enum {
     AST_PARAMETER,   /* `parameter`: an index into AstStatement.parameters */
     AST_COLUMN,      /* `column`; also ROWNUM, since a real column may have that name */
     AST_STAR,        /* `star`: only as a whole item of a select list */
-    AST_DEFAULT,     /* only as a whole cell of INSERT's VALUES */
+    AST_DEFAULT,     /* only as a whole cell of INSERT's VALUES, or a value in SET */
     AST_CALL,        /* `call`, args */
     AST_CAST,        /* `cast`, one arg */
     AST_COMPARE,     /* `compare`, two args, which may be rows */
@@ -217,12 +217,13 @@ typedef struct {
     AstExpr *expr;
     const char *alias;
 } AstItem;
+typedef LIST(AstItem) AstItems;
 
 typedef struct {
     const char *hints; /* the text between slash-star-plus and star-slash */
     bool distinct;     /* also set by DISTINCT ON */
     AstExprs distinct_on;
-    LIST(AstItem) items;
+    AstItems items;
     AstFrom *from; /* commas are cross joins, nested to the left */
     AstExpr *where;
     bool grouped; /* has a GROUP BY, though perhaps only `()` */
@@ -248,11 +249,51 @@ typedef struct {
     enum { AST_CTE_DEFAULT, AST_CTE_MATERIALIZED, AST_CTE_NOT_MATERIALIZED } materialize;
     AstQuery *query;
 } AstCte;
+typedef LIST(AstCte) AstCtes;
+
+/* `OF table`, or as in Oracle `OF column` or `OF table.column`. */
+typedef struct {
+    AstName table;
+    const char *column; /* after a dot */
+} AstLocked;
+
+/* FOR UPDATE; or with `shared`, FOR SHARE. */
+typedef struct {
+    int position;
+    bool shared;
+    LIST(AstLocked) of; /* none means every table */
+    enum { AST_LOCK_WAIT, AST_LOCK_NOWAIT, AST_LOCK_SKIP } policy;
+    int wait_seconds; /* of WAIT n; else 0 */
+} AstLocking;
+
+typedef struct {
+    AstName column;
+    AstExpr *value; /* may be AST_DEFAULT */
+} AstAssignment;
+
+typedef struct {
+    enum { AST_INSERT, AST_UPDATE, AST_DELETE } kind;
+    AstName table;
+    const char *alias;
+    /* INSERT */
+    AstNames columns; /* none means all, in order */
+    AstQuery *rows;   /* NULL for DEFAULT VALUES */
+    bool overrides_identity;
+    enum { AST_CONFLICT_FAIL, AST_CONFLICT_NOTHING, AST_CONFLICT_UPDATE } on_conflict;
+    AstNames conflict_columns;
+    AstName conflict_constraint;
+    /* UPDATE and DELETE; or but for `from`, ON CONFLICT DO UPDATE */
+    LIST(AstAssignment) assignments;
+    AstFrom *from; /* also USING */
+    AstExpr *where;
+    AstItems returning;
+} AstChange;
 
 typedef enum {
     AST_QUERY_SELECT, /* `select`; TABLE t is SELECT * FROM t */
     AST_QUERY_VALUES, /* `rows`: one or more, of the same length */
     AST_QUERY_SET,    /* `set` */
+    AST_QUERY_CHANGE, /* `change`: only a statement's own query, or one in its WITH list */
 } AstQueryKind;
 
 /* Parentheses leave no trace. Where clauses cannot merge, as in `(... LIMIT 5) ORDER BY a`, the
@@ -262,15 +303,17 @@ struct AstQuery {
     int position;
     int depth;
     bool recursive;
-    LIST(AstCte) with;
+    AstCtes with;
     union {
         AstSelect select;
         LIST(AstExprs) rows;
         AstSet set;
+        AstChange change;
     };
     bool order_by_all; /* `order` is then one entry with no expression, for the direction */
     AstOrders order;
     AstExpr *limit, *offset; /* LIMIT ALL is no limit; FETCH FIRST is a limit */
+    LIST(AstLocking) lockings;
 };
 
 /* ---- Statements ---- */
@@ -291,10 +334,22 @@ typedef struct {
     LIST(AstOption) options;
 } AstCopy;
 
+/* A number counts only if it is `given`. */
+typedef struct {
+    TypeId type; /* of AS; else TYPE_UNKNOWN */
+    struct AstSequenceNumber {
+        bool given;
+        int64_t value;
+    } start, increment, min, max;
+    bool cycles;
+} AstSequence;
+
 typedef struct {
     AstName name;
     AstType type;
-    bool not_null;
+    enum { AST_NOT_GENERATED, AST_SERIAL, AST_IDENTITY_BY_DEFAULT, AST_IDENTITY_ALWAYS } generated;
+    AstSequence sequence; /* of an identity */
+    bool not_null, if_not_exists;
     AstExpr *default_value;
     const char *default_sql; /* its text */
 } AstColumn;
@@ -303,9 +358,10 @@ typedef struct {
 typedef struct {
     bool primary;
     AstNames columns;
+    const char *name; /* of CONSTRAINT name; may be NULL */
 } AstKey;
 
-/* CREATE TABLE, VIEW and INDEX. */
+/* CREATE TABLE, VIEW, INDEX and SEQUENCE; and what ALTER TABLE adds. */
 typedef struct {
     AstName name; /* an index may have none: text is NULL */
     bool or_replace, temporary, if_not_exists;
@@ -316,23 +372,59 @@ typedef struct {
     AstNames column_names;   /* new names for the query's columns; or an index's columns */
     AstName table;           /* an index's table */
     bool unique;             /* an index */
+    LIST(bool) descending;   /* lined up with an index's columns */
+    AstSequence sequence;
 } AstCreate;
 
-typedef enum { AST_OBJECT_TABLE, AST_OBJECT_VIEW, AST_OBJECT_INDEX } AstObject;
+typedef enum { AST_OBJECT_TABLE, AST_OBJECT_VIEW, AST_OBJECT_INDEX, AST_OBJECT_SEQUENCE } AstObject;
 
 typedef enum {
-    AST_STATEMENT_QUERY,        /* `query` */
-    AST_STATEMENT_EXPLAIN,      /* `explain` */
-    AST_STATEMENT_DESCRIBE,     /* `query`; that of a table or file is SELECT * FROM it */
-    AST_STATEMENT_COPY,         /* `copy` */
-    AST_STATEMENT_CREATE_TABLE, /* `create` */
-    AST_STATEMENT_CREATE_VIEW,  /* `create` */
-    AST_STATEMENT_CREATE_INDEX, /* `create` */
-    AST_STATEMENT_DROP,         /* `drop` */
-    AST_STATEMENT_INSERT,       /* `insert` */
-    AST_STATEMENT_ANALYZE,      /* `analyze` */
-    AST_STATEMENT_SET,          /* `setting`; RESET and SET ... TO DEFAULT have no value */
-    AST_STATEMENT_SHOW,         /* `setting.name`, which may be "all" or "tables" */
+    AST_BEGIN,
+    AST_COMMIT,
+    AST_ROLLBACK,
+    AST_SAVEPOINT,
+    AST_RELEASE,
+    AST_ROLLBACK_TO,
+    AST_SET_TRANSACTION,
+    AST_SET_DEFAULTS, /* SET SESSION CHARACTERISTICS */
+} AstTransactionAction;
+
+/* The parser refuses an isolation level above READ COMMITTED. */
+typedef struct {
+    AstTransactionAction action;
+    AstName savepoint;
+    enum { AST_ACCESS_UNSAID, AST_READ_ONLY, AST_READ_WRITE } access;
+    bool chain;
+} AstTransaction;
+
+typedef struct {
+    AstName name;    /* text is NULL for CLOSE ALL */
+    AstQuery *query; /* DECLARE */
+    bool hold;       /* likewise */
+    uint64_t count;  /* FETCH and MOVE; UINT64_MAX for ALL */
+} AstCursor;
+
+typedef enum {
+    AST_STATEMENT_QUERY,           /* `query` */
+    AST_STATEMENT_EXPLAIN,         /* `explain` */
+    AST_STATEMENT_DESCRIBE,        /* `query`; that of a table or file is SELECT * FROM it */
+    AST_STATEMENT_COPY,            /* `copy` */
+    AST_STATEMENT_CREATE_TABLE,    /* `create` */
+    AST_STATEMENT_CREATE_VIEW,     /* `create` */
+    AST_STATEMENT_CREATE_INDEX,    /* `create` */
+    AST_STATEMENT_DROP,            /* `drop` */
+    AST_STATEMENT_CREATE_SEQUENCE, /* `create` */
+    AST_STATEMENT_ALTER_TABLE,     /* `create`: the table's name, and the columns and keys to add */
+    AST_STATEMENT_TRUNCATE,        /* `drop` */
+    AST_STATEMENT_CHANGE,          /* `query`, an AST_QUERY_CHANGE */
+    AST_STATEMENT_TRANSACTION,     /* `transaction` */
+    AST_STATEMENT_DECLARE,         /* `cursor` */
+    AST_STATEMENT_FETCH,           /* `cursor` */
+    AST_STATEMENT_MOVE,            /* `cursor` */
+    AST_STATEMENT_CLOSE,           /* `cursor` */
+    AST_STATEMENT_ANALYZE,         /* `analyze` */
+    AST_STATEMENT_SET,             /* `setting`; RESET and SET ... TO DEFAULT have no value */
+    AST_STATEMENT_SHOW,            /* `setting.name`, which may be "all" or "tables" */
 } AstStatementKind;
 
 struct AstStatement {
@@ -342,24 +434,22 @@ struct AstStatement {
      * at their number less one, with no gaps; named ones, each once, in order of first use. The two
      * styles do not mix. */
     LIST(const char *) parameters;
+    bool local; /* SET LOCAL */
     union {
         AstQuery *query;
         struct {
             bool analyze;
-            AstStatement *statement; /* a query, COPY TO, INSERT or CREATE TABLE AS */
+            AstStatement *statement; /* a query, a change, COPY TO or CREATE TABLE AS */
         } explain;
         AstCopy copy;
         AstCreate create;
         struct {
             AstObject object;
-            bool if_exists, cascade;
+            bool if_exists, cascade, restart_identity;
             AstNames names;
         } drop;
-        struct {
-            AstName table;
-            AstNames columns; /* none means all, in order */
-            AstQuery *query;  /* NULL for DEFAULT VALUES */
-        } insert;
+        AstTransaction transaction;
+        AstCursor cursor;
         struct {
             AstName table; /* text is NULL for every table */
             AstNames columns;

@@ -77,6 +77,8 @@ Status take_column_names(Parser *p, AstNames *out) {
 /* Our additions to PostgreSQL's grammar reserve no words, so they are known by what follows. */
 static bool at_unreserved_clause(const Parser *p) {
     if (AT_ANY(p, "SEMI JOIN", "ANTI JOIN")) return true;
+    if (at(p, "RETURNING"))
+        return peek(p, 1)->kind != TOKEN_END && !AHEAD_IS_ANY(p, 1, ",", ")", "FROM");
     if (at(p, "ASOF")) return AHEAD_IS_ANY(p, 1, "JOIN", "INNER", "LEFT", "RIGHT", "FULL");
     if (at(p, "MINUS"))
         return peek(p, 1)->holds_query ||

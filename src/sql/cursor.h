@@ -18,6 +18,7 @@ typedef struct {
     int nesting;                /* of the recursive rules under way */
     int deepest;                /* the greatest depth of a finished node of the current query */
     const Token *insert_values; /* the VALUES whose cells may be DEFAULT */
+    const Token *may_change;    /* the start of a query that may be an INSERT, UPDATE or DELETE */
 } Parser;
 
 #define NEW(p, pointer) ALLOC((p)->arena, pointer, 1, (p)->err)

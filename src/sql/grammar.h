@@ -93,9 +93,23 @@ MUST_CHECK Status node_select_from(Parser *p, AstFrom *from, AstNames columns, A
 /* What follows the word SELECT, up to any set operator or ORDER BY. */
 MUST_CHECK Status parse_select(Parser *p, AstSelect *out);
 
-/* ---- parse_statement.c, parse_definition.c: these fill in `p->statement`. ---- */
+MUST_CHECK Status parse_items(Parser *p, AstItems *out);
+
+/* ---- parse_change.c ---- */
+
+/* At the word INSERT, UPDATE or DELETE. */
+MUST_CHECK Status parse_change(Parser *p, AstChange *out);
+/* Any number of clauses such as FOR UPDATE. */
+MUST_CHECK Status parse_lockings(Parser *p, AstQuery *query);
+
+/* ---- parse_statement.c, parse_session.c, parse_definition.c: these fill in `p->statement`. ----
+ */
 
 MUST_CHECK Status parse_any_statement(Parser *p);
-/* What follows the word CREATE, or DROP. */
+bool parse_at_session_statement(const Parser *p);
+MUST_CHECK Status parse_session_statement(Parser *p);
+/* What follows the word CREATE, DROP, ALTER or TRUNCATE. */
+MUST_CHECK Status parse_alter(Parser *p);
+MUST_CHECK Status parse_truncate(Parser *p);
 MUST_CHECK Status parse_create(Parser *p);
 MUST_CHECK Status parse_drop(Parser *p);

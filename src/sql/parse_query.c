@@ -14,9 +14,10 @@ void parse_mark_queries(Parser *p) {
     for (int i = p->token_count - 2; i >= 0; i--) {
         Token *token = &p->tokens[i];
         if (token->initial != '(' || !parse_at_query(p, i + 1)) continue;
-        token->holds_query = !token[1].holds_query ||
-                             AHEAD_IS_ANY(p, token[1].partner + 1, ")", "UNION", "INTERSECT",
-                                          "EXCEPT", "MINUS", "ORDER", "LIMIT", "OFFSET", "FETCH");
+        token->holds_query =
+            !token[1].holds_query ||
+            AHEAD_IS_ANY(p, token[1].partner + 1, ")", "UNION", "INTERSECT", "EXCEPT", "MINUS",
+                         "ORDER", "LIMIT", "OFFSET", "FETCH", "FOR");
     }
 }
 
@@ -192,7 +193,7 @@ static Status parse_limits(Parser *p, AstQuery *query) {
     return offset_first ? parse_limit_if_any(p, &query->limit) : OK;
 }
 
-static Status parse_with(Parser *p, AstQuery *query) {
+static Status parse_with(Parser *p, bool may_change, AstQuery *query) {
     query->recursive = take(p, "RECURSIVE");
     do {
         AstCte cte = {0};
@@ -203,14 +204,33 @@ static Status parse_with(Parser *p, AstQuery *query) {
             cte.materialize = AST_CTE_MATERIALIZED;
         else if (take(p, "NOT MATERIALIZED"))
             cte.materialize = AST_CTE_NOT_MATERIALIZED;
+        if (may_change && AHEAD_IS_ANY(p, 1, "INSERT", "UPDATE", "DELETE"))
+            p->may_change = peek(p, 1);
         TRY(parse_query_in_parentheses(p, &cte.query));
         if (AT_ANY(p, "SEARCH", "CYCLE")) return FAIL_UNSUPPORTED(p, "a SEARCH or CYCLE clause");
         TRY(PUSH(p, query->with, cte));
         TRY(cover(p, query, cte.query->depth));
     } while (take(p, ","));
-    return AT_ANY(p, "INSERT", "UPDATE", "DELETE")
-               ? FAIL_UNSUPPORTED(p, "WITH before a statement that changes a table")
-               : OK;
+    return OK;
+}
+
+static Status parse_changing_body(Parser *p, bool may_change, AstQuery **out) {
+    if (!may_change)
+        return FAIL_AT(
+            p, here(p), STATE_NOT_SUPPORTED,
+            "INSERT, UPDATE and DELETE can stand only as a statement, or in its WITH list");
+    TRY(make_query(p, AST_QUERY_CHANGE, here(p), out));
+    p->deepest = 0;
+    TRY(parse_change(p, &(*out)->change));
+    return cover(p, *out, p->deepest);
+}
+
+/* ORDER BY, the limits, and the locking clauses before or after those. */
+static Status parse_tail(Parser *p, AstQuery *clauses) {
+    if (take(p, "ORDER")) TRY(parse_order_by(p, clauses));
+    TRY(parse_lockings(p, clauses));
+    TRY(parse_limits(p, clauses));
+    return parse_lockings(p, clauses);
 }
 
 /* A body in parentheses may have clauses of its own, which apply first. */
@@ -234,6 +254,12 @@ static Status apply_clauses(Parser *p, const AstQuery *clauses, AstQuery **body)
         query->limit = clauses->limit;
         query->offset = clauses->offset;
     }
+    for (int i = 0; i < clauses->lockings.count; i++) {
+        if (query->kind != AST_QUERY_SELECT)
+            return FAIL_AT(p, clauses->lockings.items[i].position, STATE_NOT_SUPPORTED,
+                           "FOR UPDATE cannot be applied to VALUES, UNION, INTERSECT or EXCEPT");
+        TRY(PUSH(p, query->lockings, clauses->lockings.items[i]));
+    }
     return cover(p, query, clauses->depth - 1);
 }
 
@@ -241,11 +267,12 @@ Status parse_query(Parser *p, AstQuery **out) {
     TRY(cursor_enter(p));
     int deepest_outside = p->deepest;
     AstQuery clauses = {.position = here(p)};
-    if (take(p, "WITH")) TRY(parse_with(p, &clauses));
-    TRY(parse_set(p, LEVEL_UNION, out));
+    bool may_change = peek(p, 0) == p->may_change;
+    if (take(p, "WITH")) TRY(parse_with(p, may_change, &clauses));
+    bool changes = AT_ANY(p, "INSERT", "UPDATE", "DELETE");
+    TRY(changes ? parse_changing_body(p, may_change, out) : parse_set(p, LEVEL_UNION, out));
     p->deepest = 0;
-    if (take(p, "ORDER")) TRY(parse_order_by(p, &clauses));
-    TRY(parse_limits(p, &clauses));
+    if (!changes) TRY(parse_tail(p, &clauses));
     TRY(cover(p, &clauses, p->deepest));
     TRY(apply_clauses(p, &clauses, out));
     p->deepest = MAX(deepest_outside, (*out)->depth);

@@ -35,11 +35,11 @@ static Status parse_star(Parser *p, AstExpr **out) {
     return PUSH(p, node->star.exclude, name);
 }
 
-static Status parse_items(Parser *p, AstSelect *select) {
+Status parse_items(Parser *p, AstItems *out) {
     AstItem item = {0};
     if (p->next >= 3 && ahead_is(p, -3, "EXISTS ( SELECT FROM")) {
         TRY(node_literal(p, AST_NUMBER, here(p), "1", &item.expr));
-        return PUSH(p, select->items, item);
+        return PUSH(p, *out, item);
     }
     do {
         item.alias = NULL;
@@ -49,7 +49,7 @@ static Status parse_items(Parser *p, AstSelect *select) {
             TRY(parse_expr(p, &item.expr));
             TRY(take_alias(p, &item.alias));
         }
-        TRY(PUSH(p, select->items, item));
+        TRY(PUSH(p, *out, item));
     } while (take(p, ",") && !at(p, "FROM"));
     return at(p, "INTO") ? FAIL_UNSUPPORTED(p, "SELECT INTO") : OK;
 }
@@ -98,7 +98,7 @@ Status parse_select(Parser *p, AstSelect *out) {
         TRY(parse_exprs(p, &out->distinct_on));
         TRY(expect(p, ")"));
     }
-    TRY(parse_items(p, out));
+    TRY(parse_items(p, &out->items));
     if (take(p, "FROM")) TRY(parse_from(p, &out->from));
     if (take(p, "WHERE")) TRY(parse_expr(p, &out->where));
     if (take(p, "GROUP")) {

@@ -1,4 +1,4 @@
-/* Every statement but CREATE and DROP. */
+/* The choice among statements, and those that have no file of their own. */
 #include "sql/grammar.h"
 
 /* A string, a number or a word, which is put in lower case. */
@@ -91,16 +91,6 @@ static Status parse_copy(Parser *p, AstStatement *statement) {
     return parse_copy_options(p, copy);
 }
 
-static Status parse_insert(Parser *p, AstStatement *statement) {
-    statement->kind = AST_STATEMENT_INSERT;
-    TRY(expect(p, "INTO"));
-    TRY(parse_table_and_columns(p, &statement->insert.table, &statement->insert.columns));
-    if (statement->insert.columns.count == 0 && take(p, "DEFAULT VALUES")) return OK;
-    if (at(p, "BY NAME")) return FAIL_UNSUPPORTED(p, "INSERT BY NAME");
-    p->insert_values = peek(p, 0);
-    return parse_query(p, &statement->insert.query);
-}
-
 static bool take_analyze(Parser *p) { return take(p, "ANALYZE") || take(p, "ANALYSE"); }
 
 /* PostgreSQL's other switches choose among details; our plans have one form. */
@@ -120,9 +110,9 @@ static Status parse_explain_options(Parser *p, bool *analyze) {
 
 static bool has_plan(const AstStatement *statement) {
     switch (statement->kind) {
-    case AST_STATEMENT_QUERY: return true;
+    case AST_STATEMENT_QUERY:
+    case AST_STATEMENT_CHANGE: return true;
     case AST_STATEMENT_COPY: return statement->copy.to;
-    case AST_STATEMENT_INSERT: return statement->insert.query;
     case AST_STATEMENT_CREATE_TABLE: return statement->create.query;
     default: return false;
     }
@@ -145,7 +135,7 @@ static Status parse_explain(Parser *p, AstStatement *statement) {
     statement->parameters = inner->parameters;
     if (has_plan(inner)) return OK;
     return FAIL_AT(p, inner->position, STATE_NOT_SUPPORTED,
-                   "EXPLAIN takes a query, COPY TO, INSERT or CREATE TABLE AS");
+                   "EXPLAIN takes a query, COPY TO, INSERT, UPDATE, DELETE or CREATE TABLE AS");
 }
 
 static Status parse_describe(Parser *p, AstStatement *statement) {
@@ -166,11 +156,15 @@ static Status parse_analyze(Parser *p, AstStatement *statement) {
 static Status parse_setting_name(Parser *p, AstStatementKind kind, AstStatement *statement) {
     statement->kind = kind;
     statement->setting = (AstOption){.name = "timezone", .position = here(p)};
+    if (take(p, "TRANSACTION ISOLATION LEVEL")) {
+        statement->setting.name = "transaction_isolation";
+        return OK;
+    }
     return take(p, "TIME ZONE") ? OK : parse_option_name(p, "a setting", &statement->setting);
 }
 
 static Status parse_set(Parser *p, AstStatement *statement) {
-    take(p, "SESSION");
+    statement->local = !take(p, "SESSION") && take(p, "LOCAL");
     bool needs_sign = !at(p, "TIME ZONE");
     TRY(parse_setting_name(p, AST_STATEMENT_SET, statement));
     if (!take(p, "=") && !take(p, "TO") && needs_sign) return FAIL_EXPECTED(p, "=");
@@ -178,11 +172,16 @@ static Status parse_set(Parser *p, AstStatement *statement) {
 }
 
 static Status parse_by_first_word(Parser *p, AstStatement *statement) {
-    if (parse_at_query(p, 0) || AT_ANY(p, "(", "VALUES")) {
-        statement->kind = AST_STATEMENT_QUERY;
-        return parse_query(p, &statement->query);
+    if (parse_at_query(p, 0) || AT_ANY(p, "(", "VALUES", "INSERT", "UPDATE", "DELETE")) {
+        p->may_change = peek(p, 0);
+        TRY(parse_query(p, &statement->query));
+        statement->kind =
+            statement->query->kind == AST_QUERY_CHANGE ? AST_STATEMENT_CHANGE : AST_STATEMENT_QUERY;
+        return OK;
     }
-    if (take(p, "INSERT")) return parse_insert(p, statement);
+    if (parse_at_session_statement(p)) return parse_session_statement(p);
+    if (take(p, "ALTER")) return parse_alter(p);
+    if (take(p, "TRUNCATE")) return parse_truncate(p);
     if (take(p, "CREATE")) return parse_create(p);
     if (take(p, "DROP")) return parse_drop(p);
     if (take(p, "COPY")) return parse_copy(p, statement);
@@ -192,9 +191,8 @@ static Status parse_by_first_word(Parser *p, AstStatement *statement) {
     if (take(p, "SET")) return parse_set(p, statement);
     if (take(p, "RESET")) return parse_setting_name(p, AST_STATEMENT_SET, statement);
     if (take(p, "SHOW")) return parse_setting_name(p, AST_STATEMENT_SHOW, statement);
-    const char *known = AT_ANY(p, "UPDATE", "DELETE", "MERGE", "TRUNCATE", "ALTER", "BEGIN",
-                               "START TRANSACTION", "COMMIT", "ROLLBACK", "SAVEPOINT", "PREPARE",
-                               "EXECUTE", "DECLARE", "CALL", "GRANT", "REVOKE", "VACUUM", "PRAGMA");
+    const char *known = AT_ANY(p, "MERGE", "LOCK", "PREPARE", "EXECUTE", "CALL", "GRANT", "REVOKE",
+                               "VACUUM", "PRAGMA");
     return known ? FAIL_UNSUPPORTED(p, known) : FAIL_EXPECTED(p, "SELECT or another statement");
 }
 

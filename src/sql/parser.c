@@ -46,6 +46,7 @@ static Status statement_rule(Parser *p, void *out) {
 }
 
 static Status query_rule(Parser *p, void *out) { return parse_query(p, out); }
+static Status type_rule(Parser *p, void *out) { return parse_type(p, out); }
 static Status expr_rule(Parser *p, void *out) { return parse_expr(p, out); }
 
 Status parse_statement(Arena *arena, const char *text, size_t length, size_t *offset,
@@ -59,6 +60,10 @@ Status parse_query_text(Arena *arena, const char *text, AstQuery **out, Error *e
 
 Status parse_expr_text(Arena *arena, const char *text, AstExpr **out, Error *err) {
     return parse(arena, text, strlen(text), &(size_t){0}, expr_rule, out, err);
+}
+
+Status parse_type_text(Arena *arena, const char *text, AstType *out, Error *err) {
+    return parse(arena, text, strlen(text), &(size_t){0}, type_rule, out, err);
 }
 
 bool sql_is_complete(const char *text, size_t length) {

@@ -14,6 +14,7 @@ MUST_CHECK Status parse_statement(Arena *arena, const char *text, size_t length,
 /* Parses the whole of a zero-terminated text: AstCreate.query_sql, or AstColumn.default_sql. */
 MUST_CHECK Status parse_query_text(Arena *arena, const char *text, AstQuery **out, Error *err);
 MUST_CHECK Status parse_expr_text(Arena *arena, const char *text, AstExpr **out, Error *err);
+MUST_CHECK Status parse_type_text(Arena *arena, const char *text, AstType *out, Error *err);
 
 /* Whether a shell may run `text` rather than ask for another line: it leaves no string or comment
  * open, and its last token, if it has any, is a semicolon. */

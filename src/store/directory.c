@@ -47,12 +47,27 @@ Status directory_require(const Directory *directory, OwnerId viewer, const char 
     for (int i = 0; i < directory_count(directory); i++) {
         const Object *object = directory->objects[i];
         if (object_is_visible(object, viewer) &&
-            (object->kind == OBJECT_INDEX) == (kind == OBJECT_INDEX))
+            (object->kind == kind || (object_is_relation(object) && kind <= OBJECT_VIEW)))
             suggestion_offer(&suggestion, object->name);
     }
     error_fill(err, kind == OBJECT_INDEX ? STATE_UNKNOWN_OBJECT : STATE_UNKNOWN_TABLE,
                "%s \"%s\" does not exist", object_kind_name(kind), name);
     return suggestion.nearest ? FAIL_HINT(err, "Did you mean \"%s\"?", suggestion.nearest) : FAILED;
+}
+
+const Object *directory_find_tree(const Directory *directory, TreeId tree) {
+    for (int i = 0; i < directory_count(directory); i++)
+        if (directory->objects[i]->tree == tree) return directory->objects[i];
+    return NULL;
+}
+
+Status directory_list_indexes(Arena *arena, const Directory *directory, const Object *table,
+                              Objects *out, Error *err) {
+    *out = (Objects){0};
+    for (int i = 0; i < directory_count(directory); i++)
+        if (object_indexes(directory->objects[i], table))
+            TRY(LIST_PUSH(arena, *out, directory->objects[i], err));
+    return OK;
 }
 
 Status directory_change(Memory *memory, Directory **directory, const Object *removed,
@@ -62,9 +77,11 @@ Status directory_change(Memory *memory, Directory **directory, const Object *rem
     Directory *copy = memory_take(memory, bytes);
     if (!copy) return FAIL_MEMORY(memory, err);
     *copy = (Directory){.memory = memory, .bytes = bytes, .references = 1};
-    for (int i = 0; i < directory_count(old); i++)
-        if (old->objects[i] != removed) copy->objects[copy->count++] = old->objects[i];
-    if (added) copy->objects[copy->count++] = added;
+    for (int i = 0; i < directory_count(old); i++) {
+        const Object *kept = old->objects[i] == removed ? added : old->objects[i];
+        if (kept) copy->objects[copy->count++] = kept;
+    }
+    if (added && !removed) copy->objects[copy->count++] = added;
     for (int i = 0; i < copy->count; i++) object_retain(copy->objects[i]);
     directory_release(old);
     *directory = copy;

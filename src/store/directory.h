@@ -26,7 +26,12 @@ const Object *directory_find(const Directory *directory, OwnerId viewer, const c
 MUST_CHECK Status directory_require(const Directory *directory, OwnerId viewer, const char *name,
                                     ObjectKind kind, const Object **out, Error *err);
 
+/* The object with that tree, or NULL. */
+const Object *directory_find_tree(const Directory *directory, TreeId tree);
+MUST_CHECK Status directory_list_indexes(Arena *arena, const Directory *directory,
+                                         const Object *table, Objects *out, Error *err);
+
 /* Replaces the caller's reference in `*directory` by one to a copy without `removed` and with
- * `added`. Either may be NULL. */
+ * `added`. Either may be NULL. With both, one takes the place of the other. */
 MUST_CHECK Status directory_change(Memory *memory, Directory **directory, const Object *removed,
                                    const Object *added, Error *err);

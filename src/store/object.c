@@ -22,6 +22,7 @@ Status object_create(Arena *holder, ObjectKind kind, const char *name, OwnerId o
     }
     *object =
         (Object){.arena = arena, .references = 1, .kind = kind, .name = own_name, .owner = owner};
+    if (kind == OBJECT_SEQUENCE) object->sequence = (Sequence){.mutex = PTHREAD_MUTEX_INITIALIZER};
     *out = object;
     return arena_defer(holder, release_held, object, err);
 }
@@ -38,7 +39,8 @@ Status object_hold(Arena *holder, const Object *object, Error *err) {
 }
 
 const char *object_kind_name(ObjectKind kind) {
-    return kind == OBJECT_TABLE ? "table" : kind == OBJECT_VIEW ? "view" : "index";
+    static const char *const names[] = {"table", "view", "index", "sequence"};
+    return names[kind];
 }
 
 static int column_position(const Table *table, const char *name) {
@@ -47,10 +49,10 @@ static int column_position(const Table *table, const char *name) {
     return -1;
 }
 
-static Status keep_string(Arena *arena, const char **text, Error *err) {
+Status object_keep_text(Object *object, const char **text, Error *err) {
     if (!*text) return OK;
-    *text = arena_string(arena, *text, strlen(*text));
-    return ARENA_CHECK(arena, *text, err);
+    *text = arena_string(object->arena, *text, strlen(*text));
+    return ARENA_CHECK(object->arena, *text, err);
 }
 
 Status table_add_column(Object *table, TableColumn column, Error *err) {
@@ -60,8 +62,8 @@ Status table_add_column(Object *table, TableColumn column, Error *err) {
         return FAIL(err, STATE_DUPLICATE_COLUMN, "column \"%s\" specified more than once",
                     column.name);
     TRY(type_keep(table->arena, &column.type, err));
-    TRY(keep_string(table->arena, &column.name, err));
-    TRY(keep_string(table->arena, &column.default_sql, err));
+    TRY(object_keep_text(table, &column.name, err));
+    TRY(object_keep_text(table, &column.default_sql, err));
     column.slot = table->table.slot_bytes;
     table->table.slot_bytes += record_slot_bytes(column.type);
     return LIST_PUSH(table->arena, table->table.columns, column, err);

@@ -18,6 +18,18 @@ Value record_value(const Table *table, const char *record, int column) {
     return value;
 }
 
+bool record_values_equal(const Table *table, const char *a, const char *b, int column) {
+    const TableColumn *definition = &table->columns.items[column];
+    uint32_t slot = definition->slot;
+    if (record_is_null(table, a, column) != record_is_null(table, b, column)) return false;
+    if (type_storage(definition->type) != STORAGE_TEXT)
+        return memcmp(a + slot, b + slot, type_width(definition->type)) == 0;
+    TextSlot x, y;
+    memcpy(&x, a + slot, sizeof x);
+    memcpy(&y, b + slot, sizeof y);
+    return x.length == y.length && memcmp(a + x.offset, b + y.offset, x.length) == 0;
+}
+
 /* The bytes of `text` that a column keeps. As in PostgreSQL, spaces past the limit are dropped and
  * anything else past it is an error. */
 static Status fit_text(const TableColumn *column, const Text *text, uint32_t *length, Error *err) {
@@ -95,16 +107,22 @@ static Status encode_column(const Table *table, int column, const Vector *vector
     return OK;
 }
 
-Status record_encode(Arena *arena, const Object *table, const Batch *batch, Buffer *entries,
+Status record_encode(Arena *arena, const Object *table, const Batch *batch, Entries *out,
                      Error *err) {
     TRY(check_not_null(table, batch, err));
-    TRY(buffer_reserve(entries, batch->count * sizeof(Entry), err));
-    Entry *added = (Entry *)(entries->data + entries->length);
-    TRY(allocate_records(arena, table, batch, added, err));
+    out->count = batch->count;
+    TRY(ALLOC(arena, out->items, out->count, err));
+    TRY(allocate_records(arena, table, batch, out->items, err));
     for (int i = 0; i < table->table.columns.count; i++)
-        TRY(encode_column(&table->table, i, &batch->columns[i], batch->count, added, err));
-    entries->length += batch->count * sizeof(Entry);
+        TRY(encode_column(&table->table, i, &batch->columns[i], batch->count, out->items, err));
     return OK;
+}
+
+Status record_space(Arena *arena, Type type, uint32_t count, VectorSpace *out, Error *err) {
+    out->width = type_width(type);
+    out->data = arena_alloc(arena, count * out->width + ARENA_SLACK_BYTES, 1);
+    TRY(ARENA_CHECK(arena, out->data, err));
+    return ALLOC(arena, out->nulls, count + ARENA_SLACK_BYTES, err);
 }
 
 static ALWAYS_INLINE void copy_slots(const char *const *records, uint32_t count, uint32_t slot,

@@ -1,142 +1,196 @@
+/* The latest commit, and the making of the next.
+ *
+ * A sync costs as much for many transactions as for one, so commits queue up, and whichever caller
+ * finds the file free writes for all. Clients that were just answered are likely to be back at
+ * once; without a wait for them, a few clients fall into two groups that take turns, and each sync
+ * serves half of them. So a group waits for as many as were last about, but for no longer after the
+ * last write than that took. */
 #include "store/store.h"
 
-#include <pthread.h>
+#include "base/condition.h"
+#include "store/store_file.h"
+
+enum { MAX_GATHER_NS = 5000000 };
+
+typedef struct Commit {
+    struct Commit *next;
+    const Changes *changes;
+    const char *temp_dir;
+    pthread_cond_t wake;
+    bool done;
+    Status status;
+    Error *err;
+} Commit;
 
 struct Store {
     Arena *arena;
+    bool durable;
+    LockTable *locks;
     _Atomic OwnerId last_owner;
+    _Atomic TreeId last_tree;
 
-    pthread_mutex_t latest_lock; /* held only to copy or replace `latest` */
+    pthread_mutex_t latest_mutex; /* held only to copy or replace `latest` */
     Snapshot latest;
 
-    pthread_mutex_t turn; /* held by the open transaction; guards the rest */
+    pthread_mutex_t queue_mutex; /* guards the queue */
+    Commit *first, *last;
+    int queued, expected;
+    uint64_t gather_until_ns;
+    bool writing; /* whoever has set it owns the rest */
     TreeFile *file;
-    TreeId last_tree;
+    Arena *scratch;
 };
-
-static void release_snapshot(void *resource) {
-    Snapshot *snapshot = resource;
-    directory_release(snapshot->directory);
-    tree_version_release(snapshot->trees);
-}
-
-static Snapshot retain_snapshot(const Snapshot *snapshot) {
-    directory_retain(snapshot->directory);
-    tree_version_retain(snapshot->trees);
-    return *snapshot;
-}
 
 static void close_store(void *resource) {
     Store *store = resource;
-    release_snapshot(&store->latest);
-    pthread_mutex_destroy(&store->latest_lock);
-    pthread_mutex_destroy(&store->turn);
+    snapshot_release(&store->latest);
+    pthread_mutex_destroy(&store->latest_mutex);
+    pthread_mutex_destroy(&store->queue_mutex);
 }
 
-Status store_create(Arena *arena, Store **out, Error *err) {
-    Store *store;
-    TRY(ALLOC(arena, store, 1, err));
-    *store = (Store){.arena = arena,
-                     .last_owner = SHARED_OWNER,
-                     .latest_lock = PTHREAD_MUTEX_INITIALIZER,
-                     .turn = PTHREAD_MUTEX_INITIALIZER,
-                     .last_tree = SUMMARY_TREE};
-    *out = store;
-    return arena_defer(arena, close_store, store, err);
-}
-
-OwnerId store_new_owner(Store *store) { return atomic_fetch_add(&store->last_owner, 1) + 1; }
-
-Status store_snapshot(Store *store, Arena *arena, const Snapshot **out, Error *err) {
-    Snapshot *snapshot;
-    TRY(ALLOC(arena, snapshot, 1, err));
-    pthread_mutex_lock(&store->latest_lock);
-    *snapshot = retain_snapshot(&store->latest);
-    pthread_mutex_unlock(&store->latest_lock);
-    *out = snapshot;
-    return arena_defer(arena, release_snapshot, snapshot, err);
-}
-
-static void end_turn(Transaction *transaction) {
-    if (transaction->open) pthread_mutex_unlock(&transaction->store->turn);
-    transaction->open = false;
-}
-
-static void end_transaction(void *resource) {
-    Transaction *transaction = resource;
-    end_turn(transaction);
-    release_snapshot(&transaction->state);
-}
-
-Status transaction_begin(Store *store, Query *query, Transaction **out, Error *err) {
-    Transaction *transaction;
-    TRY(ALLOC(query->arena, transaction, 1, err));
-    pthread_mutex_lock(&store->turn);
-    *transaction = (Transaction){
-        .store = store, .query = query, .state = retain_snapshot(&store->latest), .open = true};
-    *out = transaction;
-    return arena_defer(query->arena, end_transaction, transaction, err);
-}
-
-/* In a child arena, so that the file outlives the versions that close_store releases. */
-static Status open_file(Store *store, const char *directory, Error *err) {
+/* The file is in a child arena, so that it outlives the versions that close_store releases. */
+static Status open_file(Store *store, const char *path, Error *err) {
     Arena *arena;
+    TreeFile *file;
     TRY(arena_create_child(store->arena, &arena, err));
-    if (tree_file_create(arena, directory, &store->file, err) == OK) return OK;
-    arena_destroy(arena);
-    return FAILED;
-}
-
-Status transaction_commit(Transaction *transaction, Error *err) {
-    Store *store = transaction->store;
-    Query *query = transaction->query;
-    assert(transaction->open);
-    Snapshot next = transaction->state;
-    if (transaction->writes.count) {
-        if (!store->file) TRY(open_file(store, query->temp_dir, err));
-        TRY(tree_file_write(store->file, query, &transaction->writes, &next.trees, err));
-    } else {
-        tree_version_retain(next.trees);
+    if ((store->durable ? tree_file_open : tree_file_create_private)(arena, path, &file, err) !=
+        OK) {
+        arena_destroy(arena);
+        return FAILED;
     }
-    directory_retain(next.directory);
-
-    pthread_mutex_lock(&store->latest_lock);
-    Snapshot previous = store->latest;
-    store->latest = next;
-    pthread_mutex_unlock(&store->latest_lock);
-    end_turn(transaction);
-    release_snapshot(&previous);
+    store->file = file;
     return OK;
 }
 
-Status transaction_write(Transaction *transaction, WriteRun run, Error *err) {
-    return LIST_PUSH(transaction->query->arena, transaction->writes, run, err);
+Status store_open(Arena *arena, const char *path, Store **out, Error *err) {
+    Store *store;
+    TreeId last_tree = FIRST_OBJECT_TREE - 1;
+    TRY(ALLOC(arena, store, 1, err));
+    *store = (Store){.arena = arena,
+                     .durable = path != NULL,
+                     .last_owner = SHARED_OWNER,
+                     .latest_mutex = PTHREAD_MUTEX_INITIALIZER,
+                     .queue_mutex = PTHREAD_MUTEX_INITIALIZER};
+    TRY(arena_defer(arena, close_store, store, err));
+    TRY(arena_create_child(arena, &store->scratch, err));
+    TRY(lock_table_create(arena, &store->locks, err));
+    if (path) {
+        TRY(open_file(store, path, err));
+        TRY(store_file_load(store->scratch, store->file, path, &store->latest, &last_tree, err));
+    }
+    store->last_tree = last_tree;
+    *out = store;
+    return OK;
 }
 
-static Status change_directory(Transaction *transaction, const Object *removed, const Object *added,
-                               Error *err) {
-    Arena *arena = transaction->query->arena;
-    /* Callers may go on using what they have looked up. */
-    if (removed) TRY(object_hold(arena, removed, err));
-    return directory_change(arena_memory(arena), &transaction->state.directory, removed, added,
-                            err);
+bool store_is_durable(const Store *store) { return store->durable; }
+LockTable *store_locks(Store *store) { return store->locks; }
+OwnerId store_new_owner(Store *store) { return ++store->last_owner; }
+TreeId store_new_tree(Store *store) { return ++store->last_tree; }
+
+Snapshot store_latest(Store *store) {
+    pthread_mutex_lock(&store->latest_mutex);
+    Snapshot latest = snapshot_retain(&store->latest);
+    pthread_mutex_unlock(&store->latest_mutex);
+    return latest;
 }
 
-Status transaction_add(Transaction *transaction, Object *object, Error *err) {
-    const Object *other = directory_find(transaction->state.directory, object->owner, object->name);
-    if (other && other->owner == object->owner)
-        return FAIL(err, STATE_DUPLICATE_TABLE, "%s \"%s\" already exists",
-                    object_kind_name(other->kind), other->name);
-    object->tree = ++transaction->store->last_tree;
-    return change_directory(transaction, NULL, object, err);
+/* The commits from `first` up to `end`, and the state that they lead to. */
+typedef struct {
+    Store *store;
+    const Commit *first, *end;
+    Snapshot next;
+} Group;
+
+static Status write_changes(void *context, TreeWriter *writer, Error *err) {
+    const Group *group = context;
+    for (const Commit *commit = group->first; commit != group->end; commit = commit->next)
+        TRY(store_file_apply(group->store->scratch, writer, commit->changes, group->next.directory,
+                             group->store->durable, err));
+    return OK;
 }
 
-Status transaction_replace(Transaction *transaction, const Object *old, Object *object,
-                           Error *err) {
-    object->tree = old->tree;
-    return change_directory(transaction, old, object, err);
+static Status make_next(Group *group, Error *err) {
+    Store *store = group->store;
+    bool changes_file = false;
+    for (const Commit *commit = group->first; commit != group->end; commit = commit->next) {
+        const Changes *changes = commit->changes;
+        changes_file |= store_file_is_changed(changes, store->durable, store->file != NULL);
+        for (int i = 0; i < changes->objects.count; i++)
+            TRY(directory_change(arena_memory(store->arena), &group->next.directory,
+                                 changes->objects.items[i].removed, changes->objects.items[i].added,
+                                 err));
+    }
+    if (!changes_file) return OK;
+    TreeVersion *version;
+    if (!store->file) TRY(open_file(store, group->first->temp_dir, err));
+    TRY(tree_file_write(store->file, write_changes, group, &version, err));
+    tree_version_release(group->next.trees);
+    group->next.trees = version;
+    return OK;
 }
 
-Status transaction_remove(Transaction *transaction, const Object *object, Error *err) {
-    return change_directory(transaction, object, NULL, err);
+static Status write_group(Store *store, const Commit *first, const Commit *end, Error *err) {
+    Group group = {store, first, end, store_latest(store)};
+    Status status = make_next(&group, err);
+    if (status == OK) {
+        pthread_mutex_lock(&store->latest_mutex);
+        Snapshot previous = store->latest;
+        store->latest = group.next;
+        pthread_mutex_unlock(&store->latest_mutex);
+        group.next = previous;
+    }
+    snapshot_release(&group.next);
+    arena_reset(store->scratch);
+    return status;
+}
+
+/* After a failure each is tried alone, so that one too large for the disk does not fail the rest.
+ */
+static void write_commits(Store *store, Commit *first) {
+    if (first->next && write_group(store, first, NULL, first->err) == OK) return;
+    for (Commit *commit = first; commit; commit = commit->next)
+        commit->status = write_group(store, commit, commit->next, commit->err);
+}
+
+/* With the queue's mutex, which it lets go meanwhile. */
+static void write_queue(Store *store) {
+    Commit *first = store->first;
+    int count = store->queued;
+    store->first = store->last = NULL;
+    store->queued = 0;
+    store->writing = true;
+    pthread_mutex_unlock(&store->queue_mutex);
+    uint64_t start_ns = clock_ns();
+    write_commits(store, first);
+    uint64_t end_ns = clock_ns();
+    pthread_mutex_lock(&store->queue_mutex);
+    store->writing = false;
+    store->expected = store->durable ? count + store->queued : 0;
+    store->gather_until_ns = end_ns + MIN(end_ns - start_ns, (uint64_t)MAX_GATHER_NS);
+    for (Commit *commit = first; commit; commit = commit->next) {
+        commit->done = true;
+        pthread_cond_signal(&commit->wake);
+    }
+    if (store->first) pthread_cond_signal(&store->first->wake);
+}
+
+Status store_commit(Store *store, const Changes *changes, const char *temp_dir, Error *err) {
+    Commit commit = {NULL, changes, temp_dir, PTHREAD_COND_INITIALIZER, .status = OK, .err = err};
+    pthread_mutex_lock(&store->queue_mutex);
+    *(store->last ? &store->last->next : &store->first) = &commit;
+    store->last = &commit;
+    store->queued++;
+    while (!commit.done) {
+        if (!store->writing &&
+            (store->queued >= store->expected || clock_ns() >= store->gather_until_ns))
+            write_queue(store);
+        else if (!store->writing && store->first == &commit)
+            condition_wait_until(&commit.wake, &store->queue_mutex, store->gather_until_ns);
+        else
+            pthread_cond_wait(&commit.wake, &store->queue_mutex);
+    }
+    pthread_mutex_unlock(&store->queue_mutex);
+    pthread_cond_destroy(&commit.wake);
+    return commit.status;
 }

@@ -1,50 +1,39 @@
-/* store.h: a database's tables, indexes and views: snapshots to read, transactions to write.
+/* store.h: a database's objects and rows as of its latest commit.
  *
- * A snapshot is the state after one commit. It keeps everything in it alive, so a reader never
- * waits and never sees a later change, not even a DROP. Transactions take turns, and collect their
- * changes aside until they commit. Every function is thread-safe, but a transaction stays on the
- * thread that began it. */
+ * Every function is thread-safe. Connections read and change the store through transaction.h. */
 #pragma once
-#include "store/directory.h"
-#include "store/tree_file.h"
+#include "store/locks.h"
+#include "store/snapshot.h"
 
 typedef struct Store Store;
 
-/* The store lives in `arena`. Its file is made when the first row is stored. */
-MUST_CHECK Status store_create(Arena *arena, Store **out, Error *err);
-/* A new identity for a connection. */
+/* The store lives in `arena`. With a `path`, it is kept in that file. With NULL, nothing outlasts
+ * it, and a private file is made when the first row is stored. */
+MUST_CHECK Status store_open(Arena *arena, const char *path, Store **out, Error *err);
+bool store_is_durable(const Store *store);
+LockTable *store_locks(Store *store);
+
+/* A new identity for a connection, and for an object. */
 OwnerId store_new_owner(Store *store);
+TreeId store_new_tree(Store *store);
 
+/* The caller must release it. */
+Snapshot store_latest(Store *store);
+
+/* Either may be NULL. With both, they have the same tree. */
 typedef struct {
-    Directory *directory;
-    TreeVersion *trees;
-} Snapshot;
+    const Object *removed, *added;
+} DirectoryChange;
 
-/* The latest state. It lives in `arena`. */
-MUST_CHECK Status store_snapshot(Store *store, Arena *arena, const Snapshot **out, Error *err);
-
-/* Holds the summary of each stored table, under the id of the table's tree; see summary.h. */
-enum { SUMMARY_TREE = 0 };
-
+/* What a transaction has done. */
 typedef struct {
-    Store *store;
-    Query *query;
-    Snapshot state; /* the latest trees, and the directory as this transaction has changed it */
-    WriteSet writes;
-    bool open;
-} Transaction;
+    const WriteSet *writes;
+    LIST(DirectoryChange) objects;
+    Objects sequences; /* those that it has drawn from */
+} Changes;
 
-/* Waits for its turn. Unless it has committed, the transaction is undone with the query's arena. */
-MUST_CHECK Status transaction_begin(Store *store, Query *query, Transaction **out, Error *err);
-MUST_CHECK Status transaction_commit(Transaction *transaction, Error *err);
-
-/* The run's entries must live as long as the query's arena. */
-MUST_CHECK Status transaction_write(Transaction *transaction, WriteRun run, Error *err);
-
-/* Gives `object` a tree and makes it known. Its owner having the name already is an error. */
-MUST_CHECK Status transaction_add(Transaction *transaction, Object *object, Error *err);
-/* Puts `object` in the place of `old`, whose tree it takes over. */
-MUST_CHECK Status transaction_replace(Transaction *transaction, const Object *old, Object *object,
-                                      Error *err);
-/* Forgets the object. Its contents are the caller's to clear; see table_change.h. */
-MUST_CHECK Status transaction_remove(Transaction *transaction, const Object *object, Error *err);
+/* Applies all the changes or none. When it returns they are visible, and in a durable store on
+ * disk. Callers that come together share one write. The caller holds the locks that keep its
+ * changes apart from theirs. A private file is made in `temp_dir`. */
+MUST_CHECK Status store_commit(Store *store, const Changes *changes, const char *temp_dir,
+                               Error *err);

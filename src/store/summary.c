@@ -3,78 +3,108 @@
 #include "column/numeric.h"
 #include "store/record.h"
 
-static size_t summary_bytes(const Table *table) {
-    return sizeof(Summary) + (size_t)table->columns.count * sizeof(ColumnSummary);
+enum { SMALL_TEXT_CHANGE_BYTES = 16 };
+
+static void widen(ColumnSummary *summary, int64_t min, int64_t max) {
+    summary->min = summary->bounded ? MIN(summary->min, min) : min;
+    summary->max = summary->bounded ? MAX(summary->max, max) : max;
+    summary->bounded = 1;
+}
+
+Status summary_add_entry(Summary *summary, const Table *table, const Entry *entry, Error *err) {
+    if (!entry->key) return OK;
+    if (entry->value_length != summary_bytes(table))
+        return FAIL(err, STATE_DAMAGED, "the summary of a table is damaged");
+    Summary head;
+    memcpy(&head, entry->value, sizeof head);
+    summary->row_count += head.row_count;
+    summary->row_id_end = MAX(summary->row_id_end, head.row_id_end);
+    for (int i = 0; i < table->columns.count; i++) {
+        ColumnSummary more, *column = &summary->columns[i];
+        memcpy(&more, entry->value + sizeof head + (size_t)i * sizeof more, sizeof more);
+        column->value_count += more.value_count;
+        column->text_bytes += more.text_bytes;
+        if (more.bounded) widen(column, more.min, more.max);
+    }
+    return OK;
+}
+
+static Status add_stored(Arena *arena, TreeVersion *version, const WriteSet *writes,
+                         const Object *table, Summary *summary, Error *err) {
+    char space[sizeof(TreeId)];
+    Entry key = entry_of_number(space, table->tree), entry;
+    StoreCursor *cursor;
+    if (!version && !writes) return OK;
+    TRY(cursor_open(arena, version, writes, STATE_TREE, &cursor, err));
+    TRY(cursor_get(cursor, &key, &entry, err));
+    return summary_add_entry(summary, &table->table, &entry, err);
 }
 
 Status summary_read(Arena *arena, const Snapshot *snapshot, const Object *table, Summary **out,
                     Error *err) {
     *out = arena_alloc(arena, 1, summary_bytes(&table->table));
     TRY(ARENA_CHECK(arena, *out, err));
-    char key[sizeof(TreeId)];
-    key_put_number(key, table->tree);
-    TreeCursor *cursor;
-    Entry entry;
-    TRY(tree_cursor_open(arena, snapshot->trees, SUMMARY_TREE, &cursor, err));
-    TRY(tree_cursor_seek(cursor, key, sizeof key, &entry, err));
-    if (entry.key && key_number(entry.key) == table->tree) {
-        assert(entry.value_length == summary_bytes(&table->table));
-        memcpy(*out, entry.value, entry.value_length);
-    }
+    TRY(add_stored(arena, snapshot->trees, NULL, table, *out, err));
+    return add_stored(arena, NULL, snapshot->writes, table, *out, err);
+}
+
+static bool is_zero(const Summary *summary, size_t bytes) {
+    const char *at = (const char *)summary;
+    return at[0] == 0 && memcmp(at, at + 1, bytes - 1) == 0;
+}
+
+Status summary_write(const WriteSet **writes, Query *query, Arena *scratch, const Object *table,
+                     Summary *change, Error *err) {
+    size_t bytes = summary_bytes(&table->table);
+    if (is_zero(change, bytes)) return OK;
+    TRY(add_stored(scratch, NULL, *writes, table, change, err));
+    char space[sizeof(TreeId)];
+    Entry entry = entry_of_number(space, table->tree);
+    entry.value = (const char *)change;
+    entry.value_length = (uint32_t)bytes;
+    TRY(write_set_add(writes, query, STATE_TREE, (Entries){&entry, 1}, err));
+    memset(change, 0, bytes);
     return OK;
-}
-
-/* A NULL `summary` deletes. */
-static Status change_summary(Transaction *transaction, const Object *table, const Summary *summary,
-                             Error *err) {
-    Arena *arena = transaction->query->arena;
-    Entry *entry;
-    char *key;
-    TRY(ALLOC(arena, entry, 1, err));
-    TRY(ALLOC(arena, key, sizeof(TreeId), err));
-    key_put_number(key, table->tree);
-    uint32_t length = summary ? (uint32_t)summary_bytes(&table->table) : 0;
-    *entry = (Entry){key, (const char *)summary, sizeof(TreeId), length};
-    WriteRun run = {SUMMARY_TREE, summary ? RUN_PUT : RUN_DELETE, {entry, 1}};
-    return transaction_write(transaction, run, err);
-}
-
-Status summary_write(Transaction *transaction, const Object *table, const Summary *summary,
-                     Error *err) {
-    return change_summary(transaction, table, summary, err);
-}
-
-Status summary_drop(Transaction *transaction, const Object *table, Error *err) {
-    return change_summary(transaction, table, NULL, err);
 }
 
 static bool has_range(Storage storage) {
     return storage == STORAGE_INT32 || storage == STORAGE_INT64;
 }
 
-static void add_value(ColumnSummary *summary, const Value *value) {
-    if (value->is_null) return;
-    Storage storage = type_storage(value->type);
-    if (storage == STORAGE_TEXT) summary->text_bytes += value->as.text.length;
-    if (has_range(storage)) {
-        int64_t number = storage == STORAGE_INT32 ? value->as.int32 : value->as.int64;
-        summary->min = summary->value_count ? MIN(summary->min, number) : number;
-        summary->max = summary->value_count ? MAX(summary->max, number) : number;
+/* What ColumnSummary bounds; 0 for the other types. */
+static int64_t measure(const TableColumn *column, const Value *value) {
+    switch (type_storage(column->type)) {
+    case STORAGE_INT32: return value->as.int32;
+    case STORAGE_INT64: return value->as.int64;
+    case STORAGE_TEXT: return value->as.text.length;
+    default: break;
     }
-    summary->value_count++;
+    int scale = 0;
+    while (column->free_scale && value->as.int128 % numeric_power(FREE_SCALE - scale) != 0) scale++;
+    return scale;
 }
 
-void summary_add_rows(Summary *summary, const Table *table, Entries rows) {
-    summary->row_count += rows.count;
-    for (size_t row = 0; row < rows.count; row++) {
-        for (int column = 0; column < table->columns.count; column++) {
-            Value value = record_value(table, rows.items[row].value, column);
-            ColumnSummary *known = &summary->columns[column];
-            add_value(known, &value);
-            while (table->columns.items[column].free_scale && !value.is_null &&
-                   value.as.int128 % numeric_power(FREE_SCALE - (int)known->scale) != 0)
-                known->scale++;
+void summary_note_row(Summary *change, const Summary *known, const Table *table, const char *before,
+                      const char *after) {
+    change->row_count += (after != NULL) - (before != NULL);
+    for (int i = 0; i < table->columns.count; i++) {
+        const TableColumn *definition = &table->columns.items[i];
+        ColumnSummary *column = &change->columns[i];
+        const ColumnSummary *covered = &known->columns[i];
+        bool had = before && !record_is_null(table, before, i);
+        bool has = after && !record_is_null(table, after, i);
+        int64_t size = 0;
+        column->value_count += has - had;
+        if (has) {
+            Value value = record_value(table, after, i);
+            size = measure(definition, &value);
+            if (!covered->bounded || size < covered->min || size > covered->max)
+                widen(column, size, size);
         }
+        if (type_storage(definition->type) != STORAGE_TEXT) continue;
+        int64_t growth = size - (had ? record_value(table, before, i).as.text.length : 0);
+        if (had != has || MAX(growth, -growth) > SMALL_TEXT_CHANGE_BYTES)
+            column->text_bytes += growth;
     }
 }
 
@@ -83,8 +113,8 @@ ColumnFacts summary_facts(const Summary *summary, const Table *table, int column
     ColumnFacts facts = {.never_null = known->value_count == summary->row_count};
     if (!known->value_count) return facts;
     facts.has_range = has_range(type_storage(table->columns.items[column].type));
-    facts.min = known->min;
-    facts.max = known->max;
-    facts.text_bytes = (double)known->text_bytes / (double)known->value_count;
+    facts.min = facts.has_range ? known->min : 0;
+    facts.max = facts.has_range ? known->max : 0;
+    facts.text_bytes = (double)MAX(known->text_bytes, 0) / (double)known->value_count;
     return facts;
 }

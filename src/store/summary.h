@@ -1,29 +1,43 @@
 /* summary.h: what is known of a stored table's rows as a whole.
  *
- * It is written with the rows, so each snapshot has the summary that is true of it. */
+ * STATE_TREE holds each table's summary. A write set holds a summary of its changes instead, which
+ * is added to the file's, so that transactions can commit in any order and each snapshot has the
+ * summary that is true of it. Counts are exact; bounds only ever widen. */
 #pragma once
-#include "store/store.h"
+#include "store/snapshot.h"
 
 typedef struct {
-    uint64_t value_count; /* those not NULL */
-    uint64_t text_bytes;
-    int64_t min, max; /* for columns held as int32 or int64, once there is a value */
-    int64_t scale;    /* for a column of free scale: the decimals that its values need */
+    int64_t value_count; /* those not NULL */
+    int64_t text_bytes;  /* roughly: small changes by UPDATE are left out */
+    int64_t bounded;     /* 1 once the rest have been set, else 0 */
+    /* Of the integers, for a column held as int32 or int64; of the lengths, for text; and of the
+     * decimals that the values need, for a column of free scale. */
+    int64_t min, max;
 } ColumnSummary;
 
 typedef struct {
-    uint64_t row_count;
-    uint64_t next_row_id; /* above that of every row */
+    int64_t row_count;
+    int64_t row_id_end; /* above the id of every row */
     ColumnSummary columns[];
 } Summary;
+
+static inline size_t summary_bytes(const Table *table) {
+    return sizeof(Summary) + (size_t)table->columns.count * sizeof(ColumnSummary);
+}
 
 /* A copy in `arena`. */
 MUST_CHECK Status summary_read(Arena *arena, const Snapshot *snapshot, const Object *table,
                                Summary **out, Error *err);
-/* `summary` must live as long as the query's arena. */
-MUST_CHECK Status summary_write(Transaction *transaction, const Object *table,
-                                const Summary *summary, Error *err);
-MUST_CHECK Status summary_drop(Transaction *transaction, const Object *table, Error *err);
+/* Adds to `summary` the one that is the entry's value, if there is an entry. */
+MUST_CHECK Status summary_add_entry(Summary *summary, const Table *table, const Entry *entry,
+                                    Error *err);
 
-void summary_add_rows(Summary *summary, const Table *table, Entries rows);
+/* Notes in `change` that the record `before` has become `after`; either may be NULL. What `known`
+ * covers already is left out, so that most updates change no summary. */
+void summary_note_row(Summary *change, const Summary *known, const Table *table, const char *before,
+                      const char *after);
+/* Adds `change` to the write set, and zeroes it. */
+MUST_CHECK Status summary_write(const WriteSet **writes, Query *query, Arena *scratch,
+                                const Object *table, Summary *change, Error *err);
+
 ColumnFacts summary_facts(const Summary *summary, const Table *table, int column);

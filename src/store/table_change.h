@@ -1,17 +1,20 @@
-/* table_change.h: changes that keep a table's rows, indexes and summary in step.
+/* table_change.h: changes to whole objects, with all that depends on them.
  *
- * `table` is as the transaction's directory has it. A transaction makes at most one of these
- * changes to a table that has rows, since they read the file without its write set. */
+ * The caller holds the exclusive lock of the object, or of an index's table. */
 #pragma once
-#include "store/store.h"
+#include "store/transaction.h"
 
-/* Appends records made by record_encode, which must live as long as the query's arena. */
-MUST_CHECK Status table_insert(Transaction *transaction, const Object *table, Entries rows,
-                               Error *err);
+/* Drops any object with its contents; a table, with its indexes and sequences. */
+MUST_CHECK Status object_drop(Transaction *transaction, Query *query, const Object *object,
+                              Error *err);
 
-/* Adds `index`, whose columns are filled in, with entries for the table's rows. */
-MUST_CHECK Status table_add_index(Transaction *transaction, const Object *table, Object *index,
-                                  Error *err);
+/* Puts the new, empty table `fresh` in the place of `old`, with copies of its indexes. It has at
+ * least the columns of `old`. */
+MUST_CHECK Status table_renew(Transaction *transaction, Query *query, const Object *old,
+                              Object *fresh, Error *err);
+MUST_CHECK Status table_truncate(Transaction *transaction, Query *query, const Object *table,
+                                 bool restart_sequences, Error *err);
 
-/* Drops any object with its contents, and a table's indexes too. */
-MUST_CHECK Status object_drop(Transaction *transaction, const Object *object, Error *err);
+/* Replaces a columnar table by one that stores the same rows. */
+MUST_CHECK Status table_leave_columns(Transaction *transaction, Query *query, const Object *table,
+                                      Error *err);

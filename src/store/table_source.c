@@ -1,59 +1,200 @@
-/* A morsel is a range of row ids. A window is the addresses of its records in the mapped file, from
- * which each column is gathered when it is asked for. */
+/* A morsel of a whole table is a range of row ids. A window is the addresses of its records, in the
+ * mapped file or the write set, from which each column is gathered when it is asked for. */
 #include "store/table_source.h"
 
 #include "column/numeric.h"
-#include "store/record.h"
-#include "store/summary.h"
 
-enum { MORSEL_ROWS = 16 * BATCH_ROWS, MORSEL_BYTES = 2 << 20 };
+enum { MORSEL_ROWS = 16 * BATCH_ROWS, MORSEL_BYTES = 2 << 20, LEAST_LATER_ROWS = 32 };
+
+/* Which rows are read. Zeroed, all are. */
+typedef struct {
+    const IndexAccess *access;
+    const int64_t *listed, *listed_end;
+    bool lists;
+} Choice;
 
 typedef struct {
-    Source base;
-    const Object *table;
-    TreeVersion *trees;
-    uint64_t row_id_end, morsel_rows;
-} TableSource;
+    TableSource table;
+    Choice choice;
+} ChosenSource;
 
 typedef struct {
     Scan base;
     const TableSource *source;
+    Choice choice;
     const ScanRequest *request;
-    uint32_t window_rows;
+    uint64_t morsel_rows;
+    uint32_t batch_rows;
 } TableScan;
 
 typedef struct {
     Reader base;
     const TableScan *scan;
-    TreeCursor *cursor;
+    Arena *window_arena;
+    StoredRows window;
+    uint32_t window_rows;
+    IndexWalk walk;
+    const int64_t *next_listed;
+    StoreCursor *cursor;
     Entry next;          /* the first row after the window */
     uint64_t morsel_end; /* a row id */
-    const char **window, **chosen;
-    VectorSpace *spaces; /* by position in the request */
-    Arena *text;
 } TableReader;
+
+static Int128 scale_unit(const TableSource *source, int column) {
+    return numeric_power(FREE_SCALE - source->base.columns[column].type.scale);
+}
+
+static bool has_free_scale(const TableSource *source, int column) {
+    return column < source->table->table.columns.count &&
+           source->table->table.columns.items[column].free_scale;
+}
+
+Value table_source_stored_value(const TableSource *source, int column, Value value) {
+    if (has_free_scale(source, column) && !value.is_null)
+        value.as.int128 *= scale_unit(source, column);
+    return value;
+}
+
+bool table_source_can_give(const TableSource *source, int column, const char *record) {
+    return !has_free_scale(source, column) ||
+           record_value(&source->table->table, record, column).as.int128 %
+                   scale_unit(source, column) ==
+               0;
+}
+
+Status stored_rows_create(Arena *arena, uint32_t capacity, StoredRows *out, Error *err) {
+    out->count = 0;
+    TRY(ALLOC(arena, out->ids, capacity, err));
+    return ALLOC(arena, out->records, capacity, err);
+}
+
+Status table_source_decode(const TableSource *source, Arena *arena, int column,
+                           const StoredRows *rows, Vector *out, Error *err) {
+    if (column == source->table->table.columns.count) {
+        *out = (Vector){.data = rows->ids};
+        return OK;
+    }
+    VectorSpace space;
+    TRY(record_space(arena, source->base.columns[column].type, rows->count, &space, err));
+    TRY(record_decode(arena, &source->table->table, column, rows->records, rows->count, &space, out,
+                      err));
+    if (!has_free_scale(source, column)) return OK;
+    Int128 unit = scale_unit(source, column), *values = space.data;
+    for (uint32_t i = 0; i < rows->count; i++) values[i] /= unit;
+    return OK;
+}
+
+/* ---- Walking an index ---- */
+
+Status index_walk_open(Arena *arena, const TableSource *source, const Object *index, IndexWalk *out,
+                       Error *err) {
+    *out = (IndexWalk){.source = source};
+    TRY(snapshot_cursor(arena, source->snapshot, index, &out->entries, err));
+    return snapshot_cursor(arena, source->snapshot, source->table, &out->rows, err);
+}
+
+static bool is_in_range(const IndexWalk *walk) {
+    if (!walk->next.key) return false;
+    return walk->direction == FORWARD ? entry_compare(&walk->next, &walk->range->high) < 0
+                                      : entry_compare(&walk->next, &walk->range->low) >= 0;
+}
+
+static Status enter_range(IndexWalk *walk, Error *err) {
+    const Entry *edge = walk->direction == FORWARD ? &walk->range->low : &walk->range->high;
+    return cursor_seek(walk->entries, edge, walk->direction, &walk->next, err);
+}
+
+static Status leave_spent_ranges(IndexWalk *walk, Error *err) {
+    while (!is_in_range(walk)) {
+        if (walk->range == walk->last_range) {
+            walk->range = NULL;
+            break;
+        }
+        walk->range += walk->direction == FORWARD ? 1 : -1;
+        TRY(enter_range(walk, err));
+    }
+    return OK;
+}
+
+Status index_walk_start(IndexWalk *walk, const IndexRange *ranges, int count, Direction direction,
+                        Error *err) {
+    walk->range = NULL;
+    if (!count) return OK;
+    walk->direction = direction;
+    walk->range = direction == FORWARD ? ranges : ranges + count - 1;
+    walk->last_range = direction == FORWARD ? ranges + count - 1 : ranges;
+    TRY(enter_range(walk, err));
+    return leave_spent_ranges(walk, err);
+}
+
+Status index_walk_next(IndexWalk *walk, Entry *row, Error *err) {
+    if (row) {
+        Entry key = {walk->next.key + walk->next.key_length - ROW_ID_BYTES,
+                     .key_length = ROW_ID_BYTES};
+        TRY(cursor_get(walk->rows, &key, row, err));
+        if (!row->key)
+            return FAIL(err, STATE_DAMAGED, "an index of table \"%s\" names a row that is missing",
+                        walk->source->table->name);
+    }
+    TRY(cursor_next(walk->entries, &walk->next, err));
+    return leave_spent_ranges(walk, err);
+}
+
+/* ---- Reading ---- */
 
 static Status seek(Reader *base, size_t morsel, Error *err) {
     TableReader *reader = (TableReader *)base;
-    uint64_t morsel_rows = reader->scan->source->morsel_rows;
-    char key[ROW_ID_BYTES];
-    key_put_number(key, morsel * morsel_rows);
-    reader->morsel_end = (morsel + 1) * morsel_rows;
-    return tree_cursor_seek(reader->cursor, key, sizeof key, &reader->next, err);
+    const IndexAccess *access = reader->scan->choice.access;
+    reader->next_listed = reader->scan->choice.listed;
+    if (reader->scan->choice.lists) return OK;
+    if (access)
+        return index_walk_start(&reader->walk, access->ranges.items, access->ranges.count,
+                                access->direction, err);
+    char space[ROW_ID_BYTES];
+    Entry key = entry_of_number(space, morsel * reader->scan->morsel_rows);
+    reader->morsel_end = (morsel + 1) * reader->scan->morsel_rows;
+    return cursor_seek(reader->cursor, &key, FORWARD, &reader->next, err);
+}
+
+static bool has_more(const TableReader *reader) {
+    const Choice *choice = &reader->scan->choice;
+    if (choice->access) return reader->walk.range != NULL;
+    if (choice->lists) return reader->next_listed != choice->listed_end;
+    return reader->next.key && key_number(reader->next.key) < reader->morsel_end;
+}
+
+static Status next_row(TableReader *reader, Entry *row, Error *err) {
+    const Choice *choice = &reader->scan->choice;
+    if (choice->access) return index_walk_next(&reader->walk, row, err);
+    if (choice->lists) {
+        char space[ROW_ID_BYTES];
+        Entry key = entry_of_number(space, (uint64_t)*reader->next_listed++);
+        return cursor_get(reader->cursor, &key, row, err);
+    }
+    *row = reader->next;
+    return cursor_next(reader->cursor, &reader->next, err);
 }
 
 static Status advance(Reader *base, uint32_t *row_count, Error *err) {
     TableReader *reader = (TableReader *)base;
-    arena_reset(reader->text);
-    uint32_t count = 0;
-    size_t bytes = 0;
-    while (count < reader->scan->window_rows && bytes < BATCH_BYTES && reader->next.key &&
-           key_number(reader->next.key) < reader->morsel_end) {
-        reader->window[count++] = reader->next.value;
-        bytes += reader->next.value_length;
-        TRY(tree_cursor_next(reader->cursor, &reader->next, err));
+    StoredRows *window = &reader->window;
+    *row_count = 0;
+    if (!has_more(reader)) return OK;
+    arena_reset(reader->window_arena);
+    TRY(stored_rows_create(reader->window_arena, reader->window_rows, window, err));
+    for (size_t bytes = 0;
+         window->count < reader->window_rows && bytes < BATCH_BYTES && has_more(reader);) {
+        Entry row;
+        TRY(next_row(reader, &row, err));
+        window->ids[window->count] = (int64_t)key_number(row.key);
+        window->records[window->count++] = row.value;
+        bytes += row.value_length;
     }
-    *row_count = count;
+    const IndexAccess *access = reader->scan->choice.access;
+    if (access && access->entries_read) *access->entries_read += window->count;
+    reader->window_rows =
+        MIN(MAX(2 * reader->window_rows, LEAST_LATER_ROWS), reader->scan->batch_rows);
+    *row_count = window->count;
     return OK;
 }
 
@@ -61,102 +202,151 @@ static Status read_column(Reader *base, int column, const uint32_t *rows, uint32
                           Vector *out, Error *err) {
     TableReader *reader = (TableReader *)base;
     const TableScan *scan = reader->scan;
-    for (uint32_t i = 0; rows && i < count; i++) reader->chosen[i] = reader->window[rows[i]];
-    const Table *table = &scan->source->table->table;
-    int index = scan->request->columns[column].index;
-    TRY(record_decode(reader->text, table, index, rows ? reader->chosen : reader->window, count,
-                      &reader->spaces[column], out, err));
-    if (table->columns.items[index].free_scale) {
-        Int128 unit = numeric_power(FREE_SCALE - scan->source->base.columns[index].type.scale);
-        Int128 *values = reader->spaces[column].data;
-        for (uint32_t i = 0; i < count; i++) values[i] /= unit;
+    StoredRows chosen = reader->window;
+    if (rows) TRY(stored_rows_create(reader->window_arena, count, &chosen, err));
+    for (; rows && chosen.count < count; chosen.count++) {
+        chosen.ids[chosen.count] = reader->window.ids[rows[chosen.count]];
+        chosen.records[chosen.count] = reader->window.records[rows[chosen.count]];
     }
-    return OK;
+    return table_source_decode(scan->source, reader->window_arena,
+                               scan->request->columns[column].index, &chosen, out, err);
 }
 
 static Status open_reader(Scan *base, Arena *arena, Reader **out, Error *err) {
     static const ReaderOps ops = {.seek = seek, .advance = advance, .read = read_column};
     const TableScan *scan = (const TableScan *)base;
     const TableSource *source = scan->source;
+    const IndexAccess *access = scan->choice.access;
+    uint64_t rows = access ? access->first_rows : (uint64_t)source->base.row_count;
     TableReader *reader;
     TRY(ALLOC(arena, reader, 1, err));
-    *reader = (TableReader){.base.ops = &ops, .scan = scan};
-    TRY(ALLOC(arena, reader->window, scan->window_rows, err));
-    TRY(ALLOC(arena, reader->chosen, scan->window_rows, err));
-    TRY(ALLOC(arena, reader->spaces, scan->request->column_count, err));
-    for (int i = 0; i < scan->request->column_count; i++) {
-        Type type = source->base.columns[scan->request->columns[i].index].type;
-        TRY(vector_space_create(arena, type, &reader->spaces[i], err));
-    }
-    TRY(arena_create_child(arena, &reader->text, err));
+    *reader =
+        (TableReader){{&ops}, scan, .window_rows = (uint32_t)MIN(MAX(rows, 1U), scan->batch_rows)};
+    TRY(arena_create_child(arena, &reader->window_arena, err));
     *out = &reader->base;
-    return tree_cursor_open(arena, source->trees, source->table->tree, &reader->cursor, err);
+    if (access) return index_walk_open(arena, source, access->index, &reader->walk, err);
+    return snapshot_cursor(arena, source->snapshot, source->table, &reader->cursor, err);
 }
 
-static Status open_scan(Source *base, Query *query, Arena *arena, const ScanRequest *request,
-                        Scan **out, Error *err) {
+/* Where most ids have been deleted, a morsel spans more of them. */
+static uint64_t choose_morsel_rows(const TableSource *source) {
+    const Summary *summary = source->summary;
+    double row_bytes = 1 + source->table->table.slot_bytes;
+    for (int i = 0; i < source->base.column_count; i++)
+        row_bytes += source->base.columns[i].facts.text_bytes;
+    uint64_t rows = (uint64_t)MIN(MORSEL_BYTES / row_bytes + 1, MORSEL_ROWS);
+    return rows * (uint64_t)MAX(summary->row_id_end / MAX(summary->row_count, 1) / 16, 1);
+}
+
+static Status create_scan(const TableSource *source, Choice choice, Query *query, Arena *arena,
+                          const ScanRequest *request, Scan **out, Error *err) {
     static const ScanOps ops = {.open_reader = open_reader};
-    const TableSource *source = (const TableSource *)base;
     TableScan *scan;
     TRY(ALLOC(arena, scan, 1, err));
-    *scan = (TableScan){
-        .base = {&ops, (source->row_id_end + source->morsel_rows - 1) / source->morsel_rows},
-        .source = source,
-        .request = request,
-        .window_rows = (uint32_t)MIN(query->batch_rows, MAX(source->row_id_end, 1U))};
+    *scan = (TableScan){{&ops, 1}, source, choice, request, .batch_rows = query->batch_rows};
+    if (!choice.access && !choice.lists) {
+        scan->morsel_rows = choose_morsel_rows(source);
+        scan->base.morsel_count =
+            ((uint64_t)source->summary->row_id_end + scan->morsel_rows - 1) / scan->morsel_rows;
+    }
     *out = &scan->base;
     return OK;
 }
 
-static void note_keys(const Directory *directory, const Object *table, const Summary *summary,
-                      SourceColumn *columns) {
-    for (int i = 0; i < directory_count(directory); i++) {
-        const Object *object = directory_at(directory, i);
-        if (!object_indexes(object, table) || !object->index.unique) continue;
-        for (int k = 0; object->index.primary && k < object->index.columns.count; k++)
-            columns[object->index.columns.items[k]].in_primary_key = true;
-        int column = object->index.columns.items[0];
-        if (object->index.columns.count == 1)
+static Status open_table_scan(Source *source, Query *query, Arena *arena,
+                              const ScanRequest *request, Scan **out, Error *err) {
+    return create_scan((const TableSource *)source, (Choice){0}, query, arena, request, out, err);
+}
+
+static Status open_chosen_scan(Source *base, Query *query, Arena *arena, const ScanRequest *request,
+                               Scan **out, Error *err) {
+    const ChosenSource *source = (const ChosenSource *)base;
+    return create_scan(&source->table, source->choice, query, arena, request, out, err);
+}
+
+static const SourceOps TABLE_OPS = {.open_scan = open_table_scan};
+
+const TableSource *as_table_source(const Source *source) {
+    return source->ops == &TABLE_OPS ? (const TableSource *)source : NULL;
+}
+
+static Status choose(Arena *arena, const TableSource *table, Choice choice, Source **out,
+                     Error *err) {
+    static const SourceOps ops = {.open_scan = open_chosen_scan};
+    ChosenSource *source;
+    TRY(ALLOC(arena, source, 1, err));
+    *source = (ChosenSource){*table, choice};
+    source->table.base.ops = &ops;
+    source->table.base.row_count_exact = choice.lists;
+    *out = &source->table.base;
+    return OK;
+}
+
+Status index_source_open(Arena *arena, const TableSource *table, const IndexAccess *access,
+                         Source **out, Error *err) {
+    return choose(arena, table, (Choice){.access = access}, out, err);
+}
+
+Status listed_source_open(Arena *arena, const TableSource *table, const int64_t *row_ids,
+                          size_t count, const char *shows_ids, Source **out, Error *err) {
+    Choice choice = {
+        .listed = row_ids, .listed_end = count ? row_ids + count : row_ids, .lists = true};
+    TRY(choose(arena, table, choice, out, err));
+    Source *source = *out;
+    source->row_count = (double)count;
+    source->columns =
+        arena_copy(arena, source->columns, (size_t)source->column_count + 1, sizeof(SourceColumn));
+    TRY(ARENA_CHECK(arena, source->columns, err));
+    for (int i = 0; i < source->column_count; i++) source->columns[i].facts.distinct = 0;
+    if (shows_ids) source->columns[source->column_count++].name = shows_ids;
+    return OK;
+}
+
+static void describe_columns(TableSource *source) {
+    const Table *table = &source->table->table;
+    const Summary *summary = source->summary;
+    SourceColumn *columns = source->base.columns;
+    for (int i = 0; i < table->columns.count; i++) {
+        columns[i] = (SourceColumn){.name = table->columns.items[i].name,
+                                    .type = table->columns.items[i].type,
+                                    .facts = summary_facts(summary, table, i)};
+        int scale = (int)summary->columns[i].max;
+        if (table->columns.items[i].free_scale)
+            columns[i].type = type_numeric(NUMERIC_MAX_DIGITS - FREE_SCALE + scale, scale);
+    }
+    columns[table->columns.count] =
+        (SourceColumn){.name = "rowid", .type = type_of(TYPE_BIGINT), .facts.never_null = true};
+    for (int i = 0; i < source->indexes.count; i++) {
+        const Index *index = &source->indexes.items[i]->index;
+        for (int k = 0; index->primary && k < index->columns.count; k++)
+            columns[index->columns.items[k].column].in_primary_key = true;
+        int column = index->columns.items[0].column;
+        if (index->unique && index->columns.count == 1)
             columns[column].facts.distinct = (double)summary->columns[column].value_count;
     }
 }
 
 Status table_source_open(Arena *arena, const Snapshot *snapshot, const Object *table, Source **out,
                          Error *err) {
-    static const SourceOps ops = {.open_scan = open_scan};
-    const Table *definition = &table->table;
-    if (definition->columnar) {
-        *out = column_table_source(definition->columnar);
+    if (table->table.columnar) {
+        *out = column_table_source(table->table.columnar);
         return OK;
     }
     Summary *summary;
     TableSource *source;
-    SourceColumn *columns;
     TRY(summary_read(arena, snapshot, table, &summary, err));
     TRY(ALLOC(arena, source, 1, err));
-    TRY(ALLOC(arena, columns, definition->columns.count, err));
-    double row_bytes = 1 + definition->slot_bytes;
-    for (int i = 0; i < definition->columns.count; i++) {
-        columns[i] = (SourceColumn){.name = definition->columns.items[i].name,
-                                    .type = definition->columns.items[i].type,
-                                    .facts = summary_facts(summary, definition, i)};
-        int scale = (int)summary->columns[i].scale;
-        if (definition->columns.items[i].free_scale)
-            columns[i].type = type_numeric(NUMERIC_MAX_DIGITS - FREE_SCALE + scale, scale);
-        row_bytes += columns[i].facts.text_bytes;
-    }
-    note_keys(snapshot->directory, table, summary, columns);
-    *source =
-        (TableSource){.base = {.ops = &ops,
-                               .name = table->name,
-                               .columns = columns,
-                               .column_count = definition->columns.count,
-                               .row_count = (double)summary->row_count,
-                               .row_count_exact = true},
-                      .table = table,
-                      .trees = snapshot->trees,
-                      .row_id_end = summary->next_row_id,
-                      .morsel_rows = (uint64_t)MIN(MORSEL_BYTES / row_bytes + 1, MORSEL_ROWS)};
+    *source = (TableSource){.base = {.ops = &TABLE_OPS,
+                                     .name = table->name,
+                                     .column_count = table->table.columns.count,
+                                     .row_count = (double)summary->row_count,
+                                     .row_count_exact = true},
+                            .table = table,
+                            .snapshot = snapshot,
+                            .summary = summary};
+    TRY(ALLOC(arena, source->base.columns, table->table.columns.count + 1, err));
+    TRY(directory_list_indexes(arena, snapshot->directory, table, &source->indexes, err));
+    describe_columns(source);
     *out = &source->base;
     return OK;
 }

@@ -1,57 +1,60 @@
-#include "store/tree_file.h"
-
+/* Opening a file, and its versions. */
 #include <errno.h>
-#include <lmdb.h>
+#include <fcntl.h>
+#include <libgen.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
+
+#include "store/tree_lmdb.h"
 
 /* The map is only address space. It is halved until the system grants it. */
 #define LARGEST_MAP_BYTES (UINT64_C(1) << 40)
 #define SMALLEST_MAP_BYTES (UINT64_C(1) << 24)
 
-enum { MAX_VERSIONS = 16384, WRITES_PER_CHECK = 4096 };
+enum { MAX_VERSIONS = 16384, NEARLY_FULL_BYTES = 1 << 20 };
 
-struct TreeFile {
-    MDB_env *env;
-    Memory *memory;
-};
-
-struct TreeVersion {
-    Memory *memory;
-    atomic_int references;
-    MDB_txn *reader;
-    MDB_dbi trees;
-};
-
-struct TreeCursor {
-    MDB_cursor *cursor; /* NULL in the empty version */
-    TreeId tree;
-};
-
-typedef struct {
-    char bytes[sizeof(TreeId) + KEY_MAX_BYTES];
-} KeySpace;
-
-static Status check(int code, Error *err) {
-    if (LIKELY(code == MDB_SUCCESS)) return OK;
-    const char *state = code == ENOSPC || code == MDB_MAP_FULL ? STATE_DISK_FULL
-                        : code == ENOMEM                       ? STATE_OUT_OF_MEMORY
-                                                               : STATE_IO;
-    return FAIL(err, state, "the temporary file of the tables: %s", mdb_strerror(code));
+/* LMDB reports a write that was cut short as EIO, whatever cut it. */
+static bool is_out_of_room(const TreeFile *file) {
+    struct statvfs disk;
+    struct rlimit limit;
+    struct stat status;
+    if (fstatvfs(file->descriptor, &disk) == 0 && disk.f_bavail * disk.f_frsize < NEARLY_FULL_BYTES)
+        return true;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && fstat(file->descriptor, &status) == 0 &&
+           (rlim_t)status.st_size >= limit.rlim_cur;
 }
 
-static int open_env(const char *path, uint64_t map_bytes, MDB_env **out) {
+void tree_fill_error(const TreeFile *file, int code, Error *err) {
+    if (code == EIO && is_out_of_room(file)) code = ENOSPC;
+    const char *state = STATE_IO;
+    if (code == ENOSPC || code == EDQUOT || code == EFBIG || code == MDB_MAP_FULL)
+        state = STATE_DISK_FULL;
+    else if (code == ENOMEM)
+        state = STATE_OUT_OF_MEMORY;
+    else if (code == MDB_CORRUPTED || code == MDB_PAGE_NOTFOUND)
+        state = STATE_DAMAGED;
+    if (code == MDB_INVALID || code == MDB_VERSION_MISMATCH)
+        error_fill(err, STATE_DAMAGED, "%s is not a tenon database", file->name);
+    else
+        error_fill(err, state, "%s: %s", file->name, mdb_strerror(code));
+}
+
+static int try_env(TreeFile *file, const char *path, uint64_t map_bytes) {
+    unsigned flags = MDB_NOTLS | MDB_NOSUBDIR | (file->durable ? 0 : MDB_NOSYNC);
     MDB_env *env;
     int code = mdb_env_create(&env);
     if (code) return code;
     code = mdb_env_set_mapsize(env, map_bytes);
     if (!code) code = mdb_env_set_maxreaders(env, MAX_VERSIONS);
-    if (!code) code = mdb_env_open(env, path, MDB_NOTLS | MDB_NOSYNC, 0600);
+    if (!code) code = mdb_env_open(env, path, flags, 0600);
     if (code)
         mdb_env_close(env);
     else
-        *out = env;
+        file->env = env;
     return code;
 }
 
@@ -64,169 +67,126 @@ static uint64_t first_map_bytes(void) {
     return bytes;
 }
 
-static void close_env(void *env) { mdb_env_close(env); }
+/* Reading a page past the end of a mapped file would end the process. */
+static Status measure(TreeFile *file, Error *err) {
+    MDB_envinfo info;
+    MDB_stat pages;
+    struct stat status;
+    TRY(tree_check(file, mdb_env_get_fd(file->env, &file->descriptor), err));
+    TRY(tree_check(file, mdb_env_info(file->env, &info), err));
+    TRY(tree_check(file, mdb_env_stat(file->env, &pages), err));
+    if (fstat(file->descriptor, &status) != 0) return tree_check(file, errno, err);
+    file->page_bytes = pages.ms_psize;
+    file->size_bytes = (size_t)status.st_size;
+    if (info.me_last_pgno < file->size_bytes / file->page_bytes) return OK;
+    return FAIL(err, STATE_DAMAGED, "%s is damaged: its end has been cut off", file->name);
+}
 
-Status tree_file_create(Arena *arena, const char *directory, TreeFile **out, Error *err) {
-    TreeFile *file;
-    TRY(ALLOC(arena, file, 1, err));
-    file->memory = arena_memory(arena);
+/* LMDB's lock file loses its name at once, since no other process will come. */
+static Status open_env(Arena *arena, TreeFile *file, const char *path, Error *err) {
+    const char *lock_path = arena_printf(arena, "%s-lock", path);
+    TRY(ARENA_CHECK(arena, lock_path, err));
+    int code = ENOMEM;
+    for (uint64_t bytes = first_map_bytes(); bytes >= SMALLEST_MAP_BYTES; bytes /= 2) {
+        code = try_env(file, path, bytes);
+        if (code != ENOMEM && code != EINVAL) break;
+    }
+    unlink(lock_path);
+    TRY(tree_check(file, code, err));
+    TRY(measure(file, err));
+    MDB_txn *reader;
+    TRY(tree_check(file, mdb_txn_begin(file->env, NULL, MDB_RDONLY, &reader), err));
+    code = mdb_dbi_open(reader, NULL, 0, &file->trees);
+    mdb_txn_abort(reader);
+    return tree_check(file, code, err);
+}
+
+static void close_env(void *resource) {
+    TreeFile *file = resource;
+    if (file->env) mdb_env_close(file->env);
+    file->env = NULL;
+    file->map = NULL;
+}
+
+static Status create_file(Arena *arena, const char *name, TreeFile **out, Error *err) {
+    TRY(ALLOC(arena, *out, 1, err));
+    **out = (TreeFile){arena_memory(arena), arena_printf(arena, "%s", name), .descriptor = -1};
+    TRY(ARENA_CHECK(arena, (*out)->name, err));
+    return arena_defer(arena, close_env, *out, err);
+}
+
+Status tree_file_create_private(Arena *arena, const char *directory, TreeFile **out, Error *err) {
+    TRY(create_file(arena, "the temporary file of the tables", out, err));
     char *folder = arena_printf(arena, "%s/tenon-XXXXXX", directory);
     TRY(ARENA_CHECK(arena, folder, err));
     if (!mkdtemp(folder)) return FAIL_SYSTEM(err, "cannot make a temporary file in %s", directory);
-    const char *data = arena_printf(arena, "%s/data.mdb", folder);
-    const char *lock = arena_printf(arena, "%s/lock.mdb", folder);
-    int code = ENOMEM;
-    if (data && lock) {
-        for (uint64_t bytes = first_map_bytes(); bytes >= SMALLEST_MAP_BYTES; bytes /= 2) {
-            code = open_env(folder, bytes, &file->env);
-            if (code != ENOMEM && code != EINVAL) break;
-        }
-        unlink(data);
-        unlink(lock);
-    }
+    const char *path = arena_printf(arena, "%s/tables", folder);
+    Status status = path ? open_env(arena, *out, path, err) : FAIL_MEMORY((*out)->memory, err);
+    if (path) unlink(path);
     rmdir(folder);
-    TRY(check(code, err));
-    TRY(arena_defer(arena, close_env, file->env, err));
-    *out = file;
+    return status;
+}
+
+static void close_descriptor(void *descriptor) { close(*(int *)descriptor); }
+
+/* A new file is not safe until its name is. Some file systems cannot sync a folder. */
+static Status sync_folder(Arena *arena, const char *path, Error *err) {
+    char *copy = arena_printf(arena, "%s", path);
+    TRY(ARENA_CHECK(arena, copy, err));
+    int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0) return OK;
+    (void)fsync(folder);
+    close(folder);
     return OK;
 }
 
-static MDB_val full_key(KeySpace *space, TreeId tree, const char *key, size_t length) {
-    assert(length <= KEY_MAX_BYTES);
-    key_put_number(space->bytes, tree);
-    memcpy(space->bytes + sizeof tree, key, length);
-    return (MDB_val){sizeof tree + length, space->bytes};
-}
-
-/* Finds the first entry of `tree` at or after `key`; MDB_NOTFOUND if there is none. */
-static int seek_in_tree(MDB_cursor *cursor, TreeId tree, const char *key, size_t length,
-                        MDB_val *found, MDB_val *value) {
-    KeySpace space;
-    MDB_val wanted = full_key(&space, tree, key, length);
-    int code = mdb_cursor_get(cursor, &wanted, value, MDB_SET_RANGE);
-    if (!code) code = mdb_cursor_get(cursor, found, value, MDB_GET_CURRENT);
-    return !code && key_number(found->mv_data) != tree ? MDB_NOTFOUND : code;
-}
-
-static Status clear_tree(MDB_cursor *cursor, Query *query, TreeId tree, Error *err) {
-    MDB_val key, value;
-    int code = seek_in_tree(cursor, tree, "", 0, &key, &value);
-    for (size_t count = 0; !code && key_number(key.mv_data) == tree; count++) {
-        if (count % WRITES_PER_CHECK == 0) TRY(query_check_running(query, err));
-        code = mdb_cursor_del(cursor, 0);
-        if (!code) code = mdb_cursor_get(cursor, &key, &value, MDB_NEXT);
+static Status claim(Arena *arena, const char *path, Error *err) {
+    int *descriptor;
+    struct stat status;
+    TRY(ALLOC(arena, descriptor, 1, err));
+    *descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (*descriptor < 0) return FAIL_SYSTEM(err, "cannot open the database %s", path);
+    TRY(arena_defer(arena, close_descriptor, descriptor, err));
+    if (flock(*descriptor, LOCK_EX | LOCK_NB) != 0) {
+        if (errno != EWOULDBLOCK) return FAIL_SYSTEM(err, "cannot lock the database %s", path);
+        error_fill(err, STATE_IN_USE, "the database %s is in use by another process", path);
+        return FAIL_HINT(err, "One process opens a database; others reach it through tenon serve.");
     }
-    return code == MDB_NOTFOUND ? OK : check(code, err);
+    if (fstat(*descriptor, &status) != 0 || !S_ISREG(status.st_mode))
+        return FAIL(err, STATE_IO, "the database %s is not a regular file", path);
+    return status.st_size ? OK : sync_folder(arena, path, err);
 }
 
-static Status apply_run(MDB_cursor *cursor, Query *query, const WriteRun *run, Error *err) {
-    if (run->action == RUN_CLEAR) return clear_tree(cursor, query, run->tree, err);
-    /* Appending fills pages whole, but works only past the file's last key. */
-    bool appending = true;
-    for (size_t i = 0; i < run->entries.count; i++) {
-        if (i % WRITES_PER_CHECK == 0) TRY(query_check_running(query, err));
-        const Entry *entry = &run->entries.items[i];
-        KeySpace space;
-        MDB_val key = full_key(&space, run->tree, entry->key, entry->key_length);
-        MDB_val value = {entry->value_length, (void *)entry->value};
-        int code = MDB_KEYEXIST;
-        if (run->action == RUN_DELETE) {
-            code = mdb_cursor_get(cursor, &key, &value, MDB_SET);
-            if (!code) code = mdb_cursor_del(cursor, 0);
-            if (code == MDB_NOTFOUND) continue;
-        } else {
-            if (appending) code = mdb_cursor_put(cursor, &key, &value, MDB_APPEND);
-            appending = code != MDB_KEYEXIST;
-            if (!appending) code = mdb_cursor_put(cursor, &key, &value, 0);
-        }
-        TRY(check(code, err));
-    }
-    return OK;
+Status tree_file_open(Arena *arena, const char *path, TreeFile **out, Error *err) {
+    bool undone;
+    TRY(claim(arena, path, err));
+    TRY(create_file(arena, path, out, err));
+    (*out)->durable = true;
+    TRY(open_env(arena, *out, path, err));
+    TRY(tree_file_recover(*out, &undone, err));
+    if (!undone) return OK;
+    close_env(*out);
+    return open_env(arena, *out, path, err);
 }
 
-/* The cursor ends with its transaction. */
-static Status apply_all(MDB_txn *writer, Query *query, const WriteSet *writes, MDB_dbi *trees,
-                        Error *err) {
-    MDB_cursor *cursor;
-    TRY(check(mdb_dbi_open(writer, NULL, 0, trees), err));
-    TRY(check(mdb_cursor_open(writer, *trees, &cursor), err));
-    for (int i = 0; i < writes->count; i++) TRY(apply_run(cursor, query, &writes->items[i], err));
-    return OK;
-}
-
-static Status write_version(TreeFile *file, Query *query, const WriteSet *writes,
-                            TreeVersion *version, Error *err) {
-    /* The reader's slot is taken first, so that nothing is left to fail after the commit. */
-    TRY(check(mdb_txn_begin(file->env, NULL, MDB_RDONLY, &version->reader), err));
-    mdb_txn_reset(version->reader);
-    MDB_txn *writer;
-    TRY(check(mdb_txn_begin(file->env, NULL, 0, &writer), err));
-    if (apply_all(writer, query, writes, &version->trees, err) != OK) {
-        mdb_txn_abort(writer);
-        return FAILED;
-    }
-    TRY(check(mdb_txn_commit(writer), err));
-    return check(mdb_txn_renew(version->reader), err);
-}
-
-Status tree_file_write(TreeFile *file, Query *query, const WriteSet *writes, TreeVersion **out,
-                       Error *err) {
+Status tree_file_version(TreeFile *file, TreeVersion **out, Error *err) {
     TreeVersion *version = memory_take(file->memory, sizeof *version);
     if (!version) return FAIL_MEMORY(file->memory, err);
-    *version = (TreeVersion){.memory = file->memory, .references = 1};
-    if (write_version(file, query, writes, version, err) != OK) {
-        tree_version_release(version);
-        return FAILED;
-    }
+    *version = (TreeVersion){.file = file, .references = 1};
+    int code = mdb_txn_begin(file->env, NULL, MDB_RDONLY, &version->reader);
+    if (code) tree_version_release(version);
+    TRY(tree_check(file, code, err));
+    tree_version_locate_map(version);
     *out = version;
     return OK;
 }
 
 void tree_version_retain(TreeVersion *version) {
-    if (version) atomic_fetch_add(&version->references, 1);
+    if (version) version->references++;
 }
 
 void tree_version_release(TreeVersion *version) {
-    if (!version || atomic_fetch_sub(&version->references, 1) > 1) return;
+    if (!version || --version->references > 0) return;
     if (version->reader) mdb_txn_abort(version->reader);
-    memory_give(version->memory, version, sizeof *version);
-}
-
-static void close_cursor(void *cursor) { mdb_cursor_close(cursor); }
-
-Status tree_cursor_open(Arena *arena, TreeVersion *version, TreeId tree, TreeCursor **out,
-                        Error *err) {
-    TRY(ALLOC(arena, *out, 1, err));
-    (*out)->tree = tree;
-    if (!version) return OK;
-    TRY(check(mdb_cursor_open(version->reader, version->trees, &(*out)->cursor), err));
-    return arena_defer(arena, close_cursor, (*out)->cursor, err);
-}
-
-static Status give_entry(int code, const MDB_val *key, const MDB_val *value, Entry *out,
-                         Error *err) {
-    *out = (Entry){0};
-    if (code == MDB_NOTFOUND) return OK;
-    TRY(check(code, err));
-    *out = (Entry){.key = (const char *)key->mv_data + sizeof(TreeId),
-                   .key_length = (uint32_t)(key->mv_size - sizeof(TreeId)),
-                   .value = value->mv_data,
-                   .value_length = (uint32_t)value->mv_size};
-    return OK;
-}
-
-Status tree_cursor_seek(TreeCursor *cursor, const char *key, size_t key_length, Entry *out,
-                        Error *err) {
-    MDB_val found, value;
-    int code = MDB_NOTFOUND;
-    if (cursor->cursor)
-        code = seek_in_tree(cursor->cursor, cursor->tree, key, key_length, &found, &value);
-    return give_entry(code, &found, &value, out, err);
-}
-
-Status tree_cursor_next(TreeCursor *cursor, Entry *out, Error *err) {
-    MDB_val key, value;
-    int code = mdb_cursor_get(cursor->cursor, &key, &value, MDB_NEXT);
-    if (!code && key_number(key.mv_data) != cursor->tree) code = MDB_NOTFOUND;
-    return give_entry(code, &key, &value, out, err);
+    memory_give(version->file->memory, version, sizeof *version);
 }

@@ -1,52 +1,38 @@
 /* write_set.h: the changes of a transaction that are not yet in the file.
  *
- * A write set is a sequence of runs, each in key order within one tree. A later run overrides an
- * earlier one, so the number of runs marks a point to go back to. */
+ * A write set is a list of sorted runs, of which a later one overrides an earlier. It never
+ * changes: a write makes a new list that shares the runs. So a statement's snapshot and a savepoint
+ * are each just a reference, and other transactions may look at it. Runs of like size are merged,
+ * which keeps their number logarithmic, and go to disk when memory is short.
+ * NULL is the empty write set. */
 #pragma once
-#include "base/buffer.h"
-#include "store/object.h"
-
-/* LMDB allows 511 bytes, and the tree's id comes first. */
-enum { KEY_MAX_BYTES = 511 - sizeof(TreeId) };
-
-/* A key and its value. It does not own their bytes. */
-typedef struct {
-    const char *key, *value;
-    uint32_t key_length, value_length;
-} Entry;
-
-typedef struct {
-    Entry *items;
-    size_t count;
-} Entries;
-
-/* The entries that have been appended to a buffer. */
-static inline Entries entries_in(const Buffer *buffer) {
-    return (Entries){(Entry *)buffer->data, buffer->length / sizeof(Entry)};
-}
-
-/* Orders by key, as the file does. It takes the arguments of qsort. */
-static inline int entry_compare(const void *first, const void *second) {
-    const Entry *a = first, *b = second;
-    int order = memcmp(a->key, b->key, MIN(a->key_length, b->key_length));
-    return order ? order : (a->key_length > b->key_length) - (a->key_length < b->key_length);
-}
+#include "store/sorted_run.h"
 
 typedef struct {
     TreeId tree;
-    enum { RUN_PUT, RUN_DELETE, RUN_CLEAR } action;
-    Entries entries; /* none for RUN_CLEAR, which empties the tree */
-} WriteRun;
+    const SortedRun *run; /* NULL if the tree is dropped; it then has no other item */
+} TreeWrite;
 
-typedef LIST(WriteRun) WriteSet;
+typedef struct {
+    atomic_int references;
+    Memory *memory;
+    size_t block_bytes;
+    int count;
+    TreeWrite items[]; /* by tree, and within a tree from the oldest on */
+} WriteSet;
 
-/* Numbers in keys are big-endian, so that they sort as bytes. */
-static inline void key_put_number(char *key, uint64_t number) {
-    for (int i = 0; i < 8; i++) key[i] = (char)(number >> (56 - 8 * i));
-}
+void write_set_retain(const WriteSet *set);
+void write_set_release(const WriteSet *set);
 
-static inline uint64_t key_number(const char *key) {
-    uint64_t number = 0;
-    for (int i = 0; i < 8; i++) number = number << 8 | (uint8_t)key[i];
-    return number;
-}
+/* These two replace the caller's reference in `*set`. */
+
+/* Adds a copy of `entries`, whose keys differ. It sorts them. */
+MUST_CHECK Status write_set_add(const WriteSet **set, Query *query, TreeId tree, Entries entries,
+                                Error *err);
+MUST_CHECK Status write_set_drop_tree(const WriteSet **set, Memory *memory, TreeId tree,
+                                      Error *err);
+
+/* Gives the number of the tree's runs, and the first of them. */
+int write_set_runs(const WriteSet *set, TreeId tree, const TreeWrite **out);
+/* Whether it writes or deletes a key that starts with `prefix`. */
+bool write_set_touches(const WriteSet *set, TreeId tree, const Entry *prefix);

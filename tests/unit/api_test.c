@@ -323,20 +323,22 @@ static void writers_on_several_threads_take_turns(void **state) {
 /* The limit rises until the statement fits, so it runs out at many different places first. */
 static void running_out_of_memory_changes_nothing(void **state) {
     tenon_connection *connection = connection_of(state);
-    run(connection, "CREATE TABLE t (a integer PRIMARY KEY, b text UNIQUE)");
+    run(connection, "CREATE TABLE t (a integer PRIMARY KEY, b text UNIQUE, c text)");
     int failures = 0;
     for (int kilobytes = 1000;; kilobytes += kilobytes / 16, failures++) {
         char limit[16];
         tenon_error error;
         snprintf(limit, sizeof limit, "%dkB", kilobytes);
         assert_int_equal(tenon_set(connection, "memory_limit", limit, NULL), TENON_OK);
-        if (attempt(connection, "INSERT INTO t SELECT i, i FROM generate_series(1, 20000) g (i)",
+        if (attempt(connection,
+                    "INSERT INTO t SELECT i, i, repeat(i::text, 200) FROM generate_series(1, 4000) "
+                    "g (i)",
                     NULL, &error) == TENON_OK)
             break;
         assert_string_equal(error.state, "53200");
     }
     assert_true(failures > 0);
-    assert_int_equal(run(connection, "SELECT count(*) FROM t"), 20000);
+    assert_int_equal(run(connection, "SELECT count(*) FROM t"), 4000);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, open_fixture, close_fixture)

@@ -172,7 +172,7 @@ static void errors_name_the_place_and_the_cause(void **state) {
         {"SELECT 1::intger", STATE_UNKNOWN_OBJECT, "intger", "INTEGER"},
         {"SELECT 1::numeric(39)", STATE_BAD_ARGUMENT, "39)", "between 1 and 38"},
         {"SELECT a.x(+)", STATE_NOT_SUPPORTED, "(+)", "LEFT JOIN"},
-        {"TABLE t FOR UPDATE", STATE_NOT_SUPPORTED, "FOR UPDATE", "FOR UPDATE"},
+        {"VALUES (1) FOR UPDATE", STATE_NOT_SUPPORTED, "FOR UPDATE", "FOR UPDATE"},
         {"SELECT 1 FROM t CONNECT BY", STATE_NOT_SUPPORTED, "CONNECT BY", "RECURSIVE"},
     };
     Fixture *f = *state;

@@ -20,6 +20,11 @@ typedef struct GroupBy GroupBy;
 typedef struct Windows Windows;
 
 typedef struct {
+    PlanNode *scan;
+    const Object *table;
+} TableScanNote;
+
+typedef struct {
     Query *query;
     Arena *arena;
     Plan *plan;
@@ -31,6 +36,8 @@ typedef struct {
     int select_count;
     size_t copied_bytes; /* by uses of WITH queries that are not shared */
     uint64_t clock;      /* advances with each reference to a column */
+    LIST(TableScanNote) table_scans;
+    int lock_count;
     /* For describe_expr. */
     LIST(const char *) names;
     Buffer *description;

@@ -60,9 +60,8 @@ static bool lower_limit(const Expr *part, ColumnId row_number, uint64_t *limit) 
     return op != COMPARE_EQ || last == 1;
 }
 
-Status where_apply(Block *block, const Condition *where, PlanNode **node, Error *err) {
+Status where_apply_row_numbers(Block *block, const Condition *where, PlanNode **node, Error *err) {
     Binder *binder = block->environment.binder;
-    TRY(condition_apply(binder, where, node, err));
     uint64_t limit = NO_LIMIT;
     Conjuncts rest = {0};
     for (int i = 0; i < where->with_row_number.count; i++) {

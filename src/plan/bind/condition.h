@@ -21,6 +21,7 @@ MUST_CHECK Status bind_condition(Context context, const AstExpr *ast, Condition 
  * fewer rows, and joined ones rather than a cross product. */
 MUST_CHECK Status condition_apply(Binder *binder, const Condition *condition, PlanNode **node,
                                   Error *err);
-/* The same, then numbers the rows if the block needs that, and filters by the rest. Call it once
- * the whole block is bound. */
-MUST_CHECK Status where_apply(Block *block, const Condition *where, PlanNode **node, Error *err);
+/* What follows for WHERE: numbers the rows if the block needs that, and filters by the rest. Call
+ * it once the whole block is bound. */
+MUST_CHECK Status where_apply_row_numbers(Block *block, const Condition *where, PlanNode **node,
+                                          Error *err);

@@ -9,6 +9,7 @@
 #include "plan/bind/group_by.h"
 #include "plan/bind/same_syntax.h"
 #include "plan/bind/select_list.h"
+#include "plan/bind/sequence_call.h"
 #include "plan/bind/subquery.h"
 #include "plan/bind/window.h"
 
@@ -40,7 +41,17 @@ static Status bind_value(Arena *arena, Value value, const Expr **out, Error *err
 static Status bind_parameter(const Binder *binder, int index, const Expr **out, Error *err) {
     if (index >= binder->request->bind_count)
         return FAIL(err, STATE_UNKNOWN_PARAMETER, "no value was given for this parameter");
-    return bind_value(binder->arena, binder->request->binds[index], out, err);
+    const PlanRequest *request = binder->request;
+    TRY(bind_value(binder->arena, request->binds[index], out, err));
+    if (request->declared_types && request->declared_types[index].id != TYPE_UNKNOWN)
+        return expr_cast(binder->arena, *out, request->declared_types[index], CAST_EXPLICIT, out,
+                         err);
+    if (!request->asked_types) return OK;
+    Expr *asking = arena_copy(binder->arena, *out, 1, sizeof *asking);
+    TRY(ARENA_CHECK(binder->arena, asking, err));
+    asking->asked_type = &request->asked_types[index];
+    *out = asking;
+    return OK;
 }
 
 static Status bind_row_number(const Context *context, const AstExpr *ast, Term *out, Error *err) {
@@ -140,6 +151,10 @@ static Status bind_call(const Context *context, const AstExpr *ast, Term *out, E
         TRY(bind_coalesce_args(context, &ast->args, &args, err));
     else
         TRY(bind_terms(context, &ast->args, &args, err));
+    if (is_sequence_function(call->name)) {
+        *out = (Term){0};
+        return bind_sequence_call(context->binder, call->name, &args, &out->expr, err);
+    }
     /* These read no column, so only a failure gets their argument's type settled. */
     if ((strcmp(call->name, "pg_typeof") == 0 || strcmp(call->name, "typeof") == 0) &&
         context->binder->sources && sources_any_guess_used(context->binder->sources))

@@ -2,6 +2,7 @@
 
 #include "plan/bind/expression.h"
 #include "plan/bind/join.h"
+#include "plan/bind/locking.h"
 #include "plan/bind/query.h"
 #include "plan/bind/with.h"
 #include "plan/tables.h"
@@ -25,7 +26,9 @@ static Status check_aliases(const AstFrom *ast, int column_count, Error *err) {
 static Status name_table(Arena *arena, const AstFrom *ast, const char *name, FromItem *item,
                          Error *err) {
     if (!name) return OK;
-    ScopeTable table = {.name = name, .named_by_path = !ast->alias && ast->kind != AST_FROM_TABLE};
+    ScopeTable table = {.name = name,
+                        .node = item->node,
+                        .named_by_path = !ast->alias && ast->kind != AST_FROM_TABLE};
     TRY(fields_append(arena, &table.fields, &item->scope.fields, err));
     return LIST_PUSH(arena, item->scope.tables, table, err);
 }
@@ -132,7 +135,10 @@ static Status bind_table(Block *block, const AstFrom *ast, FromItem *out, Error 
     Relation relation;
     if (catalog_find(binder->request->catalog, binder->query, ast->name, &relation, err) != OK)
         return suggest_with_query(block, ast->name, err);
-    if (relation.source) return add_scan(binder, ast, ast->name, relation.source, out, err);
+    if (relation.source) {
+        TRY(add_scan(binder, ast, ast->name, relation.source, out, err));
+        return relation.table ? locking_note_scan(binder, out->node, relation.table, err) : OK;
+    }
     TRY(bind_view(block, ast->name, &relation, &query, err));
     return add_query(binder, ast, &query, out, err);
 }

@@ -104,8 +104,8 @@ static Status bind_row_count(Environment environment, const AstExpr *ast, const 
     return OK;
 }
 
-Status ordering_apply(Block *block, const AstQuery *query, const AstSelect *select,
-                      const Ordering *ordering, BoundQuery *bound, Error *err) {
+Status ordering_apply(Block *block, const AstSelect *select, const Ordering *ordering,
+                      BoundQuery *bound, Error *err) {
     Binder *binder = block->environment.binder;
     if (select->distinct_on.count)
         TRY(keep_first_of_each(binder->plan, ordering, &bound->node, err));
@@ -115,6 +115,11 @@ Status ordering_apply(Block *block, const AstQuery *query, const AstSelect *sele
         TRY(plan_stack(binder->plan, PLAN_SORT, &bound->node, err));
         bound->node->sort = (SortPlan){.keys = ordering->keys, .limit = NO_LIMIT};
     }
+    return OK;
+}
+
+Status limit_apply(Block *block, const AstQuery *query, BoundQuery *bound, Error *err) {
+    Binder *binder = block->environment.binder;
     LimitPlan span = {.limit = NO_LIMIT};
     TRY(bind_row_count(block->environment, query->offset, "OFFSET", &span.offset, err));
     TRY(bind_row_count(block->environment, query->limit, "LIMIT", &span.limit, err));

@@ -11,5 +11,7 @@ typedef struct {
 MUST_CHECK Status bind_ordering(Context context, const AstQuery *query, const AstSelect *select,
                                 Ordering *out, Error *err);
 
-MUST_CHECK Status ordering_apply(Block *block, const AstQuery *query, const AstSelect *select,
-                                 const Ordering *ordering, BoundQuery *bound, Error *err);
+/* DISTINCT and ORDER BY. */
+MUST_CHECK Status ordering_apply(Block *block, const AstSelect *select, const Ordering *ordering,
+                                 BoundQuery *bound, Error *err);
+MUST_CHECK Status limit_apply(Block *block, const AstQuery *query, BoundQuery *bound, Error *err);

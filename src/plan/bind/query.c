@@ -1,8 +1,10 @@
 #include "plan/bind/query.h"
 
+#include "plan/bind/change.h"
 #include "plan/bind/condition.h"
 #include "plan/bind/from.h"
 #include "plan/bind/group_by.h"
+#include "plan/bind/locking.h"
 #include "plan/bind/ordering.h"
 #include "plan/bind/select_list.h"
 #include "plan/bind/set.h"
@@ -21,7 +23,7 @@ typedef struct {
     Ordering ordering;
 } Clauses;
 
-static Status bind_outputs(Context context, Outputs *out, Error *err) {
+Status bind_outputs(Context context, Outputs *out, Error *err) {
     Block *block = context.block;
     for (int i = 0; i < block->items.count; i++) {
         Item *item = &block->items.items[i];
@@ -63,13 +65,19 @@ static Status bind_select_over(const FromItem *from, const AstQuery *query, cons
     *out = (BoundQuery){.node = from->node};
     TRY(bind_clauses(&from->scope, query, select, &clauses, &out->outputs, err));
 
-    TRY(where_apply(block, &clauses.where, &out->node, err));
+    /* Rows are locked just before they are counted, so that a limit counts only locked rows. */
+    bool counts_early = clauses.where.with_row_number.count > 0;
+    TRY(condition_apply(binder, &clauses.where, &out->node, err));
+    if (counts_early) TRY(locking_apply(from, query, &out->node, err));
+    TRY(where_apply_row_numbers(block, &clauses.where, &out->node, err));
     TRY(group_by_finish(block, select, &out->node, err));
     TRY(condition_apply(binder, &clauses.having, &out->node, err));
     TRY(windows_finish(block, &out->node, err));
     TRY(condition_apply(binder, &clauses.qualify, &out->node, err));
     stage_attach(binder, clauses.outputs, &out->node);
-    return ordering_apply(block, query, select, &clauses.ordering, out, err);
+    TRY(ordering_apply(block, select, &clauses.ordering, out, err));
+    if (!counts_early) TRY(locking_apply(from, query, &out->node, err));
+    return limit_apply(block, query, out, err);
 }
 
 static Status bind_select(Environment environment, const AstQuery *ast, BoundQuery *out,
@@ -102,6 +110,7 @@ Status bind_query_tail(Environment environment, const AstQuery *ast, BoundQuery 
 static Status bind_body(Environment environment, const AstQuery *ast, BoundQuery *out, Error *err) {
     TRY(bind_with(&environment, ast, err));
     if (ast->kind == AST_QUERY_SELECT) return bind_select(environment, ast, out, err);
+    if (ast->kind == AST_QUERY_CHANGE) return bind_change(environment, ast, out, err);
     if (ast->kind == AST_QUERY_VALUES)
         TRY(bind_values(environment, ast, out, err));
     else

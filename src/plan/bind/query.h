@@ -9,6 +9,9 @@ MUST_CHECK Status bind_query(Environment environment, const AstQuery *ast, Bound
 MUST_CHECK Status bind_query_tail(Environment environment, const AstQuery *ast, BoundQuery *bound,
                                   Error *err);
 
+/* Binds the block's items, as columns of the context's stage, and appends them to `out`. */
+MUST_CHECK Status bind_outputs(Context context, Outputs *out, Error *err);
+
 /* Gives the first outputs new names. `owner` and `name` say whose they are, for the error. */
 MUST_CHECK Status rename_outputs(Outputs *outputs, const AstNames *names, const char *owner,
                                  const char *name, Error *err);

@@ -17,6 +17,7 @@ typedef struct {
     const char *name;
     bool named_by_path; /* such a name may repeat, unless it is used */
     Fields fields;
+    const PlanNode *node;
 } ScopeTable;
 
 struct Scope {

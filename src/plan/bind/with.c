@@ -56,13 +56,14 @@ static bool is_trivial(const PlanNode *node) {
     return node->kind == PLAN_SCAN || node->kind == PLAN_SHARED_SCAN;
 }
 
-static Status decide_sharing(WithQuery *query, Error *err) {
+/* One that locks rows must run once, however often it is read. */
+static Status decide_sharing(WithQuery *query, bool locks, Error *err) {
     Plan *plan = query->environment.binder->plan;
     PlanNode *node = query->bound.node;
     bool worthwhile = query->ast->materialize == AST_CTE_DEFAULT
                           ? !is_trivial(node)
                           : query->ast->materialize == AST_CTE_MATERIALIZED;
-    if (worthwhile) TRY(plan_can_share(plan, node, &query->shared, err));
+    if (worthwhile || locks) TRY(plan_can_share(plan, node, &query->shared, err));
     if (!query->shared) return OK;
     for (int i = 0; i < query->bound.outputs.count; i++) {
         const Term *term = &query->bound.outputs.items[i].term;
@@ -76,6 +77,7 @@ static Status decide_sharing(WithQuery *query, Error *err) {
 static Status bind_definition(WithQuery *query, Error *err) {
     const AstCte *ast = query->ast;
     Environment environment = query->environment;
+    int lock_count = environment.binder->lock_count;
     query->state = WITH_BINDING;
     query->recursion.ast = ast;
     if (query->recursive && may_be_recursive(ast->query))
@@ -85,7 +87,7 @@ static Status bind_definition(WithQuery *query, Error *err) {
     TRY(rename_outputs(&query->bound.outputs, &ast->columns, "WITH query", ast->name.text, err));
     TRY(query_resolve_literals(environment.binder, &query->bound, err));
     query->state = WITH_BOUND;
-    return decide_sharing(query, err);
+    return decide_sharing(query, environment.binder->lock_count != lock_count, err);
 }
 
 Status bind_with(Environment *environment, const AstQuery *ast, Error *err) {

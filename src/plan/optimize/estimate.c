@@ -170,6 +170,8 @@ static Status estimate_rows(Optimizer *optimizer, const PlanNode *node, double *
         rows = (in_step ? producer->inputs.items[0] : producer)->estimated_rows;
         break;
     }
+    case PLAN_LOCK: rows = fmin(rows, (double)node->lock.limit); break;
+    case PLAN_INDEX_SCAN:
     case PLAN_SCAN:
     case PLAN_PROJECT:
     case PLAN_WINDOW: break;

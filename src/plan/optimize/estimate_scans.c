@@ -1,5 +1,6 @@
 /* estimate_scans.c: the estimates that all others start from: the sources' facts, then samples
  * where those leave a join's inputs in doubt and the query is big enough to pay for them. */
+#include "plan/optimize/index_match.h"
 #include "plan/optimize/sample.h"
 #include <math.h>
 #include <stdlib.h>
@@ -32,6 +33,8 @@ typedef struct {
     JoinComparisons keys;  /* of all joins */
     ColumnIds key_columns; /* by which rows are joined, or grouped after a join */
     double work_ns;
+    bool
+        by_key; /* it claims or looks up a few rows, so its tables' sizes say nothing of its work */
 } Survey;
 
 static void estimate_from_facts(Optimizer *optimizer, const PlanNode *node, PlanScanColumn column) {
@@ -75,6 +78,9 @@ static Status add_subject(Survey *survey, PlanNode *node, bool joined, Error *er
 
 static Status survey_tree(Survey *survey, PlanNode *node, bool joined, Error *err) {
     Arena *scratch = survey->optimizer->scratch;
+    survey->by_key |= node->kind == PLAN_LOCK
+                          ? node->lock.limit != NO_LIMIT
+                          : node->kind == PLAN_SCAN && scan_finds_one_row(&node->scan);
     if (node->kind == PLAN_SCAN) return add_subject(survey, node, joined, err);
     if (node->kind == PLAN_AGGREGATE && node->aggregate.keys.count <= MAX_SAMPLED_GROUP_KEYS)
         for (int i = 0; i < node->aggregate.keys.count; i++)
@@ -287,7 +293,7 @@ Status estimate_scans(Optimizer *optimizer, Error *err) {
     for (int i = 0; i < plan->shared.count; i++)
         TRY(survey_tree(&survey, plan->shared.items[i], true, err));
     TRY(survey_tree(&survey, plan->root, false, err));
-    TRY(sample_subjects(&survey, err));
+    if (!survey.by_key) TRY(sample_subjects(&survey, err));
     for (int i = 0; i < survey.subjects.count; i++)
         apply_key_samples(optimizer, &survey.subjects.items[i].sample);
     for (int i = 0; i < survey.keys.count; i++)

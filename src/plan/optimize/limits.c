@@ -46,6 +46,7 @@ static Status pass_limit_on(Optimizer *optimizer, const PlanNode *node, Error *e
     uint64_t rows = limit.offset + limit.limit;
     bool copies = optimizer->settings->rewrites && rows <= MAX_COPIED_LIMIT;
     PlanNode *below = under_projections(node->inputs.items[0]);
+    if (below->kind == PLAN_LOCK) below->lock.limit = MIN(below->lock.limit, rows);
     if (below->kind == PLAN_SORT) {
         below->sort.limit = MIN(below->sort.limit, rows);
         return copies ? copy_top_rows(optimizer, below, err) : OK;

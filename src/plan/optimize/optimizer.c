@@ -65,6 +65,7 @@ static Status optimize(Optimizer *optimizer, Error *err) {
     TRY(rewrite_trees(optimizer, split_join_conditions, err));
     TRY(apply_hints(optimizer, err));
     TRY(plan_prune(plan, err));
+    if (optimizer->settings->rewrites) TRY(rewrite_trees(optimizer, use_indexes, err));
 
     publish_estimates(optimizer);
     plan->node_count = 0;

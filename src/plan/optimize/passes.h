@@ -48,3 +48,7 @@ MUST_CHECK Rewrite aggregate_early;
 
 /* branches.c: sets JoinPlan.branches. */
 MUST_CHECK Rewrite split_join_conditions;
+
+/* index_access.c: reads stored tables through their indexes, which may replace a sort or a hash
+ * join. Needs outputs, and comes last: no other pass knows what it makes. */
+MUST_CHECK Rewrite use_indexes;

@@ -124,6 +124,8 @@ static Status prove(Proof *proof, const PlanNode *node, ColumnIds fixed, bool *o
                all_fixed(&node->set.columns, &fixed);
         return OK;
     case PLAN_SHARED_SCAN: return prove_shared(proof, &node->shared, fixed, out, err);
+    case PLAN_LOCK:
+    case PLAN_INDEX_SCAN:
     case PLAN_RECURSION: return OK;
     }
     return *out ? OK : prove(proof, node->inputs.items[0], fixed, out, err);

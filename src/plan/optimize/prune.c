@@ -77,6 +77,14 @@ static void count_reads(Pruner *pruner, const PlanNode *node, int step) {
         for (int i = 0; i < node->inputs.count; i++)
             count_columns(pruner, &node->set.input_columns[i], step);
         break;
+    case PLAN_LOCK:
+        count_expr(pruner, node->lock.recheck, step);
+        for (int i = 0; i < node->lock.targets.count; i++)
+            count_column(pruner, node->lock.targets.items[i].row_id, step);
+        for (int i = 0; i < node->lock.recomputed.columns.count; i++)
+            count_expr(pruner, node->lock.recomputed.columns.items[i].expr, step);
+        break;
+    case PLAN_INDEX_SCAN:
     case PLAN_VALUES:
     case PLAN_LIMIT:
     case PLAN_SHARED_SCAN: break;
@@ -130,6 +138,7 @@ static Status drop_unread(Pruner *pruner, PlanNode *node, Error *err) {
         return OK;
     case PLAN_VALUES: return drop_unread_values(pruner, &node->values, err);
     case PLAN_PROJECT: KEEP_READ(pruner, node->project.columns, Projection, id); return OK;
+    case PLAN_LOCK: KEEP_READ(pruner, node->lock.recomputed.columns, Projection, id); return OK;
     case PLAN_WINDOW: KEEP_READ(pruner, node->window.functions, WindowFunction, call.id); return OK;
     case PLAN_AGGREGATE:
         KEEP_READ(pruner, node->aggregate.aggregates, Aggregate, id);

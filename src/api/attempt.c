@@ -1,0 +1,106 @@
+/* Starting a statement, and starting it again.
+ *
+ * A statement may find, once it has a lock, that its snapshot will not do: its table has been
+ * altered or is still columnar, or a row has changed in a way that the lock operator cannot follow.
+ * It then fails with 40001. Unless it has given rows already, its writes are undone and it starts
+ * again with a new snapshot. It keeps its locks, so the same thing cannot happen twice. */
+#include <ctype.h>
+
+#include "api/commands.h"
+#include "store/table_change.h"
+
+Status run_take_binds(Run *run, Error *err) {
+    const tenon_statement *statement = run->statement;
+    int count = statement->ast->parameters.count;
+    Value *binds;
+    TRY(ALLOC(run->query.arena, binds, count, err));
+    for (int i = 0; i < count; i++) {
+        const char *name = statement->ast->parameters.items[i];
+        if (!statement->parameters[i].bound)
+            return FAIL(err, STATE_UNKNOWN_PARAMETER, "no value is bound to the parameter %c%s",
+                        isdigit((unsigned char)name[0]) ? '$' : ':', name);
+        binds[i] = statement->parameters[i].value;
+        TRY(value_keep(run->query.arena, &binds[i], err));
+    }
+    run->request.binds = binds;
+    run->request.bind_count = count;
+    run->request.declared_types = statement->declared_types;
+    return OK;
+}
+
+Status keep_all_rows(Run *run, Execution *execution, const Schema *columns, KeptRows **out,
+                     Error *err) {
+    TRY(kept_rows_create(&run->query, columns, out, err));
+    for (const Batch *batch; !run->plan_only;) {
+        TRY(execution_next(execution, &batch, err));
+        if (!batch) break;
+        TRY(kept_rows_add(*out, batch, err));
+    }
+    return OK;
+}
+
+static bool should_restart(const Error *err) {
+    return strcmp(err->state, STATE_SERIALIZATION) == 0;
+}
+
+/* A query can wait for its reader only if it can start again without undoing anything. */
+static Status attempt(Run *run, const AstStatement *ast, RowTiming timing,
+                      const TransactionMark *mark, Error *err) {
+    const Transaction *transaction = run->connection->transaction;
+    TRY(command_start(run, ast, err));
+    bool streams = run->columns.count && !run->listed && !run->kept;
+    if (!streams || !catalog_needs_transaction(run->request.catalog)) return OK;
+    if (timing == ROWS_AT_ONCE || ast->kind != AST_STATEMENT_QUERY ||
+        transaction->changes.writes != mark->writes)
+        return keep_all_rows(run, run->execution, &run->columns, &run->kept, err);
+    run->needs_transaction = true;
+    run->lazy_query = ast->query;
+    return OK;
+}
+
+static Status start_afresh(Run *run, const PlanRequest *request, TransactionMark *mark,
+                           Error *err) {
+    Transaction *transaction = run->connection->transaction;
+    const Object *columnar = catalog_columnar_table(run->request.catalog);
+    transaction_go_back(transaction, mark);
+    if (columnar) TRY(table_leave_columns(transaction, &run->query, columnar, err));
+    transaction_mark_release(mark);
+    *mark = transaction_mark(transaction, false);
+    catalog_renew_snapshot(run->request.catalog);
+    run->request = *request;
+    run_forget_rows(run);
+    return query_check_running(&run->query, err);
+}
+
+Status run_start(Run *run, const AstStatement *ast, RowTiming timing, Error *err) {
+    PlanRequest request = run->request;
+    TransactionMark mark = transaction_mark(run->connection->transaction, false);
+    Status status = attempt(run, ast, timing, &mark, err);
+    while (status != OK && should_restart(err) && ast->kind != AST_STATEMENT_FETCH &&
+           ast->kind != AST_STATEMENT_MOVE) {
+        status = start_afresh(run, &request, &mark, err);
+        if (status == OK) status = attempt(run, ast, timing, &mark, err);
+    }
+    transaction_mark_release(&mark);
+    return status;
+}
+
+Status run_recover(Run *run, Error *err) {
+    if (!run->lazy_query || run->rows_given || !should_restart(err)) return FAILED;
+    Error original = *err;
+    Schema columns = run->columns;
+    catalog_begin_statement(run->request.catalog, run->holder);
+    run_forget_rows(run);
+    Status status = run_start(
+        run, &(AstStatement){.kind = AST_STATEMENT_QUERY, .query = (AstQuery *)run->lazy_query},
+        ROWS_LAZILY, err);
+    Schema fresh = run->columns;
+    run->columns = columns;
+    TRY(status);
+    /* The caller has been told the types. */
+    bool same = fresh.count == columns.count;
+    for (int i = 0; same && i < columns.count; i++)
+        same = type_equal(columns.items[i].type, fresh.items[i].type);
+    *err = original;
+    return same ? OK : FAILED;
+}

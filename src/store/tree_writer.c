@@ -1,0 +1,194 @@
+/* Writing a new version.
+ *
+ * LMDB keeps the pages that a transaction changes in memory, outside the budget. So a large write
+ * is committed in pieces, and made atomic by a way back. LMDB never overwrites the pages of a
+ * version that has a reader, so the version before the write stays whole, and its root is all that
+ * the way back needs: the first piece stores a copy of that root, and the last deletes it. After a
+ * failure, or on opening a file that holds such a copy, it is put back in LMDB's two root pages. */
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "store/tree_lmdb.h"
+
+enum {
+    ROOT_PAGES = 2,
+    /* A root page starts with its own number. What follows, up to here, is the root. */
+    ROOT_OFFSET = sizeof(size_t),
+    ROOT_BYTES = 256 - ROOT_OFFSET,
+    MEMORY_SHARE = 16,
+    MIN_PIECE_BYTES = 1 << 20,
+    MAX_PIECE_BYTES = 32 << 20,
+    SPARE_BYTES = 256 << 10,
+    MAX_GROWTH_BYTES = 64 << 20,
+};
+
+static const Entry WAY_BACK = {.key = "way back", .key_length = 8};
+
+struct TreeWriter {
+    TreeFile *file;
+    MDB_txn *txn;
+    MDB_cursor *cursor;
+    TreeId tree;     /* of the last put */
+    bool appending;  /* its key was the file's last, or it has not been tried */
+    uintptr_t place; /* in the page that was changed last */
+    size_t changed_bytes, piece_bytes;
+    bool in_pieces;
+    char root[ROOT_BYTES];
+};
+
+static Status put_root_back(TreeFile *file, const char *root, Error *err) {
+    for (size_t page = 0; page < ROOT_PAGES; page++) {
+        off_t offset = (off_t)(page * file->page_bytes + ROOT_OFFSET);
+        if (pwrite(file->descriptor, root, ROOT_BYTES, offset) != ROOT_BYTES ||
+            (file->durable && fdatasync(file->descriptor) != 0))
+            return FAIL_SYSTEM(err, "cannot take back a write to %s", file->name);
+    }
+    return OK;
+}
+
+Status tree_file_recover(TreeFile *file, bool *undone, Error *err) {
+    KeySpace space;
+    MDB_txn *reader;
+    MDB_val key = tree_key(&space, HEADER_TREE, &WAY_BACK), value;
+    TRY(tree_check(file, mdb_txn_begin(file->env, NULL, MDB_RDONLY, &reader), err));
+    int code = mdb_get(reader, file->trees, &key, &value);
+    if (!code && value.mv_size != ROOT_BYTES) code = MDB_CORRUPTED;
+    *undone = !code;
+    Status status = code == MDB_NOTFOUND ? OK : tree_check(file, code, err);
+    if (*undone) status = put_root_back(file, value.mv_data, err);
+    mdb_txn_abort(reader);
+    return status;
+}
+
+/* The cursor ends with its transaction. */
+static Status begin_piece(TreeWriter *writer, Error *err) {
+    TreeFile *file = writer->file;
+    writer->changed_bytes = 0;
+    TRY(tree_check(file, mdb_txn_begin(file->env, NULL, 0, &writer->txn), err));
+    return tree_check(file, mdb_cursor_open(writer->txn, file->trees, &writer->cursor), err);
+}
+
+/* Makes the file reach `more_bytes` past its pages, with room to grow. If there is no room, LMDB
+ * may still find free pages, and says so itself if it does not. */
+static void make_room(TreeFile *file, size_t more_bytes) {
+    MDB_envinfo info;
+    mdb_env_info(file->env, &info);
+    size_t size = file->size_bytes,
+           needed = (info.me_last_pgno + 1) * file->page_bytes + more_bytes;
+    if (needed <= size) return;
+    size_t wanted = round_up(needed + MIN(needed / 8, (size_t)MAX_GROWTH_BYTES), file->page_bytes);
+    if (more_bytes && fallocate(file->descriptor, 0, (off_t)size, (off_t)(wanted - size)) == 0)
+        file->size_bytes = wanted;
+    else if (lseek(file->descriptor, 0, SEEK_END) >= (off_t)needed ||
+             ftruncate(file->descriptor, (off_t)needed) == 0)
+        file->size_bytes = needed;
+}
+
+static Status end_piece(TreeWriter *writer, Error *err) {
+    MDB_txn *txn = writer->txn;
+    writer->txn = NULL;
+    make_room(writer->file, 2 * writer->changed_bytes + SPARE_BYTES);
+    TRY(tree_check(writer->file, mdb_txn_commit(txn), err));
+    make_room(writer->file, 0);
+    return OK;
+}
+
+static int store(TreeWriter *writer, TreeId tree, const Entry *entry) {
+    KeySpace space;
+    MDB_val key = tree_key(&space, tree, entry),
+            value = {entry->value_length, (void *)entry->value};
+    if (!entry->value) {
+        int code = mdb_cursor_get(writer->cursor, &key, &value, MDB_SET);
+        return code == MDB_NOTFOUND ? 0 : code ? code : mdb_cursor_del(writer->cursor, 0);
+    }
+    /* Appending is faster and fills pages whole, but works only past the file's last key. */
+    if (tree != writer->tree) writer->appending = true;
+    writer->tree = tree;
+    if (writer->appending) {
+        int code = mdb_cursor_put(writer->cursor, &key, &value, MDB_APPEND);
+        if (code != MDB_KEYEXIST) return code;
+        writer->appending = false;
+    }
+    return mdb_cursor_put(writer->cursor, &key, &value, 0);
+}
+
+static Status keep_way_back(TreeWriter *writer, Error *err) {
+    TreeFile *file = writer->file;
+    size_t page = (mdb_txn_id(writer->txn) - 1) % ROOT_PAGES;
+    off_t offset = (off_t)(page * file->page_bytes + ROOT_OFFSET);
+    if (pread(file->descriptor, writer->root, ROOT_BYTES, offset) != ROOT_BYTES)
+        return FAIL_SYSTEM(err, "cannot read %s", file->name);
+    writer->in_pieces = true;
+    Entry entry = {WAY_BACK.key, writer->root, WAY_BACK.key_length, ROOT_BYTES};
+    return tree_check(file, store(writer, HEADER_TREE, &entry), err);
+}
+
+/* LMDB does not tell how many pages are dirty. A change far from the last is on another one. */
+static Status count_change(TreeWriter *writer, size_t value_bytes, Error *err) {
+    size_t page_bytes = writer->file->page_bytes;
+    MDB_val key = {0}, value;
+    mdb_cursor_get(writer->cursor, &key, &value, MDB_GET_CURRENT);
+    uintptr_t place = (uintptr_t)key.mv_data;
+    if (MAX(place, writer->place) - MIN(place, writer->place) >= page_bytes) {
+        writer->place = place;
+        writer->changed_bytes += page_bytes;
+    }
+    if (value_bytes > page_bytes / 4) writer->changed_bytes += round_up(value_bytes, page_bytes);
+    if (writer->changed_bytes < writer->piece_bytes) return OK;
+    if (!writer->in_pieces) TRY(keep_way_back(writer, err));
+    TRY(end_piece(writer, err));
+    tree_file_page_out(writer->file);
+    return begin_piece(writer, err);
+}
+
+Status tree_writer_put(TreeWriter *writer, TreeId tree, const Entry *entry, Error *err) {
+    TRY(tree_check(writer->file, store(writer, tree, entry), err));
+    return count_change(writer, entry->value_length, err);
+}
+
+Status tree_writer_get(TreeWriter *writer, TreeId tree, const Entry *key, Entry *out, Error *err) {
+    return tree_get(writer->file, writer->cursor, tree, key, out, err);
+}
+
+Status tree_writer_clear(TreeWriter *writer, TreeId tree, Error *err) {
+    for (;;) {
+        KeySpace space;
+        MDB_val key = tree_key(&space, tree, &(Entry){.key = ""}), value;
+        int code = mdb_cursor_get(writer->cursor, &key, &value, MDB_SET_RANGE);
+        if (code == MDB_NOTFOUND || (!code && !tree_has_key(tree, &key))) return OK;
+        TRY(tree_check(writer->file, code ? code : mdb_cursor_del(writer->cursor, 0), err));
+        TRY(count_change(writer, 0, err));
+    }
+}
+
+static Status write_pieces(TreeWriter *writer, TreeChanges *changes, void *context, Error *err) {
+    TRY(begin_piece(writer, err));
+    TRY(changes(context, writer, err));
+    if (writer->in_pieces)
+        TRY(tree_check(writer->file, store(writer, HEADER_TREE, &WAY_BACK), err));
+    return end_piece(writer, err);
+}
+
+Status tree_file_write(TreeFile *file, TreeChanges *changes, void *context, TreeVersion **out,
+                       Error *err) {
+    if (file->broken)
+        return FAIL(err, STATE_IO, "%s must be opened again after an earlier error", file->name);
+    /* The reader's slot is taken first, so that nothing is left to fail after the commit. */
+    TreeVersion *version;
+    TRY(tree_file_version(file, &version, err));
+    mdb_txn_reset(version->reader);
+    size_t share = MIN(memory_limit(file->memory) / MEMORY_SHARE, (size_t)MAX_PIECE_BYTES);
+    TreeWriter writer = {.file = file, .piece_bytes = MAX(share, (size_t)MIN_PIECE_BYTES)};
+    if (write_pieces(&writer, changes, context, err) == OK &&
+        tree_check(file, mdb_txn_renew(version->reader), err) == OK) {
+        tree_version_locate_map(version);
+        *out = version;
+        return OK;
+    }
+    Error ignored;
+    if (writer.txn) mdb_txn_abort(writer.txn);
+    file->broken = writer.in_pieces && put_root_back(file, writer.root, &ignored) != OK;
+    tree_version_release(version);
+    return FAILED;
+}
