@@ -113,6 +113,12 @@ static Status set_compression(FileOptions *options, const char *value, Error *er
     return OK;
 }
 
+static Status set_metadata(FileOptions *options, const char *value, Error *err) {
+    (void)err;
+    options->parquet.metadata = value;
+    return OK;
+}
+
 static Status set_row_group(FileOptions *options, const char *value, Error *err) {
     int64_t rows;
     TRY(spelling_parse(NULL, type_of(TYPE_BIGINT), value, strlen(value), &rows, err));
@@ -128,6 +134,7 @@ static const struct {
     Status (*set)(FileOptions *options, const char *value, Error *err);
 } OPTIONS[] = {
     {"compression", FORMAT_PARQUET, true, set_compression},
+    {"metadata", FORMAT_PARQUET, true, set_metadata},
     {"row_group_size", FORMAT_PARQUET, true, set_row_group},
 };
 

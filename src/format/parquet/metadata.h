@@ -143,12 +143,17 @@ typedef struct {
 } RowGroup;
 
 typedef struct {
+    Bytes key, value;
+} KeyValue;
+
+typedef struct {
     Field *fields;
     int field_count;
     Field **leaves;
     int leaf_count;
     LIST(RowGroup) groups; /* none is empty */
     int64_t row_count;
+    LIST(KeyValue) notes; /* the format's key-value metadata */
     Bytes created_by;
 } Footer;
 

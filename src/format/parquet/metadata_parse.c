@@ -247,6 +247,19 @@ static void parse_column_orders(ThriftReader *in, size_t count, Footer *out) {
     }
 }
 
+static Status parse_note(Arena *arena, ThriftReader *in, Footer *out, Error *err) {
+    KeyValue note = {0};
+    for (ThriftField field = {0}; thrift_next_field(in, &field);) {
+        if (field.id == 1)
+            note.key = thrift_binary(in, field);
+        else if (field.id == 2)
+            note.value = thrift_binary(in, field);
+        else
+            thrift_skip(in, field);
+    }
+    return note.key.data && note.value.data ? LIST_PUSH(arena, out->notes, note, err) : OK;
+}
+
 Status footer_parse(Arena *arena, Bytes bytes, Footer *out, Error *err) {
     ThriftReader reader = {bytes.data, bytes.data + bytes.length, false}, *in = &reader;
     *out = (Footer){0};
@@ -258,6 +271,9 @@ Status footer_parse(Arena *arena, Bytes bytes, Footer *out, Error *err) {
             has_groups = true;
             for (size_t left = thrift_struct_list(in, field); left; left--)
                 TRY(parse_group(arena, in, out, err));
+        } else if (field.id == 5) {
+            for (size_t left = thrift_struct_list(in, field); left; left--)
+                TRY(parse_note(arena, in, out, err));
         } else if (field.id == 6) {
             out->created_by = thrift_binary(in, field);
         } else if (field.id == 7) {

@@ -133,6 +133,13 @@ static void put_group(ThriftWriter *out, const Footer *footer, const RowGroup *g
     thrift_end_struct(out);
 }
 
+static void put_note(ThriftWriter *out, const KeyValue *note) {
+    thrift_begin_struct(out, THRIFT_ITEM);
+    thrift_put_binary(out, 1, note->key.data, note->key.length);
+    thrift_put_binary(out, 2, note->value.data, note->value.length);
+    thrift_end_struct(out);
+}
+
 Status footer_write(const Footer *footer, Buffer *buffer, Error *err) {
     ThriftWriter writer = {.out = buffer, .err = err}, *out = &writer;
     thrift_put_i32(out, 1, 1);
@@ -140,6 +147,8 @@ Status footer_write(const Footer *footer, Buffer *buffer, Error *err) {
     thrift_put_i64(out, 3, footer->row_count);
     thrift_put_list(out, 4, THRIFT_STRUCT, (size_t)footer->groups.count);
     for (int i = 0; i < footer->groups.count; i++) put_group(out, footer, &footer->groups.items[i]);
+    if (footer->notes.count) thrift_put_list(out, 5, THRIFT_STRUCT, (size_t)footer->notes.count);
+    for (int i = 0; i < footer->notes.count; i++) put_note(out, &footer->notes.items[i]);
     thrift_put_binary(out, 6, footer->created_by.data, footer->created_by.length);
     thrift_put_list(out, 7, THRIFT_STRUCT, (size_t)footer->leaf_count);
     for (int i = 0; i < footer->leaf_count; i++) {

@@ -9,10 +9,15 @@
 MUST_CHECK Status parquet_open(Query *query, Arena *arena, const char *path, Source **out,
                                Error *err);
 
+/* The value of `key` in the file's key-value metadata, in `arena`; NULL if it has none. */
+MUST_CHECK Status parquet_read_metadata(Arena *arena, const char *path, const char *key,
+                                        const char **out, Error *err);
+
 /* Zeroed, it is Snappy with row groups of the writer's choice. */
 typedef struct {
     const char *compression; /* a codec's name, in any case */
     uint64_t row_group_rows;
+    const char *metadata; /* "key=value" for the footer, or NULL; must outlive the sink */
 } ParquetOptions;
 
 /* Finishing the sink commits `file`. */

@@ -1,5 +1,6 @@
 #include "format/parquet/read/file.h"
 
+#include "format/parquet/parquet.h"
 #include "kernel/unaligned.h"
 
 #include <errno.h>
@@ -86,4 +87,20 @@ double parquet_file_row_bytes(const ParquetFile *file, int group, const Shape *s
         bytes += MAX(decoded, (double)MAX(chunk->plain_bytes, chunk->text_bytes));
     }
     return bytes / (double)parquet_file_rows(file, group);
+}
+
+Status parquet_read_metadata(Arena *arena, const char *path, const char *key, const char **out,
+                             Error *err) {
+    ParquetFile *file;
+    TRY(ALLOC(arena, file, 1, err));
+    TRY(parquet_file_open(arena, path, file, err));
+    *out = NULL;
+    for (int i = 0; i < file->footer.notes.count; i++) {
+        KeyValue note = file->footer.notes.items[i];
+        if (note.key.length != strlen(key) || memcmp(note.key.data, key, note.key.length) != 0)
+            continue;
+        *out = arena_string(arena, (const char *)note.value.data, note.value.length);
+        return ARENA_CHECK(arena, *out, err);
+    }
+    return OK;
 }

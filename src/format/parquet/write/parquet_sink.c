@@ -158,6 +158,15 @@ static Status sink_finish(Sink *base, Error *err) {
     return output_file_commit(sink->file, err);
 }
 
+static Status add_note(ParquetSink *sink, const char *pair, Error *err) {
+    const char *sign = strchr(pair, '=');
+    if (!sign || sign == pair)
+        return FAIL(err, STATE_BAD_ARGUMENT, "Parquet metadata must have the form key=value");
+    KeyValue note = {{(const uint8_t *)pair, (size_t)(sign - pair)},
+                     {(const uint8_t *)sign + 1, strlen(sign + 1)}};
+    return LIST_PUSH(sink->arena, sink->footer.notes, note, err);
+}
+
 static void destroy_lock(void *lock) { pthread_mutex_destroy(lock); }
 
 Status parquet_create_sink(Query *query, Arena *parent, const Schema *schema,
@@ -178,6 +187,7 @@ Status parquet_create_sink(Query *query, Arena *parent, const Schema *schema,
                       .file_bytes = MAGIC_BYTES};
     TRY(arena_defer(arena, destroy_lock, &sink->lock, err));
     TRY(codec_from_name(options->compression, &sink->codec, err));
+    if (options->metadata) TRY(add_note(sink, options->metadata, err));
     TRY(stored_schema(arena, schema, &sink->footer, err));
     TRY(ALLOC(arena, sink->encoders, (size_t)query->worker_count, err));
     TRY(row_grouper_create(query, arena, schema, options->row_group_rows, write_group, sink,
