@@ -121,6 +121,7 @@ double node_expected_bytes(const Plan *plan, const PlanNode *node) {
     enum { OVERHEAD_BYTES = 32 }; /* per row, for an index or a sort's entries */
     const PlanNode *held = node;
     if (node->kind == PLAN_JOIN && node->join.looks_up) return 0;
+    if (node->restores_order && node->kind != PLAN_JOIN) return 0;
     if (node->kind == PLAN_JOIN)
         held = node->inputs.items[node->join.build];
     else if (node->kind == PLAN_SET && node->set.kind != SET_UNION_ALL)
@@ -182,14 +183,49 @@ static const ColumnIds *independent_columns(const PlanNode *node) {
     return node->sort.limit == NO_LIMIT ? &node->output : &none;
 }
 
+/* The rows will reach their sort in order, so any number will do. */
+static Status skip_numbering(Opener *opener, Arena *arena, const PlanNode *node,
+                             PlacedFilters filters, Stream *out, Error *err) {
+    TRY(open_node(opener, arena, node->inputs.items[0], filters, out, err));
+    Projections projections = {0};
+    Projection number = {.id = node->window.functions.items[0].call.id};
+    TRY(expr_constant(arena, value_from_integer(type_of(TYPE_BIGINT), 0), &number.expr, err));
+    TRY(LIST_PUSH(arena, projections, number, err));
+    for (int i = 0; i < node->output.count; i++) {
+        ColumnId id = node->output.items[i];
+        if (id != number.id) TRY(projections_add_copy(out, &projections, id, id, err));
+    }
+    opener_profile(opener, node)->method = "not needed";
+    return stream_project(out, projections, opener_profile(opener, node), err);
+}
+
+/* Opens a breaker's input, and tells whether it comes in the order that a sort would give it. */
+static Status open_breaker_input(Opener *opener, Arena *arena, const PlanNode *node,
+                                 PlacedFilters filters, Stream *out, bool *sorted, Error *err) {
+    bool lost_above = opener->order_lost;
+    opener->order_lost = false;
+    TRY(open_apart(opener, arena, node->inputs.items[0], filters, out, err));
+    *sorted = node->kind == PLAN_SORT && node->restores_order && !opener->order_lost;
+    opener->order_lost = lost_above;
+    return OK;
+}
+
 static Status open_breaker(Opener *opener, Arena *arena, const PlanNode *node,
                            PlacedFilters filters, Stream *out, Error *err) {
+    if (node->kind == PLAN_WINDOW && node->restores_order && !opener->order_lost)
+        return skip_numbering(opener, arena, node, filters, out, err);
     PlacedFilters below, above;
     TRY(filters_within(arena, filters, independent_columns(node), &below, &above, err));
     Stream input;
     BreakerSpec *spec;
     Breaker breaker;
-    TRY(open_apart(opener, arena, node->inputs.items[0], below, &input, err));
+    bool sorted;
+    TRY(open_breaker_input(opener, arena, node, below, &input, &sorted, err));
+    if (sorted) {
+        *out = input;
+        opener_profile(opener, node)->method = "not needed";
+        return stream_rename(out, &node->output, &node->output, opener_profile(opener, node), err);
+    }
     TRY(breaker_spec(opener, arena, node, &input.schema, &spec, err));
     if (node->kind == PLAN_AGGREGATE)
         TRY(aggregate_create(spec, &breaker, err));

@@ -25,6 +25,8 @@ typedef struct {
     Arena *recursion_arena; /* of the recursion whose step is being opened, or NULL */
     JoinOpening **lasting;  /* by id: the joins whose tables serve all rounds of a recursion */
     ColumnId next_column;
+    bool
+        order_lost; /* by a join under the sort that is being opened; see PlanNode.restores_order */
     double later_bytes; /* what the operators not yet started are expected to hold */
     /* The lock node that the caller pulls from, if any, and the most rows that it wants next. */
     const PlanNode *pulled_lock;

@@ -290,6 +290,9 @@ struct PlanNode {
     int id;           /* below Plan.node_count, in the order that EXPLAIN prints */
     ColumnIds output; /* the columns that something above needs, each once */
     double estimated_rows;
+    /* It is a sort by row_number() OVER (), that window, or a node between them. The first two need
+     * not run if the joins between them keep their probe rows in order. */
+    bool restores_order;
     union {
         ScanPlan scan;
         ValuesPlan values;

@@ -346,7 +346,9 @@ Status open_join(Opener *opener, Arena *arena, const PlanNode *node, PlacedFilte
     else
         TRY(build_planned_side(&join, filters, err));
     join.arena = arena;
-    if (should_swap(&join, join.hash)) return open_swapped(&join, filters, out, err);
+    bool swaps = should_swap(&join, join.hash);
+    if (node->restores_order && (swaps || join.hash->partitioned)) opener->order_lost = true;
+    if (swaps) return open_swapped(&join, filters, out, err);
     TRY(open_probe(&join, filters, out, err));
     TRY(add_computed_columns(&join, PROBE, out, err));
     return probe(join.hash, out, &join_spec_side_profile(join.spec, PROBE)->arrived, err);

@@ -31,7 +31,8 @@ static Status insert_limit(Optimizer *optimizer, PlanNode **slot, const SortKeys
 /* The first rows by columns of a join's kept side come from the first rows of that side. */
 static Status copy_top_rows(Optimizer *optimizer, const PlanNode *sort, Error *err) {
     PlanNode *join = under_projections(sort->inputs.items[0]);
-    if (!keeps_left_rows(join)) return OK;
+    /* A copy would need real row numbers, and so all the rows. */
+    if (!keeps_left_rows(join) || sorts_by_row_number(sort)) return OK;
     ColumnSet left;
     TRY(visible_set(optimizer, join->inputs.items[SIDE_LEFT], &left, err));
     for (int i = 0; i < sort->sort.keys.count; i++)

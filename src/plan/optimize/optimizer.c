@@ -44,6 +44,7 @@ static Status rewrite_logic(Optimizer *optimizer, Error *err) {
         TRY(rewrite_trees(optimizer, derive_conditions, err));
         TRY(rewrite_trees(optimizer, reduce_group_keys, err));
     }
+    TRY(plan_prune(optimizer->plan, err));
     return rewrite_trees(optimizer, push_down_limits, err);
 }
 
@@ -66,6 +67,7 @@ static Status optimize(Optimizer *optimizer, Error *err) {
     TRY(apply_hints(optimizer, err));
     TRY(plan_prune(plan, err));
     if (optimizer->settings->rewrites) TRY(rewrite_trees(optimizer, use_indexes, err));
+    if (optimizer->settings->rewrites) TRY(rewrite_trees(optimizer, find_restored_orders, err));
 
     publish_estimates(optimizer);
     plan->node_count = 0;

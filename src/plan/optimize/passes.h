@@ -31,7 +31,8 @@ MUST_CHECK Rewrite derive_conditions;
 /* group_keys.c: stops grouping by keys that other keys determine. */
 MUST_CHECK Rewrite reduce_group_keys;
 
-/* limits.c: makes a sort under a limit a top-N, and copies limits to where they save work. */
+/* limits.c: makes a sort under a limit a top-N, and copies limits to where they save work.
+ * Needs outputs. */
 MUST_CHECK Rewrite push_down_limits;
 
 /* join_order.c: estimates every node above the scans, and settles the order and build sides of
@@ -50,5 +51,10 @@ MUST_CHECK Rewrite aggregate_early;
 MUST_CHECK Rewrite split_join_conditions;
 
 /* index_access.c: reads stored tables through their indexes, which may replace a sort or a hash
- * join. Needs outputs, and comes last: no other pass knows what it makes. */
+ * join. Needs outputs, and comes late: the passes above do not know what it makes. */
 MUST_CHECK Rewrite use_indexes;
+
+/* row_order.c: sets PlanNode.restores_order, and the build sides that it needs. Needs outputs. */
+MUST_CHECK Rewrite find_restored_orders;
+/* Whether the sort is by a row_number() OVER () that nothing else reads. */
+bool sorts_by_row_number(const PlanNode *sort);
