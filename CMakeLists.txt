@@ -32,7 +32,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ENGINE_LIBS REQUIRED IMPORTED_TARGET
                   libzstd snappy liblz4 zlib libbrotlidec libbrotlicommon
-                  libxxhash lmdb libutf8proc libpcre2-8)
+                  libxxhash lmdb libutf8proc libpcre2-8 jansson)
 
 add_library(tenon_settings INTERFACE)
 target_include_directories(tenon_settings INTERFACE src include)

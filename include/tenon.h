@@ -267,6 +267,67 @@ const char *tenon_bytes(const tenon_result *result, int column, size_t row, size
 tenon_status tenon_text(tenon_result *result, int column, size_t row, const char **text,
                         size_t *length, tenon_error *error);
 
+/* ---- Paths of boards ----
+ *
+ * A path is a starting dataset and a series of boards, such as joins and filters, written as JSON;
+ * docs/boards.md has the format. It becomes SQL, which the caller runs like any other. A path
+ * belongs to its connection, through which it reads its inputs, and is closed before it. */
+
+typedef struct tenon_path tenon_path;
+
+/* File names in `json` count from the working folder. Boards are checked when SQL is asked for. */
+tenon_status tenon_path_parse(tenon_connection *connection, const char *json, size_t length,
+                              tenon_path **out, tenon_error *error);
+/* From a path file or a saved dataset, whose file names count from its own folder. */
+tenon_status tenon_path_load(tenon_connection *connection, const char *file, tenon_path **out,
+                             tenon_error *error);
+void tenon_close_path(tenon_path *path);
+/* Whether it was loaded from a saved dataset. */
+bool tenon_path_is_dataset(const tenon_path *path);
+
+/* Boards are numbered from 1; 0 is the starting dataset. */
+int tenon_path_board_count(const tenon_path *path);
+enum { TENON_LAST_BOARD = -1 };
+
+/* What can be asked of a board, with the columns of the answer. */
+typedef enum {
+    TENON_VIEW_ROWS,  /* what it passes on */
+    TENON_VIEW_SHOWN, /* the same, unless it only displays something, as Summary does */
+    TENON_VIEW_COUNT, /* rows: how many it passes on */
+    /* Join, Union and Diff. These two need no other field than "with". */
+    TENON_VIEW_INCOMING,       /* the other dataset */
+    TENON_VIEW_SUGGESTED_KEYS, /* left, right, percent_found, is_unique; the best first */
+    /* Join, and Union on keys. None of them makes the pairs. */
+    TENON_VIEW_LEDGER,     /* left_rows, left_matched, right_rows, right_matched, pairs, exact (else
+                              pairs is an upper bound), left_repeats, right_repeats (of a matched key)
+                            */
+    TENON_VIEW_WORST_KEYS, /* key, left_rows, right_rows, pairs; none unless it is many-to-many */
+    TENON_VIEW_UNMATCHED_LEFT,
+    TENON_VIEW_UNMATCHED_RIGHT,
+    /* Diff. */
+    TENON_VIEW_CHANGES, /* change, column, rows */
+} tenon_view;
+
+/* A query, which lives until the next call on the path. Errors name the board. A board that lacks
+ * its keys fails with SQLSTATE 42P02, and suggests some in the hint. */
+tenon_status tenon_path_sql(tenon_path *path, int board, tenon_view view, const char **sql,
+                            tenon_error *error);
+/* The same, after counting keys to test each join's "expect" and that each diff's key is unique.
+ * If not, it fails with SQLSTATE 21000 and lists keys. This is the one to use before running. */
+tenon_status tenon_path_checked_sql(tenon_path *path, int board, tenon_view view, const char **sql,
+                                    tenon_error *error);
+
+/* As tenon_path_parse takes it. The text lives until the next call on the path. */
+tenon_status tenon_path_json(tenon_path *path, const char **json, tenon_error *error);
+/* Writes the JSON, with file names that count from the file's folder. */
+tenon_status tenon_path_save(tenon_path *path, const char *file, tenon_error *error);
+/* Checks and runs the path, and writes Parquet that holds its rows, the path itself and its inputs'
+ * columns. To rebuild a dataset, load it and save it again. `row_count` may be NULL. */
+tenon_status tenon_path_save_dataset(tenon_path *path, const char *file, uint64_t *row_count,
+                                     tenon_error *error);
+/* Forgets the columns that a saved dataset recorded, so that changed inputs are no error. */
+tenon_status tenon_path_accept_inputs(tenon_path *path, tenon_error *error);
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }

@@ -20,6 +20,7 @@ LEVELS = [
     "exec",
     "report",
     "api",
+    "boards",
 ]
 LEVEL_OF = {folder: level for level, folders in enumerate(LEVELS) for folder in folders.split()}
 FRONT_ENDS = {"cli", "wire", "work"}
@@ -30,7 +31,7 @@ PUBLIC_HEADER = "tenon.h"
 def may_include(folder: str, header: str) -> bool:
     target = header.partition("/")[0]
     if header == PUBLIC_HEADER:
-        return folder in FRONT_ENDS or folder == "api"
+        return folder in FRONT_ENDS or LEVEL_OF.get(folder, 0) >= LEVEL_OF["api"]
     if target == folder or (target == SHARED_BY_FRONT_ENDS and folder in FRONT_ENDS):
         return True
     return folder in LEVEL_OF and target in LEVEL_OF and LEVEL_OF[target] < LEVEL_OF[folder]

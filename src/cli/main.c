@@ -62,12 +62,14 @@ static void print_warning(void *context, const char *severity, const tenon_error
 
 static bool run(const Session *session) {
     const Options *options = session->options;
-    bool in_shell = !options->sql && !options->script_path && isatty(STDIN_FILENO);
+    bool in_shell =
+        !options->subcommand && !options->sql && !options->script_path && isatty(STDIN_FILENO);
     if (in_shell && options->output_path) exit_wrong_call("-o needs -c SQL or a script");
     if (in_shell && !options->quiet) tenon_set(session->connection, "timing", "on", NULL);
     if (!options->quiet) tenon_on_notice(session->connection, print_warning, NULL);
     apply_settings(session->connection, &options->settings);
     signals_install(session->connection, in_shell);
+    if (options->subcommand) return options->subcommand->run(session);
     if (in_shell) return shell_run(session);
     if (!options->sql) return run_file(session, options->script_path);
     return session_run(session, &(Script){.text = options->sql, .length = strlen(options->sql)});

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/boards.h"
 #include "tenon.h"
 
 static const char HELP[] =
@@ -13,6 +14,8 @@ static const char HELP[] =
     "Usage: tenon [OPTIONS] -c SQL\n"
     "       tenon [OPTIONS] SCRIPT.sql\n"
     "       tenon [OPTIONS]              a shell, or the script on standard input\n"
+    "       tenon join | union | diff LEFT RIGHT ...   without SQL; see the --help of each\n"
+    "       tenon run PATH.json          a saved series of joins and other boards\n"
     "       tenon serve --db FILE ...    a server for PostgreSQL's clients; see its --help\n"
     "       tenon work URL ...           workers for a queue that it serves; see its --help\n"
     "\n"
@@ -35,6 +38,10 @@ static const char HELP[] =
     "Exit status: 0 done, 1 a statement failed, 2 wrong call.\n";
 
 enum { CSV = 256, JSON, TABLE, DB, BIND, SET, MEMORY, THREADS, TEMP_DIR, VERSION };
+static const Subcommand *const SUBCOMMANDS[] = {&JOIN_COMMAND, &UNION_COMMAND, &DIFF_COMMAND,
+                                                &RUN_COMMAND};
+
+enum { MAX_OWN_OPTIONS = 16, MAX_OPTION_BYTES = 24, FIRST_OWN = 512 };
 
 static const struct option LONG_OPTIONS[] = {{"command", required_argument, NULL, 'c'},
                                              {"output", required_argument, NULL, 'o'},
@@ -88,21 +95,71 @@ static void take_option(Options *options, int option, const char *word) {
     case MEMORY: assign(&options->settings, "memory_limit", optarg); break;
     case THREADS: assign(&options->settings, "threads", optarg); break;
     case TEMP_DIR: assign(&options->settings, "temp_dir", optarg); break;
-    case 'h': fputs(HELP, stdout); exit_printed();
+    case 'h': fputs(options->subcommand ? options->subcommand->help : HELP, stdout); exit_printed();
     case VERSION: printf("tenon %s\n", tenon_version()); exit_printed();
     default: exit_wrong_option(option, word);
     }
 }
 
+static const Subcommand *find_subcommand(const char *word) {
+    for (size_t i = 0; i < sizeof SUBCOMMANDS / sizeof SUBCOMMANDS[0]; i++)
+        if (strcmp(word, SUBCOMMANDS[i]->name) == 0) return SUBCOMMANDS[i];
+    return NULL;
+}
+
+static void take_options(int argc, char **argv, Options *out) {
+    const char *const *own = out->subcommand ? out->subcommand->options : NULL;
+    struct option known[MAX_OWN_OPTIONS + sizeof LONG_OPTIONS / sizeof *LONG_OPTIONS];
+    char names[MAX_OWN_OPTIONS][MAX_OPTION_BYTES];
+    int count = 0;
+    for (; own && own[count]; count++) {
+        int length = (int)strcspn(own[count], "=");
+        snprintf(names[count], sizeof *names, "%.*s", length, own[count]);
+        known[count] =
+            (struct option){names[count], own[count][length] ? required_argument : no_argument,
+                            NULL, FIRST_OWN + count};
+    }
+    memcpy(known + count, LONG_OPTIONS, sizeof LONG_OPTIONS);
+    for (int option; (option = getopt_long(argc, argv, ":c:o:qh", known, NULL)) != -1;) {
+        if (own && option >= FIRST_OWN)
+            assign(&out->own, own[option - FIRST_OWN], optarg ? optarg : "");
+        else
+            take_option(out, option, argv[optind - 1]);
+    }
+}
+
+static void take_arguments(int argc, char **argv, Options *out) {
+    const Subcommand *command = out->subcommand;
+    if (out->sql) exit_wrong_call("tenon %s takes no -c", command->name);
+    if (argc - optind != command->argument_count)
+        exit_wrong_call("tenon %s takes %d file%s, not %d", command->name, command->argument_count,
+                        command->argument_count == 1 ? "" : "s", argc - optind);
+    out->arguments = argv + optind;
+    optind = argc;
+}
+
+const char *options_own(const Options *options, const char *name) {
+    const char *value = NULL;
+    for (int i = 0; i < options->own.count; i++) {
+        if (strcmp(options->own.items[i].name, name) != 0) continue;
+        if (value) exit_wrong_call("--%.*s may be given only once", (int)strcspn(name, "="), name);
+        value = options->own.items[i].value;
+    }
+    return value;
+}
+
 void options_parse(int argc, char **argv, Options *out) {
     *out = (Options){.binds.items = calloc((size_t)argc, sizeof(Assignment)),
-                     .settings.items = calloc((size_t)argc, sizeof(Assignment))};
-    if (!out->binds.items || !out->settings.items) {
+                     .settings.items = calloc((size_t)argc, sizeof(Assignment)),
+                     .own.items = calloc((size_t)argc, sizeof(Assignment))};
+    if (!out->own.items || !out->binds.items || !out->settings.items) {
         perror("error");
         exit(EXIT_FAILED);
     }
-    for (int option; (option = getopt_long(argc, argv, ":c:o:qh", LONG_OPTIONS, NULL)) != -1;)
-        take_option(out, option, argv[optind - 1]);
+    out->subcommand = argc > 1 ? find_subcommand(argv[1]) : NULL;
+    if (out->subcommand) argc--, argv++;
+    take_options(argc, argv, out);
+    if (out->subcommand) take_arguments(argc, argv, out);
     if (optind < argc && !out->sql) out->script_path = argv[optind++];
     if (optind < argc)
         exit_wrong_call("unexpected argument \"%s\": give either -c SQL or one script",
@@ -112,6 +169,7 @@ void options_parse(int argc, char **argv, Options *out) {
 }
 
 void options_free(Options *options) {
+    free(options->own.items);
     free(options->binds.items);
     free(options->settings.items);
 }

@@ -15,8 +15,23 @@ typedef struct {
     int count;
 } Assignments;
 
+typedef struct Session Session;
+
+/* A command such as `tenon join`, which takes the common options too. */
+typedef struct {
+    const char *name, *help;
+    const char *const
+        *options; /* long names, each with "=" after it if it takes a value; then NULL */
+    int argument_count;
+    /* Prints its errors, and returns whether there were none. */
+    bool (*run)(const Session *session);
+} Subcommand;
+
 /* Its text is that of `argv`. */
 typedef struct {
+    const Subcommand *subcommand;  /* or NULL */
+    char **arguments;              /* the subcommand's */
+    Assignments own;               /* its options, named as it lists them; "" for no value */
     const char *sql, *script_path; /* at most one of them */
     const char *output_path, *database_path;
     Style style;
@@ -26,4 +41,6 @@ typedef struct {
 
 /* Ends the process on a wrong call, and after --help or --version. */
 void options_parse(int argc, char **argv, Options *out);
+/* The value of a subcommand's option that may be given once; NULL if it was not. */
+const char *options_own(const Options *options, const char *name);
 void options_free(Options *options);

@@ -3,10 +3,10 @@
 #include "cli/message.h"
 #include "cli/options.h"
 
-typedef struct {
+struct Session {
     const Options *options;
     tenon_connection *connection;
-} Session;
+};
 
 /* Stops at the first error, which it prints. Returns whether there was none. */
 bool session_run(const Session *session, const Script *script);

@@ -1,0 +1,14 @@
+/* file_name.h: file names that count from another file's folder.
+ *
+ * They are worked out from their text alone, as a shell's `cd` does. Absolute names never change.
+ */
+#pragma once
+#include "boards/compiler.h"
+
+/* `name` counts from the folder of `file`; the result counts from the working folder. */
+const char *file_name_from_beside(Compiler *compiler, const char *name, const char *file);
+/* The reverse. */
+const char *file_name_to_beside(Compiler *compiler, const char *name, const char *file);
+bool file_names_equal(Compiler *compiler, const char *a, const char *b);
+/* Without its folder and extensions. */
+const char *file_name_stem(Compiler *compiler, const char *name);

@@ -1,0 +1,91 @@
+#include "boards/lookup.h"
+
+/* Positions are dropped: they point into SQL that the user has not written. */
+static Status adopt(tenon_status status, const tenon_error *error, Error *err) {
+    if (status == TENON_OK) return OK;
+    error_fill(err, error->state, "%s", error->message);
+    return FAIL_HINT(err, "%s", error->hint);
+}
+
+static Status prepare(Compiler *compiler, const char *sql, tenon_statement **out, Error *err) {
+    tenon_error error;
+    return adopt(tenon_prepare(compiler->connection, sql, strlen(sql), out, NULL, &error), &error,
+                 err);
+}
+
+typedef Status Reader(Compiler *compiler, tenon_result *result, void *out, Error *err);
+
+static Status read_query(Compiler *compiler, const char *query, tenon_result_form form,
+                         Reader *read, void *out, Error *err) {
+    const char *sql;
+    tenon_statement *statement;
+    TRY(compiler_statement(compiler, query, &sql, err));
+    TRY(prepare(compiler, sql, &statement, err));
+    tenon_result *result = NULL;
+    tenon_error error;
+    Status status = adopt(tenon_execute(statement, form, &result, &error), &error, err);
+    if (status == OK) status = read(compiler, result, out, err);
+    tenon_close_result(result);
+    tenon_close_statement(statement);
+    return status;
+}
+
+static Status read_cells(Compiler *compiler, tenon_result *result, void *out, Error *err) {
+    Answer *answer = out;
+    tenon_error error;
+    *answer = (Answer){.column_count = tenon_column_count(result)};
+    for (size_t count = 1; count;) {
+        TRY(adopt(tenon_next(result, &count, &error), &error, err));
+        for (size_t row = 0; row < count; row++, answer->row_count++)
+            for (int column = 0; column < answer->column_count; column++) {
+                const char *cell;
+                TRY(adopt(tenon_text(result, column, row, &cell, NULL, &error), &error, err));
+                if (cell) cell = format_text(compiler, "%s", cell);
+                TRY(LIST_PUSH(compiler->arena, answer->cells, cell, err));
+            }
+    }
+    return OK;
+}
+
+static Status read_names(Compiler *compiler, tenon_result *result, void *out, Error *err) {
+    Names *names = out;
+    *names = (Names){0};
+    for (int i = 0; i < tenon_column_count(result); i++)
+        TRY(LIST_PUSH(compiler->arena, *names,
+                      format_text(compiler, "%s", tenon_column_at(result, i)->name), err));
+    return OK;
+}
+
+static Status read_types(Compiler *compiler, tenon_result *result, void *out, Error *err) {
+    TypedColumns *columns = out;
+    *columns = (TypedColumns){0};
+    for (int i = 0; i < tenon_column_count(result); i++) {
+        tenon_column column = *tenon_column_at(result, i);
+        column.name = format_text(compiler, "%s", column.name);
+        column.type_name = format_text(compiler, "%s", column.type_name);
+        TRY(LIST_PUSH(compiler->arena, *columns, column, err));
+    }
+    return OK;
+}
+
+Status lookup_rows(Compiler *compiler, const char *query, Answer *out, Error *err) {
+    return read_query(compiler, query, TENON_TYPED, read_cells, out, err);
+}
+
+Status lookup_names(Compiler *compiler, const char *query, Names *out, Error *err) {
+    return read_query(compiler, query, TENON_AS_WRITTEN, read_names, out, err);
+}
+
+Status lookup_types(Compiler *compiler, const char *query, TypedColumns *out, Error *err) {
+    return read_query(compiler, query, TENON_TYPED, read_types, out, err);
+}
+
+Status lookup_command(Compiler *compiler, const char *sql, uint64_t *row_count, Error *err) {
+    tenon_statement *statement;
+    tenon_error error;
+    if (compiler->out_of_memory) return FAIL_MEMORY(arena_memory(compiler->arena), err);
+    TRY(prepare(compiler, sql, &statement, err));
+    Status status = adopt(tenon_run(statement, NULL, row_count, &error), &error, err);
+    tenon_close_statement(statement);
+    return status;
+}

@@ -1,0 +1,215 @@
+/* Options become the fields of a board, which the library checks and turns into SQL. */
+#include "cli/boards.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/path_output.h"
+
+static json_t *checked(json_t *value) {
+    if (!value) exit_wrong_call("an argument is not valid UTF-8, or memory has run out");
+    return value;
+}
+
+static void set(json_t *object, const char *key, json_t *value) {
+    if (json_object_set_new(object, key, checked(value)) != 0) exit_failed("out of memory");
+}
+
+static void append(json_t *list, json_t *value) {
+    if (json_array_append_new(list, checked(value)) != 0) exit_failed("out of memory");
+}
+
+static json_t *key_pair(const char *text, size_t length) {
+    const char *sign = memchr(text, '=', length);
+    if (!sign) return json_stringn(text, length);
+    size_t left_length = (size_t)(sign - text);
+    return json_pack("{ss% ss%}", "left", text, left_length, "right", sign + 1,
+                     length - left_length - 1);
+}
+
+/* Every use of the option adds its items, which commas divide; `\,` is a comma within a name. */
+static void set_list(json_t *board, const Options *options, const char *option, const char *key,
+                     json_t *(*make_item)(const char *text, size_t length)) {
+    for (int i = 0; i < options->own.count; i++) {
+        if (strcmp(options->own.items[i].name, option) != 0) continue;
+        if (!json_object_get(board, key)) set(board, key, json_array());
+        const char *at = options->own.items[i].value;
+        char *item = malloc(strlen(at) + 1);
+        if (!item) exit_failed("out of memory");
+        while (*at) {
+            size_t length = 0;
+            for (; *at && *at != ','; at++)
+                item[length++] = at[0] == '\\' && at[1] == ',' ? *++at : *at;
+            append(json_object_get(board, key), make_item(item, length));
+            at += *at == ',';
+        }
+        free(item);
+    }
+}
+
+/* `choices` is NULL, or the values that it may have between bars: "|a|b|". */
+static void set_word(json_t *board, const Options *options, const char *key, const char *choices) {
+    char option[24], barred[24];
+    snprintf(option, sizeof option, "%s=", key);
+    const char *value = options_own(options, option);
+    if (!value) return;
+    snprintf(barred, sizeof barred, "|%.20s|", value);
+    if (choices && (strchr(value, '|') || !strstr(choices, barred)))
+        exit_wrong_call("--%s takes %.*s, not \"%s\"", key, (int)strlen(choices) - 2, choices + 1,
+                        value);
+    set(board, key, json_string(value));
+}
+
+static json_t *start_board(const Options *options) {
+    return checked(
+        json_pack("{ss ss}", "board", options->subcommand->name, "with", options->arguments[1]));
+}
+
+/* Takes over `board`. */
+static bool run_board(const Session *session, json_t *board, tenon_view view, bool notes_changes) {
+    json_t *document = checked(json_pack("{si ss s[o]}", "version", 1, "start",
+                                         session->options->arguments[0], "boards", board));
+    char *json = json_dumps(document, 0);
+    if (!json) exit_failed("out of memory");
+    tenon_path *path;
+    tenon_error error;
+    bool done = tenon_path_parse(session->connection, json, strlen(json), &path, &error) == TENON_OK
+                    ? path_output(session, path, TENON_LAST_BOARD, view)
+                    : path_report(session, &error);
+    if (done && notes_changes) done = path_output_changes(session, path);
+    tenon_close_path(path);
+    free(json);
+    json_decref(document);
+    return done;
+}
+
+static bool run_join(const Session *session) {
+    const Options *options = session->options;
+    json_t *board = start_board(options);
+    set_list(board, options, "on=", "on", key_pair);
+    set_word(board, options, "how", "|left|inner|right|full|");
+    set_word(board, options, "match", "|all|any|");
+    set_list(board, options, "columns=", "columns", json_stringn);
+    set_word(board, options, "prefix", NULL);
+    set_word(board, options, "expect", "|n:1|1:1|1:n|n:m|");
+    return run_board(session, board, TENON_VIEW_ROWS, false);
+}
+
+static bool run_union(const Session *session) {
+    static const char *const actions[] = {"add", "keep", "remove"};
+    const Options *options = session->options;
+    json_t *board = start_board(options);
+    int action_count = 0;
+    for (size_t i = 0; i < sizeof actions / sizeof actions[0]; i++) {
+        if (!options_own(options, actions[i])) continue;
+        set(board, "action", json_string(actions[i]));
+        action_count++;
+    }
+    if (action_count != 1) exit_wrong_call("choose one of --add, --keep and --remove");
+    set_word(board, options, "by", "|name|position|");
+    set_list(board, options, "on=", "on", key_pair);
+    if (json_object_get(board, "on") &&
+        (options_own(options, "add") || options_own(options, "by=")))
+        exit_wrong_call("--on goes with --keep or --remove, and in place of --by");
+    return run_board(session, board, TENON_VIEW_ROWS, false);
+}
+
+static bool run_diff(const Session *session) {
+    const Options *options = session->options;
+    json_t *board = start_board(options);
+    set_list(board, options, "key=", "key", key_pair);
+    set_list(board, options, "columns=", "columns", json_stringn);
+    if (!options_own(options, "summary"))
+        return run_board(session, board, TENON_VIEW_ROWS,
+                         !options->quiet && path_output_is_rows(options));
+    if (options_own(options, "save-dataset="))
+        exit_wrong_call("--summary cannot go with --save-dataset");
+    return run_board(session, board, TENON_VIEW_CHANGES, false);
+}
+
+static bool run_loaded(const Session *session, tenon_path *path) {
+    const Options *options = session->options;
+    const char *board = options_own(options, "board=");
+    tenon_error error;
+    if (options_own(options, "update") && tenon_path_accept_inputs(path, &error) != TENON_OK)
+        return path_report(session, &error);
+    if (options_own(options, "rebuild"))
+        return path_output_dataset(session, path, options->arguments[0]);
+    if (!board) return path_output(session, path, TENON_LAST_BOARD, TENON_VIEW_ROWS);
+    int number = option_integer("--board", board, 0, tenon_path_board_count(path));
+    return path_output(session, path, number, TENON_VIEW_SHOWN);
+}
+
+static bool run_path(const Session *session) {
+    const Options *options = session->options;
+    const char *file = options->arguments[0];
+    bool rebuilds = options_own(options, "rebuild"), has_board = options_own(options, "board=");
+    if (rebuilds && (has_board || options->output_path || !path_output_is_rows(options)))
+        exit_wrong_call("--rebuild writes the dataset itself, and takes no other output");
+    if (has_board && options_own(options, "save-dataset="))
+        exit_wrong_call("--board cannot go with --save-dataset");
+    tenon_path *path;
+    tenon_error error;
+    if (tenon_path_load(session->connection, file, &path, &error) != TENON_OK)
+        return path_report(session, &error);
+    if (rebuilds && !tenon_path_is_dataset(path))
+        exit_wrong_call("%s is a path, not a dataset: save one with --save-dataset", file);
+    bool done = run_loaded(session, path);
+    tenon_close_path(path);
+    return done;
+}
+
+const Subcommand JOIN_COMMAND = {
+    "join",
+    "Usage: tenon join LEFT RIGHT --on KEY[=RIGHT_KEY] [OPTIONS]\n"
+    "\n"
+    "Adds the columns of RIGHT to the rows of LEFT, which keep their order. Each is a data file\n"
+    "or a path. Without --on, it suggests keys.\n"
+    "\n"
+    "  --on A[=B]              a key; give it again, or use commas, for more\n"
+    "  --how left|inner|right|full   keep all of LEFT (the default), matches, all of RIGHT, all\n"
+    "  --match all|any         whether every key must be equal (the default), or one\n"
+    "  --columns C,D           the columns to take from RIGHT\n"
+    "  --prefix P              name each of them P_column\n"
+    "  --expect n:1|1:1|1:n    fail, and list the keys, if a side marked 1 repeats "
+    "one\n" PATH_OPTIONS_HELP,
+    (const char *const[]){"on=", "how=", "match=", "columns=", "prefix=", "expect=", PATH_OPTIONS,
+                          NULL},
+    2, run_join};
+
+const Subcommand UNION_COMMAND = {
+    "union",
+    "Usage: tenon union LEFT RIGHT (--add | --keep | --remove) [OPTIONS]\n"
+    "\n"
+    "  --add                   the rows of LEFT, then those of RIGHT; duplicates stay\n"
+    "  --keep, --remove        the distinct rows of LEFT that appear in RIGHT, or do not\n"
+    "  --by name|position      how columns line up; by name unless told\n"
+    "  --on A[=B]              with --keep or --remove: compare only keys; duplicates "
+    "stay\n" PATH_OPTIONS_HELP,
+    (const char *const[]){"add", "keep", "remove", "by=", "on=", PATH_OPTIONS, NULL}, 2, run_union};
+
+const Subcommand DIFF_COMMAND = {
+    "diff",
+    "Usage: tenon diff OLD NEW --key KEY [OPTIONS]\n"
+    "\n"
+    "Lists the rows that were added, removed or changed, and counts them on standard error.\n"
+    "\n"
+    "  --key K[=NEW_K]         what tells rows apart; give it again, or use commas, for more\n"
+    "  --columns C,D           compare only these\n"
+    "  --summary               give the counts, in all and per column, in place of the "
+    "rows\n" PATH_OPTIONS_HELP,
+    (const char *const[]){"key=", "columns=", "summary", PATH_OPTIONS, NULL}, 2, run_diff};
+
+const Subcommand RUN_COMMAND = {
+    "run",
+    "Usage: tenon run PATH.json [OPTIONS]\n"
+    "       tenon run DATASET.parquet --rebuild [--update]\n"
+    "\n"
+    "Runs a path of boards, or the one within a saved dataset, on its inputs as they are now.\n"
+    "\n"
+    "  --board N               give what board N shows; 0 is the starting dataset\n"
+    "  --rebuild               replace the dataset's rows\n"
+    "  --update                accept inputs whose columns have changed since it was "
+    "saved\n" PATH_OPTIONS_HELP,
+    (const char *const[]){"board=", "rebuild", "update", PATH_OPTIONS, NULL}, 1, run_path};

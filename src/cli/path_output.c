@@ -1,0 +1,115 @@
+#include "cli/path_output.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/display.h"
+#include "cli/signals.h"
+
+#define NO_KEY_GIVEN "42P02"
+
+bool path_output_is_rows(const Options *options) {
+    return !options_own(options, "sql") && !options_own(options, "save-path=") &&
+           !options_own(options, "save-dataset=");
+}
+
+/* A command with two files has one board, which its user never numbered. */
+bool path_report(const Session *session, const tenon_error *error) {
+    tenon_error shown = *error;
+    bool is_one_board = session->options->subcommand->argument_count == 2;
+    const char *colon = strstr(error->message, ": ");
+    if (is_one_board && colon &&
+        (strncmp(error->message, "board 1 (", 9) == 0 ||
+         strncmp(error->message, "the start:", 10) == 0))
+        snprintf(shown.message, sizeof shown.message, "%s", colon + 2);
+    message_print_error(&shown, NULL, 0, -1);
+    if (is_one_board && strcmp(error->state, NO_KEY_GIVEN) == 0) _exit(EXIT_WRONG_CALL);
+    return false;
+}
+
+bool path_output_dataset(const Session *session, tenon_path *path, const char *file) {
+    tenon_error error;
+    uint64_t rows;
+    signals_begin_statement();
+    tenon_status status = tenon_path_save_dataset(path, file, &rows, &error);
+    signals_end_statement();
+    if (status != TENON_OK) return path_report(session, &error);
+    if (!session->options->quiet && isatty(STDERR_FILENO))
+        fprintf(stderr, "Saved %" PRIu64 " row%s as %s\n", rows, rows == 1 ? "" : "s", file);
+    return true;
+}
+
+bool path_output(const Session *session, tenon_path *path, int board, tenon_view view) {
+    const Options *options = session->options;
+    const char *path_file = options_own(options, "save-path=");
+    const char *dataset = options_own(options, "save-dataset="), *sql;
+    bool runs = path_output_is_rows(options);
+    if (!runs && options->output_path)
+        exit_wrong_call("-o cannot go with --sql, --save-path or --save-dataset");
+    tenon_error error;
+    signals_begin_statement();
+    tenon_status status =
+        (runs ? tenon_path_checked_sql : tenon_path_sql)(path, board, view, &sql, &error);
+    signals_end_statement();
+    if (status != TENON_OK) return path_report(session, &error);
+    if (runs) return session_run(session, &(Script){.text = sql, .length = strlen(sql)});
+    if (options_own(options, "sql") && (printf("%s;\n", sql) < 0 || fflush(stdout) != 0)) {
+        error_from_system(&error, "cannot write to standard output");
+        return path_report(session, &error);
+    }
+    if (dataset && !path_output_dataset(session, path, dataset)) return false;
+    return !path_file || tenon_path_save(path, path_file, &error) == TENON_OK ||
+           path_report(session, &error);
+}
+
+/* The totals come first and share a line; a column in which nothing changed is left out. */
+static tenon_status print_change(tenon_result *result, size_t row, int *totals,
+                                 tenon_error *error) {
+    enum { TOTAL_COUNT = 4 };
+    char change[24], count[24];
+    const char *cell;
+    size_t length;
+    if (tenon_text(result, 0, row, &cell, NULL, error) != TENON_OK) return TENON_FAILED;
+    snprintf(change, sizeof change, "%s", cell);
+    if (tenon_text(result, 2, row, &cell, NULL, error) != TENON_OK) return TENON_FAILED;
+    snprintf(count, sizeof count, "%s", cell ? cell : "");
+    if (tenon_text(result, 1, row, &cell, &length, error) != TENON_OK) return TENON_FAILED;
+    if (!cell) {
+        fprintf(stderr, "%s %s%s", count, change, ++*totals == TOTAL_COUNT ? "\n" : ", ");
+    } else if (strcmp(count, "0") != 0) {
+        fputs("  ", stderr);
+        display_print(stderr, cell, length, ANY_WIDTH);
+        fprintf(stderr, ": %s%s%s\n", count, *count ? " " : "", change);
+    }
+    return TENON_OK;
+}
+
+static tenon_status print_changes(tenon_result *result, tenon_error *error) {
+    int totals = 0;
+    for (size_t count = 1; count;) {
+        if (tenon_next(result, &count, error) != TENON_OK) return TENON_FAILED;
+        for (size_t row = 0; row < count; row++)
+            if (print_change(result, row, &totals, error) != TENON_OK) return TENON_FAILED;
+    }
+    return TENON_OK;
+}
+
+bool path_output_changes(const Session *session, tenon_path *path) {
+    const char *sql;
+    tenon_statement *statement = NULL;
+    tenon_result *result = NULL;
+    tenon_error error;
+    signals_begin_statement();
+    bool done =
+        tenon_path_sql(path, TENON_LAST_BOARD, TENON_VIEW_CHANGES, &sql, &error) == TENON_OK &&
+        tenon_prepare(session->connection, sql, strlen(sql), &statement, NULL, &error) ==
+            TENON_OK &&
+        tenon_execute(statement, TENON_TYPED, &result, &error) == TENON_OK &&
+        print_changes(result, &error) == TENON_OK;
+    tenon_close_result(result);
+    tenon_close_statement(statement);
+    signals_end_statement();
+    return done || path_report(session, &error);
+}
