@@ -52,11 +52,12 @@ bool sorts_by_row_number(const PlanNode *sort) {
 
 static bool can_probe_in_order(const Optimizer *optimizer, const PlanNode *node, Side side) {
     const JoinPlan *join = &node->join;
-    if (join->branches.count != 1 || join->branches.items[0].ranges.count) return false;
+    if (join->looks_up || join->branches.count != 1 || join->branches.items[0].ranges.count)
+        return false;
     if (join->build != side) return true;
     double other_rows = node->inputs.items[other_side(side)]->estimated_rows;
     double sorted_rows = MAX(node->inputs.items[side]->estimated_rows, node->estimated_rows);
-    return may_build(optimizer, join, other_side(side)) &&
+    return !join->hinted.build && may_build(optimizer, join, other_side(side)) &&
            sorted_rows * SMALL_SIDE_FACTOR > other_rows;
 }
 
