@@ -93,7 +93,7 @@ Status parquet_read_metadata(Arena *arena, const char *path, const char *key, co
                              Error *err) {
     ParquetFile *file;
     TRY(ALLOC(arena, file, 1, err));
-    TRY(parquet_file_open(arena, path, file, err));
+    TRY(parquet_file_open(arena, ISA_BASELINE, path, file, err));
     *out = NULL;
     for (int i = 0; i < file->footer.notes.count; i++) {
         KeyValue note = file->footer.notes.items[i];
