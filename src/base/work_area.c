@@ -16,6 +16,8 @@ struct WorkArea {
     bool ended;         /* holders in child arenas may still report */
     atomic_size_t held, peak;
     WorkAreaGauge *gauge; /* may be NULL */
+    int worker_count;
+    atomic_int part_count;
 };
 
 static void give_up(void *argument) {
@@ -32,6 +34,7 @@ Status work_area_create(const Query *query, Arena *arena, double later_bytes, Wo
     *area = (WorkArea){.memory = query->memory,
                        .limit_bytes = query->work_area_limit ? query->work_area_limit : SIZE_MAX,
                        .buffer_bytes = (size_t)query->worker_count * WORKER_BUFFER_BYTES,
+                       .worker_count = query->worker_count,
                        .later_bytes = later_bytes};
     *out = area;
     return arena_defer(arena, give_up, area, err);
@@ -77,6 +80,36 @@ void work_area_fix(WorkArea *area) {
     if (area->fixed_bytes) return;
     area->fixed_bytes = work_area_ceiling(area);
     memory_promise(area->memory, area->held, area->fixed_bytes);
+}
+
+static void remove_part(void *area) { ((WorkArea *)area)->part_count--; }
+
+Status work_area_add_part(WorkArea *area, Arena *arena, Error *err) {
+    area->part_count++;
+    return arena_defer(arena, remove_part, area, err);
+}
+
+size_t work_area_share(const WorkArea *area) {
+    int part_count = area->part_count;
+    return work_area_ceiling(area) / (size_t)(MAX(part_count, 1) * area->worker_count);
+}
+
+struct WorkHold {
+    WorkArea *area;
+    atomic_size_t bytes;
+};
+
+void work_hold_set(WorkHold *hold, size_t bytes) {
+    size_t before = atomic_exchange(&hold->bytes, bytes);
+    if (before != bytes) work_area_report(hold->area, &before, bytes);
+}
+
+static void end_hold(void *hold) { work_hold_set(hold, 0); }
+
+Status work_hold_create(WorkArea *area, Arena *arena, WorkHold **out, Error *err) {
+    TRY(ALLOC(arena, *out, 1, err));
+    (*out)->area = area;
+    return arena_defer(arena, end_hold, *out, err);
 }
 
 size_t work_area_peak(const WorkArea *area) { return area->peak; }

@@ -36,6 +36,18 @@ bool work_area_report(WorkArea *area, size_t *reported, size_t bytes);
  * reporting. */
 void work_area_fix(WorkArea *area);
 
+/* For an operator made of several parts that fill at the same time, such as two sorts: counts one
+ * more part until `arena`, which must not outlive the area's, ends. */
+MUST_CHECK Status work_area_add_part(WorkArea *area, Arena *arena, Error *err);
+/* The ceiling, divided evenly among the parts and the query's workers. */
+size_t work_area_share(const WorkArea *area);
+
+/* A holder that any thread may report for, and that reports 0 when its arena ends. That must not
+ * outlive the area's. */
+typedef struct WorkHold WorkHold;
+MUST_CHECK Status work_hold_create(WorkArea *area, Arena *arena, WorkHold **out, Error *err);
+void work_hold_set(WorkHold *hold, size_t bytes);
+
 /* The most that its holders have reported together. */
 size_t work_area_peak(const WorkArea *area);
 

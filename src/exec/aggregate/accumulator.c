@@ -69,9 +69,8 @@ Status accumulators_add(Arena *arena, Accumulators *set, AccumulatorKind kind, c
     return LIST_PUSH(arena, set->items, added, err);
 }
 
-Status states_create(Arena *arena, Isa isa, const Accumulators *set, Arena *text_arena, States *out,
-                     Error *err) {
-    *out = (States){.set = set, .isa = isa, .arena = arena, .text_arena = text_arena};
+Status states_create(Arena *arena, Isa isa, const Accumulators *set, States *out, Error *err) {
+    *out = (States){.set = set, .isa = isa, .arena = arena};
     TRY(ALLOC(arena, out->lanes, set->lanes.count, err));
     TRY(ALLOC(arena, out->buffers, set->lanes.count, err));
     for (int lane = 0; lane < set->lanes.count; lane++)
@@ -136,8 +135,47 @@ void states_view(States *view, const States *whole, uint32_t first, uint32_t cou
     view->group_count = count;
 }
 
+void states_clear(States *states) {
+    states->group_count = 0;
+    states->live_text_bytes = 0;
+    if (states->text_arena) arena_reset(states->text_arena);
+}
+
+size_t states_text_size(const States *states) {
+    return states->text_arena ? arena_size(states->text_arena) : 0;
+}
+
+static bool copies_lane(const States *states, int lane) {
+    return states->copies_text && type_storage(states->set->lanes.items[lane].type) == STORAGE_TEXT;
+}
+
+static Status copy_text(States *states, Text *text, Error *err) {
+    if (!states->text_arena) TRY(arena_create_child(states->arena, &states->text_arena, err));
+    char *copy = arena_bytes(states->text_arena, text->length);
+    TRY(ARENA_CHECK(states->text_arena, copy, err));
+    text->pointer = memcpy(copy, text->pointer, text->length);
+    return OK;
+}
+
+/* A maximum that keeps rising leaves copies behind, so now and then the live ones move house. */
+static Status drop_dead_text(States *states, Error *err) {
+    enum { LEAST_BYTES = 1 << 20, GROWTH = 4 };
+    Arena *old = states->text_arena;
+    size_t live_bytes = MAX(states->live_text_bytes, states->group_count * 4 * sizeof(Text));
+    if (!old || arena_size(old) < LEAST_BYTES + GROWTH * live_bytes) return OK;
+    states->text_arena = NULL;
+    for (int lane = 0; lane < states->set->lanes.count; lane++) {
+        Text *held = states->lanes[lane];
+        for (uint32_t group = 0; copies_lane(states, lane) && group < states->group_count; group++)
+            if (!text_is_inline(&held[group])) TRY(copy_text(states, &held[group], err));
+    }
+    arena_destroy(old);
+    states->live_text_bytes = states_text_size(states);
+    return OK;
+}
+
 size_t states_size(const States *states) {
-    size_t bytes = 0;
+    size_t bytes = states_text_size(states);
     for (int lane = 0; lane < states->set->lanes.count; lane++)
         bytes += states->buffers[lane]->capacity;
     return bytes;
@@ -260,14 +298,12 @@ static Status choose_values(States *states, const Accumulator *accumulator, Grou
         held[group] = *value;
         present[group] = 1;
     }
-    if (storage != STORAGE_TEXT || !states->text_arena) return OK;
+    if (!copies_lane(states, accumulator->lane)) return OK;
     /* Only the values that lasted to the end of the batch are copied. */
     for (uint32_t row = 0; row < rows.count; row++) {
         Text *text = &held[group_of(rows, row)];
         if (text_is_inline(text) || text->pointer != vector_text(values, row)->pointer) continue;
-        char *copy = arena_bytes(states->text_arena, text->length);
-        TRY(ARENA_CHECK(states->text_arena, copy, err));
-        text->pointer = memcpy(copy, text->pointer, text->length);
+        TRY(copy_text(states, text, err));
     }
     return OK;
 }
@@ -317,7 +353,7 @@ Status states_update(States *states, const uint32_t *groups, const Vector *argum
         }
         TRY(accumulate(states, accumulator, rows, &values, err));
     }
-    return OK;
+    return drop_dead_text(states, err);
 }
 
 static ALWAYS_INLINE void merge_moments(void *const *to, uint32_t group, void *const *from,
@@ -408,4 +444,20 @@ void states_merge(States *states, const uint32_t *groups, void *const *lanes,
         default: merge_loop(accumulator->kind, merge); break;
         }
     }
+}
+
+Status states_absorb(States *states, const uint32_t *groups, void *const *lanes,
+                     const uint32_t *sources, uint32_t count, Error *err) {
+    states_merge(states, groups, lanes, sources, count);
+    for (int lane = 0; lane < states->set->lanes.count; lane++) {
+        if (!copies_lane(states, lane)) continue;
+        Text *held = states->lanes[lane];
+        const Text *given = lanes[lane];
+        for (uint32_t i = 0; i < count; i++) {
+            Text *text = &held[groups[i]];
+            if (!text_is_inline(text) && text->pointer == given[sources[i]].pointer)
+                TRY(copy_text(states, text, err));
+        }
+    }
+    return drop_dead_text(states, err);
 }

@@ -54,22 +54,24 @@ typedef struct {
     const Accumulators *set;
     void **lanes; /* they move when the states grow */
     uint32_t group_count;
+    bool copies_text; /* the caller's choice; if not, long text must outlive the states */
 
     Isa isa;
     Arena *arena, *text_arena;
+    size_t live_text_bytes; /* when the text was last gathered */
     Buffer **buffers;
     RowChoice *choice;
 } States;
 
-/* Starts with no groups. Long text that a state keeps is copied to `text_arena`; if that is NULL,
- * the text must outlive the states. */
-MUST_CHECK Status states_create(Arena *arena, Isa isa, const Accumulators *set, Arena *text_arena,
-                                States *out, Error *err);
+/* Starts with no groups. */
+MUST_CHECK Status states_create(Arena *arena, Isa isa, const Accumulators *set, States *out,
+                                Error *err);
 /* Adds empty groups until there are `group_count`. */
 MUST_CHECK Status states_extend(States *states, uint32_t group_count, Error *err);
-static inline void states_clear(States *states) { states->group_count = 0; }
-/* Bytes held. */
+void states_clear(States *states);
+/* Bytes held, and those of them that are long text. */
 size_t states_size(const States *states);
+size_t states_text_size(const States *states);
 
 /* For several threads that each fill groups of their own: `reserve` adds groups without emptying
  * them, `reset` empties some, and `view` makes a thread's own, unused States stand for some,
@@ -85,3 +87,6 @@ MUST_CHECK Status states_update(States *states, const uint32_t *groups, const Ve
  * the states' own. Text is not copied. */
 void states_merge(States *states, const uint32_t *groups, void *const *lanes,
                   const uint32_t *sources, uint32_t count);
+/* The same for lanes that are not the states' own, heeding `copies_text`. */
+MUST_CHECK Status states_absorb(States *states, const uint32_t *groups, void *const *lanes,
+                                const uint32_t *sources, uint32_t count, Error *err);

@@ -80,7 +80,7 @@ static Status open_distinct_reader(const Feed *feed, DistinctReader *reader, Err
     TRY(ALLOC(arena, reader->columns, feed->columns.count, err));
     TRY(ALLOC_BATCH(arena, reader->groups, err));
 
-    return group_partition_create(feed->distinct, arena, &reader->partition, err);
+    return group_partition_create(feed->distinct, &reader->partition, err);
 }
 
 static Status feed_distinct_rows(void *argument, int worker_id, size_t task, Error *err) {
@@ -89,13 +89,18 @@ static Status feed_distinct_rows(void *argument, int worker_id, size_t task, Err
     if (!reader->partition) TRY(open_distinct_reader(pass->feed, reader, err));
     GroupPartition *partition = reader->partition;
     TRY(group_partition_load(partition, (uint32_t)task, err));
-    for (uint32_t first = 0; first < partition->group_count; first += BATCH_ROWS) {
-        Batch batch = {reader->columns, MIN(partition->group_count - first, BATCH_ROWS)};
-        for (uint32_t i = 0; i < batch.count; i++) reader->groups[i] = first + i;
-        for (int i = 0; i < pass->feed->columns.count; i++)
-            reader->columns[i] = group_table_read(partition->table, i, reader->groups, batch.count,
-                                                  &reader->spaces[i]);
-        TRY(write_feed(pass->feed, worker_id, task, &batch, err));
+    while (partition->group_count) {
+        for (uint32_t first = 0; first < partition->group_count; first += partition->window_rows) {
+            TRY(query_check_running(partition->grouping->scheme.query, err));
+            Batch batch = {reader->columns,
+                           MIN(partition->group_count - first, partition->window_rows)};
+            for (uint32_t i = 0; i < batch.count; i++) reader->groups[i] = first + i;
+            for (int i = 0; i < pass->feed->columns.count; i++)
+                reader->columns[i] = group_table_read(partition->table, i, reader->groups,
+                                                      batch.count, &reader->spaces[i]);
+            TRY(write_feed(pass->feed, worker_id, task, &batch, err));
+        }
+        TRY(group_partition_next(partition, err));
     }
     return OK;
 }
@@ -104,7 +109,7 @@ static Status finish_distinct(const BreakerSpec *spec, Feed *feed, Error *err) {
     Arena *arena = feed->distinct->scheme.arena;
     DistinctPass pass = {.feed = feed};
     TRY(ALLOC(arena, pass.readers, spec->query->worker_count, err));
-    TRY(grouping_seal(feed->distinct, spec->profile, err));
+    TRY(grouping_seal(feed->distinct, err));
     TRY(query_parallel(spec->query, feed->distinct->partition_count, feed_distinct_rows, &pass,
                        err));
     arena_destroy(arena);
@@ -120,7 +125,7 @@ static Status finish(Sink *sink, Error *err) {
         OrderedResults *results = aggregation->results.items[i];
         TRY(ordered_aggregates_finish(results->ordered, results->stream, spec->profile, err));
     }
-    TRY(group_source_seal(&aggregation->source, spec->profile, err));
+    TRY(group_source_seal(&aggregation->source, err));
 
     Source *source = &aggregation->source.base.base;
     source->row_count_exact = aggregation->keys.count == 0;
@@ -134,12 +139,10 @@ static Status finish(Sink *sink, Error *err) {
 }
 
 static Status advance(Reader *base, uint32_t *row_count, Error *err) {
-    (void)err;
     GroupReader *reader = (GroupReader *)base;
-    const Aggregation *aggregation = (const Aggregation *)reader->base.source;
+    TRY(group_reader_refill(reader, err));
     uint32_t first = reader->next_group;
-    uint32_t count =
-        MIN(reader->partition->group_count - first, aggregation->spec.query->batch_rows);
+    uint32_t count = MIN(reader->partition->group_count - first, reader->partition->window_rows);
     for (uint32_t i = 0; i < count; i++) reader->window[i] = first + i;
     reader->next_group += count;
     *row_count = count;
@@ -176,7 +179,7 @@ static Status add_feed(Aggregation *aggregation, const Schema *columns, Feed **o
     if (aggregation->feeds.count) {
         Arena *arena;
         TRY(arena_create_child(spec->arena, &arena, err));
-        TRY(grouping_create(spec->query, arena, columns, spec->input_rows, &feed->distinct, err));
+        TRY(grouping_create(spec, arena, columns, &feed->distinct, err));
         TRY(grouping_add_stream(feed->distinct, spec->input, &none, true, &feed->distinct_stream,
                                 err));
     }
@@ -287,8 +290,7 @@ Status aggregate_create(const BreakerSpec *spec, Breaker *out, Error *err) {
     const ColumnIds *keys = &spec->node->aggregate.keys;
     for (int i = 0; i < keys->count; i++)
         TRY(schema_include(spec->arena, &aggregation->keys, spec->input, keys->items[i], err));
-    TRY(grouping_create(spec->query, spec->arena, &aggregation->keys, spec->input_rows,
-                        &aggregation->source.grouping, err));
+    TRY(grouping_create(spec, spec->arena, &aggregation->keys, &aggregation->source.grouping, err));
     Feed *input;
     TRY(add_feed(aggregation, spec->input, &input, err));
     TRY(bind_outputs(aggregation, err));

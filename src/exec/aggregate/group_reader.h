@@ -1,6 +1,6 @@
 /* group_reader.h: the Source of an operator that is a Grouping: a morsel per partition. */
 #pragma once
-#include "exec/aggregate/grouping.h"
+#include "exec/aggregate/group_partition.h"
 #include "exec/breaker_source.h"
 
 typedef struct {
@@ -17,9 +17,11 @@ typedef struct {
 } GroupReader;
 
 /* Seals the grouping, and sets the source's morsels and estimated rows. */
-MUST_CHECK Status group_source_seal(GroupSource *source, NodeProfile *profile, Error *err);
+MUST_CHECK Status group_source_seal(GroupSource *source, Error *err);
 
 /* For ReaderOps. */
 MUST_CHECK Status group_reader_seek(Reader *base, size_t morsel, Error *err);
+/* Goes on to the partition's next piece if this one is used up. At the end it has no groups. */
+MUST_CHECK Status group_reader_refill(GroupReader *reader, Error *err);
 /* The groups of the window's listed `rows`, or of all if that is NULL. */
 const uint32_t *group_reader_choose(GroupReader *reader, const uint32_t *rows, uint32_t count);

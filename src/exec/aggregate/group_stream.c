@@ -14,6 +14,10 @@ enum {
     BYPASS_ROWS = 2 << 20,      /* until the table is tried again */
     PARTITION_ROWS = 24 << 10,
     MIN_PARTITION_BITS = 7,
+    /* A small work area allows fewer partitions, since each needs this much to write efficiently.
+     */
+    PARTITION_BYTES = 16 << 10,
+    SCARCE_PARTITION_BITS = 3,
     SAMPLED_ROWS = 1 << 20, /* among which runs are counted */
 };
 
@@ -30,6 +34,8 @@ struct StreamWorker {
     CodeCache *cache; /* may be NULL */
     RowBuffer *buffers[ROW_FORMS];
     StreamTotals totals;
+    WorkHold *hold;
+    size_t held_bytes, share_bytes; /* as of the last report */
 
     Method method;
     uint32_t group_limit;
@@ -69,6 +75,9 @@ Status group_stream_create(GroupScheme *scheme, const Schema *input, const Accum
     stream->scheme = scheme;
     stream->set = set;
     stream->key_field_count = 1 + (scheme->coder.exact ? 0 : scheme->keys.count);
+    for (int i = 0; i < set->lanes.count; i++)
+        stream->state_bytes += ARRAY_GROWTH * type_width(set->lanes.items[i].type);
+    if (scheme->keys.count) TRY(work_area_add_part(scheme->area, arena, err));
     TRY(create_layout(stream, ROWS_RAW, &set->arguments, err));
     TRY(create_layout(stream, ROWS_PARTIAL, &set->lanes, err));
     TRY(schema_positions(arena, &scheme->keys, input, &stream->key_positions, err));
@@ -85,6 +94,8 @@ static Status prepare_for_keys(StreamWorker *worker, Error *err) {
     GroupTableOptions options = {.coder = &scheme->coder, .text_arena = worker->text_arena};
     TRY(group_table_create(arena, options, &worker->table, err));
     TRY(code_cache_create(scheme->query, arena, &scheme->keys, &worker->cache, err));
+    TRY(work_hold_create(scheme->area, worker->arena, &worker->hold, err));
+    worker->share_bytes = work_area_share(scheme->area);
     worker->group_limit = SMALL_TABLE_GROUPS;
     int field_count =
         MAX(stream->layouts[ROWS_RAW].field_count, stream->layouts[ROWS_PARTIAL].field_count);
@@ -112,8 +123,8 @@ static Status create_worker(GroupStream *stream, StreamWorker **out, Error *err)
     worker->kernels = group_kernels(worker->isa);
     TRY(arena_create_child(arena, &worker->table_arena, err));
     TRY(arena_create_child(worker->table_arena, &worker->text_arena, err));
-    TRY(states_create(worker->table_arena, worker->isa, stream->set, worker->text_arena,
-                      &worker->states, err));
+    TRY(states_create(worker->table_arena, worker->isa, stream->set, &worker->states, err));
+    worker->states.copies_text = true;
     TRY(ALLOC(arena, worker->arguments, stream->set->arguments.count, err));
     if (scheme->keys.count)
         TRY(prepare_for_keys(worker, err));
@@ -130,7 +141,44 @@ static int settle_partition_bits(GroupScheme *scheme) {
     double wanted = MAX(scheme->input_rows / PARTITION_ROWS, 4.0 * scheme->query->worker_count);
     int chosen = MIN_PARTITION_BITS;
     while (chosen < MAX_PARTITION_BITS && wanted > 1.5 * (1 << chosen)) chosen++;
+    int affordable = bit_width(work_area_share(scheme->area) / PARTITION_BYTES) - 1;
+    chosen = MIN(chosen, MAX(affordable, SCARCE_PARTITION_BITS));
     return atomic_compare_exchange_strong(&scheme->partition_bits, &bits, chosen) ? chosen : bits;
+}
+
+static size_t buffered_bytes(const StreamWorker *worker, RowForm form) {
+    return worker->buffers[form] ? row_buffer_size(worker->buffers[form]) : 0;
+}
+
+static size_t table_bytes(const StreamWorker *worker) {
+    if (!worker->table) return 0;
+    return group_table_size(worker->table) + states_size(&worker->states) +
+           arena_size(worker->text_arena);
+}
+
+static size_t held_bytes(const StreamWorker *worker) {
+    return table_bytes(worker) + buffered_bytes(worker, ROWS_RAW) +
+           buffered_bytes(worker, ROWS_PARTIAL);
+}
+
+/* Each buffer keeps its present proportion of `bytes`. */
+static Status shrink_buffers(StreamWorker *worker, size_t bytes, Error *err) {
+    size_t total = buffered_bytes(worker, ROWS_RAW) + buffered_bytes(worker, ROWS_PARTIAL);
+    for (RowForm form = 0; total > bytes && form < ROW_FORMS; form++) {
+        size_t kept =
+            (size_t)((double)buffered_bytes(worker, form) * (double)bytes / (double)total);
+        if (worker->buffers[form])
+            TRY(row_buffer_shrink(worker->buffers[form], worker->stream->scheme->query, kept, err));
+    }
+    work_hold_set(worker->hold, worker->held_bytes = held_bytes(worker));
+    return OK;
+}
+
+/* A quarter of the share is left for the table to grow, and later for merging. */
+static Status stay_in_area(StreamWorker *worker, Error *err) {
+    if (held_bytes(worker) == worker->held_bytes) return OK;
+    size_t share = worker->share_bytes = work_area_share(worker->stream->scheme->area);
+    return shrink_buffers(worker, share / 4 * 3 - MIN(table_bytes(worker), share / 2), err);
 }
 
 /* The caller has set `fields`, from the second on. It overwrites the worker's `words`. */
@@ -138,17 +186,20 @@ static Status partition_rows(StreamWorker *worker, RowForm form, const uint64_t 
                              uint32_t count, Error *err) {
     GroupScheme *scheme = worker->stream->scheme;
     int bits = settle_partition_bits(scheme);
-    if (!worker->buffers[form])
+    if (!worker->buffers[form]) {
         TRY(row_buffer_create(worker->arena, worker->isa, &worker->stream->layouts[form],
                               UINT32_C(1) << bits, &worker->buffers[form], err));
+        row_buffer_limit_open_pages(worker->buffers[form], worker->share_bytes / 6);
+    }
     worker->kernels->partition(words, count, bits, scheme->coder.seed, worker->partitions);
     if (!scheme->coder.exact) {
         worker->kernels->high_halves(words, count, worker->words);
         words = worker->words;
     }
     worker->fields[0] = (Vector){.data = words};
-    return row_buffer_append(worker->buffers[form], worker->partitions, worker->fields, count,
-                             worker->addresses, err);
+    TRY(row_buffer_append(worker->buffers[form], worker->partitions, worker->fields, count,
+                          worker->addresses, err));
+    return stay_in_area(worker, err);
 }
 
 /* The caller has set the key's fields. */
@@ -242,7 +293,18 @@ static double affordable_groups(const StreamWorker *worker) {
     double seen = (double)worker->totals.rows;
     double expected = MAX(scheme->input_rows / scheme->query->worker_count, seen);
     double groups = MAX(MIN(expected / 2, LARGE_TABLE_GROUPS), seen / ROWS_PER_TABLE_GROUP);
-    return MIN(groups, GROUP_TABLE_MAX_GROUPS / 2.0);
+    size_t fitting = worker->share_bytes / 3 / (scheme->key_bytes + worker->stream->state_bytes);
+    return MIN(groups, (double)MIN(fitting, GROUP_TABLE_MAX_GROUPS / 2));
+}
+
+static size_t text_bytes(const StreamWorker *worker) {
+    return arena_size(worker->text_arena) + states_text_size(&worker->states);
+}
+
+static bool table_fits(const StreamWorker *worker) {
+    size_t group_bytes = worker->stream->scheme->key_bytes + worker->stream->state_bytes;
+    return group_table_count(worker->table) * group_bytes + text_bytes(worker) <=
+           worker->share_bytes / 3;
 }
 
 /* Chooses how to go on from a full table. */
@@ -252,7 +314,8 @@ static Status review_table(StreamWorker *worker, Error *err) {
     /* Of n keys drawn at random from d, about n^2 / 2d are found again. */
     double distinct = groups * groups / (2 * MAX(runs - groups, 1));
     double affordable = affordable_groups(worker);
-    if (groups >= worker->group_limit && distinct < affordable && groups * 1.25 < affordable) {
+    if (groups >= worker->group_limit && distinct < affordable && groups * 1.25 < affordable &&
+        table_fits(worker)) {
         worker->group_limit = (uint32_t)affordable;
         return OK;
     }
@@ -272,9 +335,9 @@ static Status write_by_table(StreamWorker *worker, uint32_t count, Error *err) {
     TRY(states_extend(&worker->states, group_count, err));
     TRY(states_update(&worker->states, worker->groups, worker->arguments, count, err));
     worker->rows += count;
-    if (group_count < worker->group_limit &&
-        arena_size(worker->text_arena) < (size_t)worker->group_limit * TEXT_BYTES_PER_GROUP)
-        return OK;
+    if (group_count < worker->group_limit && table_fits(worker) &&
+        text_bytes(worker) < (size_t)worker->group_limit * TEXT_BYTES_PER_GROUP)
+        return stay_in_area(worker, err);
     return review_table(worker, err);
 }
 
@@ -341,10 +404,24 @@ Status group_stream_flush(GroupStream *stream, int worker_id, Error *err) {
     StreamWorker *worker = stream->workers[worker_id];
     if (!worker || !worker->table) return OK;
     TRY(flush_table(worker, err));
-    worker->totals.bytes = states_size(&worker->states) + group_table_size(worker->table);
     worker->table = NULL;
     arena_destroy(worker->table_arena);
-    return OK;
+    return stay_in_area(worker, err);
+}
+
+Status group_stream_shrink(GroupStream *stream, int worker_id, size_t bytes, Error *err) {
+    StreamWorker *worker = stream->workers[worker_id];
+    return worker ? shrink_buffers(worker, bytes, err) : OK;
+}
+
+void group_stream_release(const GroupStream *stream, uint32_t partition) {
+    for (int id = 0; id < stream->scheme->query->worker_count; id++) {
+        const StreamWorker *worker = stream->workers[id];
+        if (!worker) continue;
+        for (RowForm form = 0; form < ROW_FORMS; form++)
+            if (worker->buffers[form]) row_buffer_release(worker->buffers[form], partition);
+        work_hold_set(worker->hold, held_bytes(worker));
+    }
 }
 
 void group_stream_total(const GroupStream *stream, StreamTotals *totals) {
@@ -352,12 +429,13 @@ void group_stream_total(const GroupStream *stream, StreamTotals *totals) {
         const StreamWorker *worker = stream->workers[id];
         if (!worker) continue;
         totals->rows += worker->totals.rows;
-        totals->bytes += worker->totals.bytes;
+
         totals->used_runs |= worker->totals.used_runs;
         totals->used_raw |= worker->totals.used_raw;
         if (worker->table) totals->table_groups += group_table_count(worker->table);
         for (RowForm form = 0; form < ROW_FORMS; form++)
-            if (worker->buffers[form]) totals->bytes += row_buffer_size(worker->buffers[form]);
+            if (worker->buffers[form])
+                totals->temp_bytes += row_buffer_spilled_size(worker->buffers[form]);
     }
 }
 

@@ -6,8 +6,12 @@
  * keys came only side by side; or else by partitioning the raw rows. From time to time it tries the
  * table again. With no keys there is one state per worker, and no table or partitions.
  *
+ * Each stream is a part of the work area. A worker keeps its table to a third of its share, and
+ * sends partitions to disk when the rest is full.
+ *
  * grouping.h makes the streams, and merges their partitions. */
 #pragma once
+#include "base/work_area.h"
 #include "exec/aggregate/accumulator.h"
 #include "exec/rows/key_coder.h"
 #include "exec/rows/row_buffer.h"
@@ -17,14 +21,19 @@ typedef struct {
     Query *query;
     Arena *arena;
     Schema keys;
+    WorkArea *area;
     KeyCoder coder;
+    size_t key_bytes;  /* what a group takes in a table, at worst, long text aside */
     double input_rows; /* an estimate */
     /* Settled by whoever first needs it, so that a few groups are not spread thin; -1 until then.
      */
     atomic_int partition_bits;
 } GroupScheme;
 
-enum { MAX_PARTITION_BITS = 10 };
+enum {
+    MAX_PARTITION_BITS = 10,
+    ARRAY_GROWTH = 3, /* an array that doubles takes this many times its length for a moment */
+};
 
 /* A partitioned row starts with the key's exact word, or else with half of its hash, which is all
  * that a table uses, and its columns. Then come: */
@@ -41,6 +50,7 @@ typedef struct {
     const Accumulators *set;
     RowLayout layouts[ROW_FORMS];
     int key_field_count; /* the word's included */
+    size_t state_bytes;  /* what a group's states take, likewise */
     int *key_positions, *argument_positions;
     StreamWorker **workers; /* each NULL until it writes */
 } GroupStream;
@@ -54,10 +64,15 @@ MUST_CHECK Status group_stream_write(GroupStream *stream, int worker_id, const B
 /* Ends the worker's writing: moves its last groups to the partitions, and frees its table. */
 MUST_CHECK Status group_stream_flush(GroupStream *stream, int worker_id, Error *err);
 
+/* After that: sends partitions to disk until the worker holds at most `bytes`. */
+MUST_CHECK Status group_stream_shrink(GroupStream *stream, int worker_id, size_t bytes, Error *err);
+/* Frees what all workers hold of a partition. Calls for different partitions may overlap. */
+void group_stream_release(const GroupStream *stream, uint32_t partition);
+
 typedef struct {
     uint64_t rows;         /* written */
     uint64_t table_groups; /* not yet flushed */
-    size_t bytes;          /* of the buffers, and of the tables once flushed */
+    uint64_t temp_bytes;
     bool used_runs, used_raw;
 } StreamTotals;
 

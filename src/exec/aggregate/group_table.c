@@ -86,6 +86,10 @@ void group_table_clear(GroupTable *table) {
     }
 }
 
+void group_table_copy_text(GroupTable *table, Arena *text_arena) {
+    table->options.text_arena = text_arena;
+}
+
 uint32_t group_table_count(const GroupTable *table) { return table->index.group_count; }
 
 size_t group_table_size(const GroupTable *table) {

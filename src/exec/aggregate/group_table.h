@@ -24,6 +24,8 @@ MUST_CHECK Status group_table_create(Arena *arena, GroupTableOptions options, Gr
                                      Error *err);
 /* Forgets the groups and keeps the memory. */
 void group_table_clear(GroupTable *table);
+/* Changes the `text_arena` of an empty table. */
+void group_table_copy_text(GroupTable *table, Arena *text_arena);
 uint32_t group_table_count(const GroupTable *table);
 /* Bytes held, long text left out. */
 size_t group_table_size(const GroupTable *table);

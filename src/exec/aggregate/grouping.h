@@ -3,12 +3,14 @@
  * Every stream has accumulators of its own: the two inputs of a set operation are two streams, and
  * so are the rows of an aggregation and the distinct values of one of its columns. Workers write to
  * the streams (group_stream.h), which leaves the rows in partitions. Once the grouping is sealed,
- * a reader merges one partition at a time into a table small enough for the cache, hands out its
- * groups, and gives its memory back. So each partition can be read only once. */
+ * readers merge one partition at a time (group_partition.h), hand out its groups, and give its
+ * memory back. So each partition can be read only once. */
 #pragma once
 #include "exec/aggregate/group_stream.h"
 #include "exec/aggregate/group_table.h"
-#include "exec/profile.h"
+#include "exec/breaker.h"
+
+#include <pthread.h>
 
 typedef struct {
     GroupStream *stream;
@@ -22,29 +24,19 @@ typedef struct {
     uint32_t partition_count;
     double group_count; /* an estimate */
     StreamTotals totals;
+    size_t merge_bytes; /* the most for each reader's groups */
+    NodeProfile *profile;
+    pthread_mutex_t profile_lock;
 } Grouping;
 
 /* NULL keys are equal. With no keys there is exactly one group, even if there are no rows. */
-MUST_CHECK Status grouping_create(Query *query, Arena *arena, const Schema *keys, double input_rows,
+MUST_CHECK Status grouping_create(const BreakerSpec *spec, Arena *arena, const Schema *keys,
                                   Grouping **out, Error *err);
 MUST_CHECK Status grouping_add_stream(Grouping *grouping, const Schema *input,
                                       const Accumulators *set, bool adds_groups, GroupStream **out,
                                       Error *err);
-/* On the calling thread, after all writes. Adds its memory to `profile`, and names its method. */
-MUST_CHECK Status grouping_seal(Grouping *grouping, NodeProfile *profile, Error *err);
+/* On the calling thread, after all writes. Fills in the profile. */
+MUST_CHECK Status grouping_seal(Grouping *grouping, Error *err);
 
-typedef struct MergeSpace MergeSpace;
-
-/* One thread's view of one partition at a time. */
-typedef struct {
-    Grouping *grouping;
-    uint32_t group_count;
-    GroupTable *table; /* NULL if there are no keys */
-    States *states;    /* by stream, in the order added */
-    MergeSpace *space;
-} GroupPartition;
-
-MUST_CHECK Status group_partition_create(Grouping *grouping, Arena *arena, GroupPartition **out,
-                                         Error *err);
-/* Merges a partition. What came from the last one, text included, ends here. */
-MUST_CHECK Status group_partition_load(GroupPartition *partition, uint32_t index, Error *err);
+/* Thread-safe. Counts bytes written to disk, by a split at that depth or by the streams at 0. */
+void grouping_count_spill(Grouping *grouping, uint64_t temp_bytes, int depth);

@@ -12,7 +12,6 @@ typedef struct {
     GroupSource source;
     SetInput inputs[2]; /* by Side */
     SetKind kind;
-    NodeProfile *profile;
     int *output_keys; /* by output column */
 } SetOperation;
 
@@ -38,7 +37,7 @@ static Status finish_left(Sink *sink, Error *err) {
 
 static Status finish_right(Sink *sink, Error *err) {
     SetOperation *set = OWNER_OF(sink, SetOperation, inputs[SIDE_RIGHT]);
-    return group_source_seal(&set->source, set->profile, err);
+    return group_source_seal(&set->source, err);
 }
 
 static Status seek(Reader *base, size_t morsel, Error *err) {
@@ -83,13 +82,16 @@ static bool keeps_copies(SetKind kind) {
 }
 
 static Status advance(Reader *base, uint32_t *row_count, Error *err) {
-    (void)err;
     SetReader *reader = (SetReader *)base;
     const SetOperation *set = (const SetOperation *)reader->base.base.source;
-    uint32_t room = set->source.grouping->scheme.query->batch_rows;
-    *row_count = keeps_copies(set->kind)
-                     ? list_copies(reader, set->kind, room)
-                     : list_once(&reader->base, set->kind == SET_INTERSECT, room);
+    const GroupPartition *partition = reader->base.partition;
+    do {
+        TRY(group_reader_refill(&reader->base, err));
+        uint32_t room = partition->window_rows;
+        *row_count = keeps_copies(set->kind)
+                         ? list_copies(reader, set->kind, room)
+                         : list_once(&reader->base, set->kind == SET_INTERSECT, room);
+    } while (*row_count == 0 && partition->group_count);
     return OK;
 }
 
@@ -124,14 +126,12 @@ Status set_operation_create(const BreakerSpec *spec, Breaker *out, Sink **right,
     SetOperation *set;
     TRY(ALLOC(spec->arena, set, 1, err));
     set->kind = spec->node->set.kind;
-    set->profile = spec->profile;
     TRY(breaker_source_init(&set->source.base, spec, "set operation", &reader_ops,
                             sizeof(SetReader), err));
     TRY(ALLOC(spec->arena, set->output_keys, output->count, err));
     for (int i = 0; i < output->count; i++)
         set->output_keys[i] = schema_find(spec->input, output->items[i]);
-    TRY(grouping_create(spec->query, spec->arena, spec->input, spec->input_rows,
-                        &set->source.grouping, err));
+    TRY(grouping_create(spec, spec->arena, spec->input, &set->source.grouping, err));
     TRY(add_input(spec, set, SIDE_LEFT, err));
     TRY(add_input(spec, set, SIDE_RIGHT, err));
     *out = (Breaker){&set->inputs[SIDE_LEFT].sink, &set->source.base.base};

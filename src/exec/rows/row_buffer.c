@@ -42,6 +42,7 @@ struct RowBuffer {
     TempFile *file;
     Buffer *staging;
     Extents *extents; /* by partition */
+    uint32_t next_victim;
 };
 
 static void release_chain(RowBuffer *buffer, Chain *chain, Cursor *cursor) {
@@ -230,6 +231,7 @@ uint64_t row_buffer_count(const RowBuffer *buffer, uint32_t partition) {
     return buffer->row_chains[partition].closed_rows + open_rows(buffer, partition);
 }
 
+const RowLayout *row_buffer_layout(const RowBuffer *buffer) { return buffer->layout; }
 size_t row_buffer_size(const RowBuffer *buffer) { return buffer->size; }
 
 size_t row_buffer_partition_size(const RowBuffer *buffer, uint32_t partition) {
@@ -246,7 +248,7 @@ static ALWAYS_INLINE Text text_field(const char *row, const RowField *field) {
     return text;
 }
 
-static size_t long_text_bytes(const RowLayout *layout, const char *row) {
+size_t row_text_size(const RowLayout *layout, const char *row) {
     size_t bytes = 0;
     for (int i = 0; i < layout->field_count; i++) {
         if (layout->fields[i].storage != STORAGE_TEXT) continue;
@@ -275,20 +277,24 @@ static void walk_texts(const RowLayout *layout, char *rows, uint32_t count, bool
     }
 }
 
+Status row_extent_write(TempFile *file, const RowLayout *layout, Buffer *rows, size_t text_bytes,
+                        RowExtent *out, Error *err) {
+    *out = (RowExtent){.file = file,
+                       .bytes = rows->length + text_bytes,
+                       .row_count = (uint32_t)(rows->length / MAX(layout->width, 1))};
+    TRY(buffer_reserve(rows, text_bytes, err));
+    walk_texts(layout, rows->data, out->row_count, false);
+    rows->length = 0;
+    return temp_file_append(file, rows->data, out->bytes, &out->offset, err);
+}
+
 /* Writes the staged rows, which have that much long text, as one extent. */
 static Status write_extent(RowBuffer *buffer, uint32_t partition, size_t run, size_t text_bytes,
                            Error *err) {
-    Buffer *staging = buffer->staging;
     RowExtent *extent;
     TRY(ALLOC(buffer->arena, extent, 1, err));
-    *extent = (RowExtent){.file = buffer->file,
-                          .bytes = staging->length + text_bytes,
-                          .run = run,
-                          .row_count = (uint32_t)(staging->length / buffer->row_bytes)};
-    TRY(buffer_reserve(staging, text_bytes, err));
-    walk_texts(buffer->layout, staging->data, extent->row_count, false);
-    staging->length = 0;
-    TRY(temp_file_append(buffer->file, staging->data, extent->bytes, &extent->offset, err));
+    TRY(row_extent_write(buffer->file, buffer->layout, buffer->staging, text_bytes, extent, err));
+    extent->run = run;
     Extents *extents = &buffer->extents[partition];
     *(extents->last ? &extents->last->next : &extents->first) = extent;
     extents->last = extent;
@@ -310,7 +316,7 @@ Status row_buffer_spill(RowBuffer *buffer, Query *query, uint32_t partition, Err
             if (buffer->layout->has_text) {
                 for (end = first; end < page->row_count && bytes < EXTENT_BYTES; end++)
                     bytes +=
-                        row_bytes + long_text_bytes(buffer->layout, page->rows + end * row_bytes);
+                        row_bytes + row_text_size(buffer->layout, page->rows + end * row_bytes);
             } else {
                 end = MIN(page->row_count, first + (EXTENT_BYTES - bytes - 1) / row_bytes + 1);
                 bytes += (end - first) * row_bytes;
@@ -329,6 +335,16 @@ Status row_buffer_spill(RowBuffer *buffer, Query *query, uint32_t partition, Err
     return OK;
 }
 
+/* Taken in turn, a partition has about twice the mean size when its time comes. */
+Status row_buffer_shrink(RowBuffer *buffer, Query *query, size_t bytes, Error *err) {
+    for (uint32_t i = 0; i < buffer->partition_count && buffer->size > bytes; i++) {
+        TRY(row_buffer_spill(buffer, query, buffer->next_victim, err));
+        buffer->next_victim = (buffer->next_victim + 1) % buffer->partition_count;
+    }
+    if (bytes == 0 && buffer->file) buffer_release(buffer->staging);
+    return OK;
+}
+
 const RowExtent *row_buffer_extents(const RowBuffer *buffer, uint32_t partition) {
     return buffer->file ? buffer->extents[partition].first : NULL;
 }
@@ -337,11 +353,15 @@ uint64_t row_buffer_spilled_size(const RowBuffer *buffer) {
     return buffer->file ? temp_file_size(buffer->file) : 0;
 }
 
+Status row_extent_read(const RowExtent *extent, const RowLayout *layout, char *into, Error *err) {
+    TRY(temp_file_read(extent->file, extent->offset, into, extent->bytes, err));
+    walk_texts(layout, into, extent->row_count, true);
+    return OK;
+}
+
 Status row_extent_load(const RowExtent *extent, const RowLayout *layout, Buffer *into, Error *err) {
     into->length = 0;
     TRY(buffer_reserve(into, extent->bytes, err));
-    TRY(temp_file_read(extent->file, extent->offset, into->data, extent->bytes, err));
     into->length = extent->bytes;
-    walk_texts(layout, into->data, extent->row_count, true);
-    return OK;
+    return row_extent_read(extent, layout, into->data, err);
 }

@@ -38,6 +38,7 @@ MUST_CHECK Status row_buffer_keep_text(RowBuffer *buffer, uint32_t partition, Te
 /* The partition's first page, or NULL; pages and their rows are in the order appended. */
 const RowPage *row_buffer_pages(RowBuffer *buffer, uint32_t partition);
 uint64_t row_buffer_count(const RowBuffer *buffer, uint32_t partition);
+const RowLayout *row_buffer_layout(const RowBuffer *buffer);
 /* Bytes held, over all partitions. */
 size_t row_buffer_size(const RowBuffer *buffer);
 
@@ -68,11 +69,21 @@ struct RowExtent {
 /* Moves the partition's rows to the buffer's own temporary file, and releases them. Only the text
  * of the layout's fields goes with them; a header must hold no pointer. */
 MUST_CHECK Status row_buffer_spill(RowBuffer *buffer, Query *query, uint32_t partition, Error *err);
+/* Spills partitions in turn, until the buffer holds at most `bytes`. */
+MUST_CHECK Status row_buffer_shrink(RowBuffer *buffer, Query *query, size_t bytes, Error *err);
 /* The partition's first extent, or NULL. Its extents, then its pages, are in the order appended. */
 const RowExtent *row_buffer_extents(const RowBuffer *buffer, uint32_t partition);
 /* Bytes written to disk, over all partitions. */
 uint64_t row_buffer_spilled_size(const RowBuffer *buffer);
 
+/* The bytes of the row's long texts. */
+size_t row_text_size(const RowLayout *layout, const char *row);
+/* Writes the rows that fill `rows`, and have that much long text, to `file`. Empties `rows`. */
+MUST_CHECK Status row_extent_write(TempFile *file, const RowLayout *layout, Buffer *rows,
+                                   size_t text_bytes, RowExtent *out, Error *err);
 /* Makes `into` hold the extent's rows, from its start, and their text after them. Thread-safe. */
 MUST_CHECK Status row_extent_load(const RowExtent *extent, const RowLayout *layout, Buffer *into,
+                                  Error *err);
+/* The same, into room for the extent's bytes. */
+MUST_CHECK Status row_extent_read(const RowExtent *extent, const RowLayout *layout, char *into,
                                   Error *err);

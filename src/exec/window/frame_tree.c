@@ -85,7 +85,7 @@ static Status fill_leaves(void *argument, int worker_id, WindowBatch *batch, Err
     if (!writer->nodes.set) {
         Arena *arena;
         TRY(arena_create_child(growth->arena, &arena, err));
-        TRY(states_create(arena, tree->nodes.isa, &tree->set, NULL, &writer->nodes, err));
+        TRY(states_create(arena, tree->nodes.isa, &tree->set, &writer->nodes, err));
     }
     for (int i = 0; i < tree->set.arguments.count; i++) {
         ColumnId id = tree->set.arguments.items[i].id;
@@ -137,7 +137,7 @@ Status frame_tree_create(const WindowRows *rows, const WindowFunction *function,
     TRY(bind_call(tree, function->call, type, counted != NULL, err));
     for (int level = 0; level < MAX_LEVELS; level++)
         tree->level_firsts[level + 1] = tree->level_firsts[level] + (tree->leaf_count >> level);
-    TRY(states_create(rows->arena, rows->query->isa, &tree->set, NULL, &tree->nodes, err));
+    TRY(states_create(rows->arena, rows->query->isa, &tree->set, &tree->nodes, err));
     TRY(states_reserve(&tree->nodes, tree->level_firsts[MAX_LEVELS], err));
 
     Growth growth = {.tree = tree, .counted = counted};
@@ -190,7 +190,7 @@ static void merge_ranges(const FrameTree *tree, Ranges *ranges, States *states) 
 
 Status frame_tree_compute(const FrameTree *tree, const WindowBatch *batch, Arena *arena,
                           States *states, const VectorSpace *space, Vector *out, Error *err) {
-    if (!states->set) TRY(states_create(arena, tree->nodes.isa, &tree->set, NULL, states, err));
+    if (!states->set) TRY(states_create(arena, tree->nodes.isa, &tree->set, states, err));
     Ranges ranges;
     ranges.count = 0;
     uint32_t row_states[BATCH_ROWS], state_count = 0;
