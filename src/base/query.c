@@ -5,7 +5,15 @@ Status query_check_running(Query *query, Error *err) {
         return FAIL(err, STATE_CANCELED, "the statement was canceled");
     if (UNLIKELY(query->deadline_ns) && clock_ns() >= query->deadline_ns)
         return FAIL(err, STATE_CANCELED, "canceling statement due to statement timeout");
-    return OK;
+    return UNLIKELY(query->whole) ? query_check_running(query->whole, err) : OK;
+}
+
+void query_init_alone(Query *alone, Query *whole) {
+    *alone = (Query){0};
+    memcpy(alone, whole, offsetof(Query, whole));
+    alone->arena = NULL;
+    alone->worker_count = 1;
+    alone->whole = whole;
 }
 
 typedef struct {

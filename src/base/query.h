@@ -7,7 +7,7 @@
 /* The instruction sets that kernels are compiled for. */
 typedef enum { ISA_BASELINE, ISA_AVX2, ISA_AVX512 } Isa;
 
-typedef struct {
+typedef struct Query {
     Arena *arena; /* lives as long as the statement runs; for the calling thread only */
     Memory *memory;
     Pool *pool;
@@ -19,9 +19,15 @@ typedef struct {
     uint64_t deadline_ns; /* by clock_ns, after which it times out; 0 for never */
     const char *temp_dir;
     size_t work_area_limit; /* for each operator, besides the budget; 0 for none */
-    atomic_bool canceled;   /* set by any thread, or a signal handler */
-    atomic_bool failed;     /* a task of the current query_parallel call has failed */
+    struct Query *whole;    /* see query_init_alone */
+    /* What changes comes last. */
+    atomic_bool canceled; /* set by any thread, or a signal handler */
+    atomic_bool failed;   /* a task of the current query_parallel call has failed */
 } Query;
+
+/* Makes a query of one worker, with no arena, that stops when `whole` does. With it a task can call
+ * code that starts tasks. */
+void query_init_alone(Query *alone, Query *whole);
 
 /* Fails once the query is canceled or timed out, or another worker has failed. Call it at least per
  * batch. */

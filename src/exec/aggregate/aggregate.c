@@ -123,7 +123,7 @@ static Status finish(Sink *sink, Error *err) {
         TRY(finish_distinct(spec, aggregation->feeds.items[i], err));
     for (int i = 0; i < aggregation->results.count; i++) {
         OrderedResults *results = aggregation->results.items[i];
-        TRY(ordered_aggregates_finish(results->ordered, results->stream, spec->profile, err));
+        TRY(ordered_aggregates_finish(results->ordered, results->stream, err));
     }
     TRY(group_source_seal(&aggregation->source, err));
 
@@ -217,8 +217,8 @@ static Status find_results(Aggregation *aggregation, Feed *feed, const Aggregate
         if (ordered_aggregates_suit((*out)->ordered, &feed->columns, call)) return OK;
     }
     TRY(ALLOC(spec->arena, *out, 1, err));
-    TRY(ordered_aggregates_create(spec->query, spec->arena, &feed->columns, &aggregation->keys,
-                                  call, &(*out)->ordered, err));
+    TRY(ordered_aggregates_create(spec, &feed->columns, &aggregation->keys, call, &(*out)->ordered,
+                                  err));
     TRY(LIST_PUSH(spec->arena, feed->ordered, (*out)->ordered, err));
     return LIST_PUSH(spec->arena, aggregation->results, *out, err);
 }

@@ -17,11 +17,11 @@ struct OrderedAggregates {
     Sorter *sorter;
 };
 
-PercentilePlace percentile_place(const Aggregate *call, uint32_t count) {
+PercentilePlace percentile_place(const Aggregate *call, uint64_t count) {
     if (call->kind == AGGREGATE_PERCENTILE_DISC)
-        return (PercentilePlace){(uint32_t)fmax(ceil(call->fraction * count), 1) - 1, 0};
-    double place = call->fraction * (count - 1);
-    return (PercentilePlace){(uint32_t)place, place - floor(place)};
+        return (PercentilePlace){(uint64_t)fmax(ceil(call->fraction * (double)count), 1) - 1, 0};
+    double place = call->fraction * (double)(count - 1);
+    return (PercentilePlace){(uint64_t)place, place - floor(place)};
 }
 
 Status string_agg_check_length(size_t length, Error *err) {
@@ -30,9 +30,10 @@ Status string_agg_check_length(size_t length, Error *err) {
                 TEXT_MAX_BYTES);
 }
 
-Status ordered_aggregates_create(Query *query, Arena *arena, const Schema *input,
-                                 const Schema *keys, const Aggregate *model,
-                                 OrderedAggregates **out, Error *err) {
+Status ordered_aggregates_create(const BreakerSpec *spec, const Schema *input, const Schema *keys,
+                                 const Aggregate *model, OrderedAggregates **out, Error *err) {
+    Query *query = spec->query;
+    Arena *arena = spec->arena;
     OrderedAggregates *ordered;
     TRY(ALLOC(arena, ordered, 1, err));
     *ordered = (OrderedAggregates){.query = query, .arena = arena, .input = input, .model = model};
@@ -40,7 +41,11 @@ Status ordered_aggregates_create(Query *query, Arena *arena, const Schema *input
     ordered->value_position = schema_find(input, value);
     ordered->filter_position = model->filter == NO_COLUMN ? -1 : schema_find(input, model->filter);
 
-    SorterOptions options = {.input = input, .carried = model->args, .limit = NO_LIMIT};
+    SorterOptions options = {.input = input,
+                             .carried = model->args,
+                             .limit = NO_LIMIT,
+                             .area = spec->area,
+                             .profile = spec->profile};
     for (int i = 0; i < keys->count; i++) {
         TRY(LIST_PUSH(arena, ordered->keys, keys->items[i].id, err));
         TRY(LIST_PUSH(arena, ordered->output, keys->items[i], err));
@@ -106,17 +111,22 @@ typedef struct {
     Buffer *text; /* a string_agg has its sort to itself, so one is enough */
     VectorSpace *spaces, values, separators;
     Vector *columns;
+    RowFetcher *fetcher; /* if the sort has spilled */
 } GroupBatch;
 
+/* Rows in memory, all or a slice, and where their groups go. */
 typedef struct {
     OrderedAggregates *ordered;
+    const StoredRows *stored; /* NULL unless the sort has spilled */
     const SortedRows *sorted;
     const uint8_t *starts;
     GroupStream *to;
     GroupBatch *batches; /* by worker */
 } Walk;
 
-static Status prepare_batch(const OrderedAggregates *ordered, GroupBatch *batch, Error *err) {
+static Status prepare_batch(const Walk *walk, GroupBatch *batch, Error *err) {
+    const OrderedAggregates *ordered = walk->ordered;
+    if (batch->columns) return OK;
     Arena *arena;
     TRY(arena_create_child(ordered->sort_arena, &arena, err));
     TRY(ALLOC_BATCH(arena, batch->firsts, err));
@@ -127,17 +137,14 @@ static Status prepare_batch(const OrderedAggregates *ordered, GroupBatch *batch,
     TRY(vector_space_create(arena, type_of(TYPE_TEXT), &batch->values, err));
     TRY(vector_space_create(arena, type_of(TYPE_TEXT), &batch->separators, err));
     TRY(vector_spaces_create(arena, &ordered->output, &batch->spaces, err));
+    if (walk->stored) TRY(row_fetcher_create(arena, walk->stored, &batch->fetcher, err));
     return ALLOC(arena, batch->columns, ordered->output.count, err);
 }
 
-static Vector percentiles(const SortedRows *sorted, const Aggregate *call, GroupBatch *batch,
-                          uint32_t count, const VectorSpace *space) {
+/* The batch's `positions` and `weights` say where they lie. */
+static Vector load_percentiles(const SortedRows *sorted, const Aggregate *call, GroupBatch *batch,
+                               uint32_t count, const VectorSpace *space) {
     int column = schema_find(&sorted->schema, call->args.items[0]);
-    for (uint32_t i = 0; i < count; i++) {
-        PercentilePlace place = percentile_place(call, batch->firsts[i + 1] - batch->firsts[i]);
-        batch->positions[i] = batch->firsts[i] + place.rank;
-        batch->weights[i] = place.weight;
-    }
     Vector result = sorted_rows_load(sorted, column, 0, batch->positions, count, space);
     if (call->kind == AGGREGATE_PERCENTILE_DISC) return result;
 
@@ -150,35 +157,53 @@ static Vector percentiles(const SortedRows *sorted, const Aggregate *call, Group
     return result;
 }
 
+static Vector percentiles(const SortedRows *sorted, const Aggregate *call, GroupBatch *batch,
+                          uint32_t count, const VectorSpace *space) {
+    for (uint32_t i = 0; i < count; i++) {
+        PercentilePlace place = percentile_place(call, batch->firsts[i + 1] - batch->firsts[i]);
+        batch->positions[i] = batch->firsts[i] + (uint32_t)place.rank;
+        batch->weights[i] = place.weight;
+    }
+    return load_percentiles(sorted, call, batch, count, space);
+}
+
 /* Appends to a result that starts at `start` in `text`. */
 static Status string_agg_append(Buffer *text, size_t start, const Text *part, Error *err) {
     TRY(string_agg_check_length(text->length - start + part->length, err));
     return buffer_append(text, text_data(part), part->length, err);
 }
 
-static Status join_strings(const Walk *walk, const Aggregate *call, GroupBatch *batch,
-                           uint32_t group_count, Text *results, Error *err) {
+/* Appends the rows from `first` up to `end` to the batch's text. A row that `starts` flags begins
+ * another group; if that is NULL, all go on with the batch's only one. */
+static Status append_strings(const Walk *walk, const Aggregate *call, GroupBatch *batch,
+                             uint32_t first, uint32_t end, Error *err) {
     const SortedRows *sorted = walk->sorted;
     int value_column = schema_find(&sorted->schema, call->args.items[0]);
     int separator_column = schema_find(&sorted->schema, call->args.items[1]);
     Buffer *text = batch->text;
-    text->length = 0;
     size_t start = 0;
-    uint32_t group = 0, end = batch->firsts[group_count];
-    for (uint32_t first = batch->firsts[0]; first < end; first += BATCH_ROWS) {
+    for (uint32_t group = 0; first < end; first += BATCH_ROWS) {
         TRY(query_check_running(walk->ordered->query, err));
         uint32_t count = MIN(end - first, BATCH_ROWS);
         Vector values = sorted_rows_load(sorted, value_column, first, NULL, count, &batch->values);
         Vector separators =
             sorted_rows_load(sorted, separator_column, first, NULL, count, &batch->separators);
         for (uint32_t i = 0; i < count; i++) {
-            if (walk->starts[first + i])
+            if (walk->starts && walk->starts[first + i])
                 start = batch->offsets[group++] = text->length;
             else if (!vector_is_null(&separators, i))
                 TRY(string_agg_append(text, start, vector_text(&separators, i), err));
             TRY(string_agg_append(text, start, vector_text(&values, i), err));
         }
     }
+    return OK;
+}
+
+static Status join_strings(const Walk *walk, const Aggregate *call, GroupBatch *batch,
+                           uint32_t group_count, Text *results, Error *err) {
+    Buffer *text = batch->text;
+    text->length = 0;
+    TRY(append_strings(walk, call, batch, batch->firsts[0], batch->firsts[group_count], err));
     batch->offsets[group_count] = text->length;
     for (uint32_t i = 0; i < group_count; i++)
         results[i] =
@@ -186,9 +211,9 @@ static Status join_strings(const Walk *walk, const Aggregate *call, GroupBatch *
     return OK;
 }
 
-static Status write_groups(const Walk *walk, int worker_id, uint32_t count, Error *err) {
+/* Sets the batch's columns, for the groups that its `firsts` list. */
+static Status compute_groups(const Walk *walk, GroupBatch *batch, uint32_t count, Error *err) {
     const OrderedAggregates *ordered = walk->ordered;
-    GroupBatch *batch = &walk->batches[worker_id];
     int column = 0;
     for (; column < ordered->keys.count; column++)
         batch->columns[column] =
@@ -202,37 +227,152 @@ static Status write_groups(const Walk *walk, int worker_id, uint32_t count, Erro
         else
             batch->columns[column] = percentiles(walk->sorted, call, batch, count, space);
     }
-    return group_stream_write(walk->to, worker_id, &(Batch){batch->columns, count}, err);
+    return OK;
 }
 
-static Status walk_groups(void *argument, int worker_id, size_t task, Error *err) {
-    const Walk *walk = argument;
-    uint32_t row, end;
-    if (!run_task_rows(walk->sorted, walk->starts, task, &row, &end)) return OK;
+/* Writes the groups that lie from `row` up to `end`. */
+static Status write_groups(const Walk *walk, int worker_id, uint32_t row, uint32_t end,
+                           Error *err) {
     GroupBatch *batch = &walk->batches[worker_id];
-    if (!batch->columns) TRY(prepare_batch(walk->ordered, batch, err));
     while (row < end) {
-        uint32_t count = 0;
-        for (; row < end && count < BATCH_ROWS;
+        TRY(query_check_running(walk->ordered->query, err));
+        uint32_t count = 0, batch_end = row + sorted_rows_fitting(walk->sorted, row,
+                                                                  MIN(end - row, RUN_TASK_ROWS));
+        for (; row < batch_end && count < BATCH_ROWS;
              row = next_start(walk->sorted, walk->starts, row + 1))
             batch->firsts[count++] = row;
         batch->firsts[count] = row;
-        TRY(write_groups(walk, worker_id, count, err));
+        TRY(compute_groups(walk, batch, count, err));
+        TRY(group_stream_write(walk->to, worker_id, &(Batch){batch->columns, count}, err));
     }
-    return query_check_running(walk->ordered->query, err);
+    return OK;
 }
 
-Status ordered_aggregates_finish(OrderedAggregates *ordered, GroupStream *to, NodeProfile *profile,
-                                 Error *err) {
-    Query *query = ordered->query;
-    TRY(sorter_finish(ordered->sorter, &profile->memory_bytes, err));
-    Walk walk = {.ordered = ordered, .sorted = sorter_rows(ordered->sorter), .to = to};
+static Status walk_in_memory(void *argument, int worker_id, size_t task, Error *err) {
+    const Walk *walk = argument;
+    uint32_t row, end;
+    if (!run_task_rows(walk->sorted, walk->starts, task, &row, &end)) return OK;
+    TRY(prepare_batch(walk, &walk->batches[worker_id], err));
+    return write_groups(walk, worker_id, row, end, err);
+}
+
+/* Where the group of the slice's last row ends. Most end soon, so the search gallops. */
+static Status find_group_end(const Walk *walk, RowFetcher *fetcher, uint64_t *end, Error *err) {
+    const SortedRows *slice = walk->sorted;
+    uint64_t low = slice->offset + slice->count, high = stored_rows_count(walk->stored);
+    for (uint64_t step = 1; low < high; step = MIN(2 * step, high)) {
+        uint64_t probe = low + MIN(step - 1, (high - low) / 2);
+        char *row;
+        TRY(row_fetcher_peek(fetcher, probe, &row, err));
+        if (row_order_compare(walk->stored->order, walk->ordered->keys.count, row,
+                              slice->entries[slice->count - 1].row))
+            high = probe;
+        else
+            low = probe + 1;
+    }
+    *end = low;
+    return OK;
+}
+
+/* Goes on with the batch's only string, from the slice's end up to `end`. */
+static Status join_rest(const Walk *walk, const Aggregate *call, GroupBatch *batch, uint64_t end,
+                        Text *result, Error *err) {
+    const StoredRows *stored = walk->stored;
+    SortedRows rows;
+    Walk rest = {.ordered = walk->ordered, .sorted = &rows};
+    for (uint64_t first = walk->sorted->offset + walk->sorted->count; first < end;
+         first += rows.count) {
+        int block = stored_rows_find(stored, first);
+        arena_reset(batch->fetcher->copies);
+        TRY(stored_rows_load(stored, walk->ordered->query, block, block + 1, batch->fetcher->copies,
+                             &rows, err));
+        TRY(append_strings(&rest, call, batch, 0, (uint32_t)MIN(end - first, rows.count), err));
+    }
+    *result = text_view(batch->text->data, batch->text->length);
+    return OK;
+}
+
+static Status fetch_percentile(const Walk *walk, const Aggregate *call, GroupBatch *batch,
+                               uint64_t first, uint64_t end, int column, Error *err) {
+    PercentilePlace place = percentile_place(call, end - first);
+    SortEntry entries[2] = {0};
+    SortedRows pair = walk->stored->order->shape;
+    pair.entries = entries;
+    TRY(row_fetcher_copy(batch->fetcher, first + place.rank, &entries[0].row, err));
+    if (place.weight > 0)
+        TRY(row_fetcher_copy(batch->fetcher, first + place.rank + 1, &entries[1].row, err));
+    batch->positions[0] = 0;
+    batch->weights[0] = place.weight;
+    batch->columns[column] = load_percentiles(&pair, call, batch, 1, &batch->spaces[column]);
+    return OK;
+}
+
+/* Writes the slice's last group, which starts at `row` and may go on past the slice. */
+static Status write_last_group(const Walk *walk, int worker_id, uint32_t row, Error *err) {
+    const OrderedAggregates *ordered = walk->ordered;
+    GroupBatch *batch = &walk->batches[worker_id];
+    uint64_t end;
+    TRY(find_group_end(walk, batch->fetcher, &end, err));
+    batch->firsts[0] = row;
+    batch->firsts[1] = walk->sorted->count;
+    TRY(compute_groups(walk, batch, 1, err));
+    arena_reset(batch->fetcher->copies);
+    for (int i = 0, column = ordered->keys.count; i < ordered->calls.count; i++, column++) {
+        const Aggregate *call = ordered->calls.items[i];
+        if (call->kind == AGGREGATE_STRING_AGG)
+            TRY(join_rest(walk, call, batch, end, batch->spaces[column].data, err));
+        else
+            TRY(fetch_percentile(walk, call, batch, walk->sorted->offset + row, end, column, err));
+    }
+    TRY(group_stream_write(walk->to, worker_id, &(Batch){batch->columns, 1}, err));
+    buffer_release(batch->text);
+    return OK;
+}
+
+/* Writes the groups that start in a slice. The block before it says whether its first row does. */
+static Status walk_slice(void *argument, int worker_id, size_t slice, Error *err) {
+    Walk walk = *(const Walk *)argument;
+    const StoredRows *stored = walk.stored;
+    int block = stored->slice_firsts.items[slice];
+    Query alone;
+    Arena *arena;
+    SortedRows rows;
     uint8_t *starts;
-    TRY(sorted_rows_flag_starts(query, ordered->sort_arena, walk.sorted, &ordered->keys, &starts,
-                                err));
+    query_init_alone(&alone, walk.ordered->query);
+    TRY(prepare_batch(&walk, &walk.batches[worker_id], err));
+    TRY(arena_create_child(walk.ordered->sort_arena, &arena, err));
+    TRY(stored_rows_load(stored, &alone, MAX(block - 1, 0), stored->slice_firsts.items[slice + 1],
+                         arena, &rows, err));
+    TRY(sorted_rows_flag_starts(&alone, arena, &rows, &walk.ordered->keys, &starts, err));
+    walk.sorted = &rows;
     walk.starts = starts;
+    uint32_t first = next_start(&rows, starts, (uint32_t)(stored->firsts[block] - rows.offset));
+    if (first < rows.count) {
+        uint32_t last = rows.count - 1;
+        while (!starts[last]) last--;
+        TRY(write_groups(&walk, worker_id, first, last, err));
+        TRY(write_last_group(&walk, worker_id, last, err));
+    }
+    arena_destroy(arena);
+    return OK;
+}
+
+Status ordered_aggregates_finish(OrderedAggregates *ordered, GroupStream *to, Error *err) {
+    Query *query = ordered->query;
+    TRY(sorter_finish(ordered->sorter, err));
+    Walk walk = {.ordered = ordered, .sorted = sorter_rows(ordered->sorter), .to = to};
     TRY(ALLOC(ordered->sort_arena, walk.batches, query->worker_count, err));
-    TRY(query_parallel(query, run_task_count(walk.sorted), walk_groups, &walk, err));
+    if (sorter_merge(ordered->sorter)) {
+        TRY(sorter_store(ordered->sorter, &walk.stored, err));
+        size_t slice_count = ordered->keys.count ? stored_rows_slice_count(walk.stored) : 1;
+        TRY(query_parallel(query, slice_count, walk_slice, &walk, err));
+    } else {
+        uint8_t *starts;
+        TRY(sorted_rows_flag_starts(query, ordered->sort_arena, walk.sorted, &ordered->keys,
+                                    &starts, err));
+        walk.starts = starts;
+        TRY(query_parallel(query, run_task_count(walk.sorted), walk_in_memory, &walk, err));
+    }
     arena_destroy(ordered->sort_arena);
     return OK;
 }

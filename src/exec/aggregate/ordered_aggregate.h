@@ -2,15 +2,18 @@
  *
  * The rows that count are sorted by the keys and then by the aggregate's order, so all workers
  * share even a single group. The sort is stable, and string_agg without an order follows the input.
- * Aggregates over the same rows in the same order share a sort. */
+ * Aggregates over the same rows in the same order share a sort.
+ *
+ * If the sort spills, it is read back a slice at a time. A group that goes on past its slice is not
+ * loaded: a percentile fetches its two rows, and string_agg streams. */
 #pragma once
 #include "exec/aggregate/group_stream.h"
-#include "exec/profile.h"
+#include "exec/breaker.h"
 
 typedef struct OrderedAggregates OrderedAggregates;
 
 /* An empty set of aggregates that see rows as `model` does. `input` must stay where it is. */
-MUST_CHECK Status ordered_aggregates_create(Query *query, Arena *arena, const Schema *input,
+MUST_CHECK Status ordered_aggregates_create(const BreakerSpec *spec, const Schema *input,
                                             const Schema *keys, const Aggregate *model,
                                             OrderedAggregates **out, Error *err);
 bool ordered_aggregates_suit(const OrderedAggregates *ordered, const Schema *input,
@@ -25,16 +28,16 @@ MUST_CHECK Status ordered_aggregates_write(OrderedAggregates *ordered, int worke
                                            const Batch *batch, Error *err);
 /* On the calling thread. Writes a row to `to` for each group that has a value. */
 MUST_CHECK Status ordered_aggregates_finish(OrderedAggregates *ordered, GroupStream *to,
-                                            NodeProfile *profile, Error *err);
+                                            Error *err);
 
 /* A percentile lies `weight` of the way from the value at `rank`, counted from 0, to the next. */
 typedef struct {
-    uint32_t rank;
+    uint64_t rank;
     double weight;
 } PercentilePlace;
 
 /* `count` is not 0. */
-PercentilePlace percentile_place(const Aggregate *call, uint32_t count);
+PercentilePlace percentile_place(const Aggregate *call, uint64_t count);
 
 static inline double percentile_between(double value, double next, double weight) {
     return weight > 0 && next != value ? value + (next - value) * weight : value;

@@ -277,6 +277,17 @@ static void walk_texts(const RowLayout *layout, char *rows, uint32_t count, bool
     }
 }
 
+void row_gather_text(const RowLayout *layout, char *row) {
+    char *bytes = row + layout->width;
+    for (int i = 0; i < layout->field_count; i++) {
+        if (layout->fields[i].storage != STORAGE_TEXT) continue;
+        Text text = text_field(row, &layout->fields[i]);
+        if (!text_is_inline(&text))
+            bytes = (char *)memcpy(bytes, text.pointer, text.length) + text.length;
+    }
+    walk_texts(layout, row, 1, true);
+}
+
 Status row_extent_write(TempFile *file, const RowLayout *layout, Buffer *rows, size_t text_bytes,
                         RowExtent *out, Error *err) {
     *out = (RowExtent){.file = file,

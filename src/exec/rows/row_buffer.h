@@ -78,6 +78,8 @@ uint64_t row_buffer_spilled_size(const RowBuffer *buffer);
 
 /* The bytes of the row's long texts. */
 size_t row_text_size(const RowLayout *layout, const char *row);
+/* Copies them to the bytes after the row, and points the row at those. */
+void row_gather_text(const RowLayout *layout, char *row);
 /* Writes the rows that fill `rows`, and have that much long text, to `file`. Empties `rows`. */
 MUST_CHECK Status row_extent_write(TempFile *file, const RowLayout *layout, Buffer *rows,
                                    size_t text_bytes, RowExtent *out, Error *err);

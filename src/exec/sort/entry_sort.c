@@ -331,12 +331,12 @@ static Status split_large_ranges(Sorting *sorting, Error *err) {
 
 Status entries_sort(const EntrySort *job, Arena *scratch, Error *err) {
     if (job->count == 0 || job->coder->pieces.count == 0) return OK;
-    Sorting sorting = {.job = *job, .arena = scratch, .share = SIZE_MAX};
-    int worker_count = job->parallel ? job->query->worker_count : 1;
-    if (job->parallel) {
-        size_t share = job->count / (TASKS_PER_WORKER * (size_t)worker_count);
-        sorting.share = MIN(MAX(share, MIN_SHARE_ENTRIES), MAX_SHARE_ENTRIES);
-    }
+    int worker_count = job->query->worker_count;
+    size_t share = job->count / (TASKS_PER_WORKER * (size_t)worker_count);
+    /* A lone worker splits a range only so that it can be canceled. */
+    share = worker_count == 1 ? MAX_SHARE_ENTRIES
+                              : MIN(MAX(share, MIN_SHARE_ENTRIES), MAX_SHARE_ENTRIES);
+    Sorting sorting = {.job = *job, .arena = scratch, .share = share};
     Buffer *spare;
     TRY(buffer_create(scratch, &spare, err));
     TRY(buffer_reserve(spare, job->count * sizeof(SortEntry), err));
@@ -345,6 +345,5 @@ Status entries_sort(const EntrySort *job, Arena *scratch, Error *err) {
 
     TRY(add_range(&sorting, (Range){.count = job->count}, err));
     if (sorting.large.count) TRY(split_large_ranges(&sorting, err));
-    if (!job->parallel) return sorting.small.count ? finish_range(&sorting, 0, 0, err) : OK;
     return query_parallel(job->query, (size_t)sorting.small.count, finish_range, &sorting, err);
 }

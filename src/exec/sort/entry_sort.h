@@ -12,9 +12,8 @@ typedef struct {
     const SortCoder *coder;
     SortEntry *entries; /* each ends up with its key's first word, if keys have any */
     size_t count;
-    size_t limit;  /* entries past this many are left undefined */
-    bool parallel; /* false on a worker, which cannot start tasks */
+    size_t limit; /* entries past this many are left undefined */
 } EntrySort;
 
-/* Takes as much memory again as the entries, from `scratch`. */
+/* Starts tasks. Takes as much memory again as the entries, from `scratch`. */
 MUST_CHECK Status entries_sort(const EntrySort *job, Arena *scratch, Error *err);

@@ -1,6 +1,7 @@
 #include "exec/sort/sorted_rows.h"
 
 #include "exec/rows/key_coder.h"
+#include "exec/rows/row_buffer.h"
 
 Vector sorted_rows_load(const SortedRows *sorted, int column, uint32_t first, const uint32_t *rows,
                         uint32_t count, const VectorSpace *space) {
@@ -11,6 +12,14 @@ Vector sorted_rows_load(const SortedRows *sorted, int column, uint32_t first, co
     else
         for (uint32_t i = 0; i < count; i++) addresses[i] = entries[i].row;
     return row_field_load(sorted->isa, &sorted->layout.fields[column], addresses, count, space);
+}
+
+uint32_t sorted_rows_fitting(const SortedRows *sorted, uint32_t first, uint32_t count) {
+    if (!sorted->has_wide_rows) return count;
+    uint32_t fitting = 0;
+    for (size_t bytes = 0; fitting < count && bytes < BATCH_BYTES; fitting++)
+        bytes += row_text_size(&sorted->layout, sorted->entries[first + fitting].row);
+    return fitting;
 }
 
 typedef struct {
@@ -65,6 +74,7 @@ Status sorted_rows_flag_starts(Query *query, Arena *arena, const SortedRows *sor
         flagging.column_end = MAX(flagging.column_end, column + 1);
     }
     flagging.by_words =
+        (sorted->coder.layout || columns->count == 0) &&
         sort_coder_prefix_mask(&sorted->coder, flagging.column_end, &flagging.word_mask);
     TRY(ALLOC(arena, flagging.starts, (size_t)sorted->count + 1, err));
     flagging.starts[0] = 1;

@@ -6,14 +6,19 @@ typedef struct {
     Isa isa;
     Schema schema; /* starts with the keys */
     RowLayout layout;
-    SortCoder coder;
+    SortCoder coder; /* zeroed if the entries have no words */
     const SortEntry *entries;
     uint32_t count;
+    uint64_t offset;    /* if they are only a part: the rows before them */
+    bool has_wide_rows; /* so that a full batch may be too large */
 } SortedRows;
 
 /* A column of the rows at `first + rows[i]`, or if `rows` is NULL of those from `first` on. */
 Vector sorted_rows_load(const SortedRows *sorted, int column, uint32_t first, const uint32_t *rows,
                         uint32_t count, const VectorSpace *space);
+
+/* How many of the `count` rows from `first` on make a batch: at least one, if there are any. */
+uint32_t sorted_rows_fitting(const SortedRows *sorted, uint32_t first, uint32_t count);
 
 /* On the calling thread. Gives a flag per row, in `arena`, that is 1 where a run of rows equal in
  * `columns`, which are leading keys,  starts. */

@@ -6,15 +6,32 @@ static size_t morsel_rows(const SortedSource *source) {
     return (size_t)MORSEL_BATCHES * source->batch_rows;
 }
 
-static Status seek(Reader *base, size_t morsel, Error *err) {
+static Status load_in_memory(SortedReader *reader, size_t morsel, Error *err) {
     (void)err;
-    SortedReader *reader = (SortedReader *)base;
     const SortedSource *source = (const SortedSource *)reader->base.source;
+    reader->sorted = sorter_rows(source->sorter);
     reader->first = (uint32_t)(morsel * morsel_rows(source));
-    reader->count = 0;
-    reader->end =
-        (uint32_t)MIN(reader->first + morsel_rows(source), sorter_rows(source->sorter)->count);
+    reader->end = (uint32_t)MIN(reader->first + morsel_rows(source), reader->sorted->count);
     return OK;
+}
+
+static Status load_chunk(SortedReader *reader, size_t morsel, Error *err) {
+    const SortedSource *source = (const SortedSource *)reader->base.source;
+    if (!reader->chunk_arena)
+        TRY(arena_create_child(reader->base.arena, &reader->chunk_arena, err));
+    arena_reset(reader->chunk_arena);
+    TRY(run_merge_load(sorter_merge(source->sorter), morsel, reader->chunk_arena, &reader->chunk,
+                       err));
+    reader->sorted = &reader->chunk;
+    reader->first = 0;
+    reader->end = reader->chunk.count;
+    return OK;
+}
+
+static Status seek(Reader *base, size_t morsel, Error *err) {
+    SortedReader *reader = (SortedReader *)base;
+    reader->count = 0;
+    return ((const SortedSource *)reader->base.source)->load(reader, morsel, err);
 }
 
 static Status advance(Reader *base, uint32_t *row_count, Error *err) {
@@ -22,7 +39,8 @@ static Status advance(Reader *base, uint32_t *row_count, Error *err) {
     SortedReader *reader = (SortedReader *)base;
     const SortedSource *source = (const SortedSource *)reader->base.source;
     reader->first += reader->count;
-    *row_count = reader->count = MIN(reader->end - reader->first, source->batch_rows);
+    uint32_t most = MIN(reader->end - reader->first, source->batch_rows);
+    *row_count = reader->count = sorted_rows_fitting(reader->sorted, reader->first, most);
     return OK;
 }
 
@@ -30,7 +48,7 @@ static Status read_column(Reader *base, int column, const uint32_t *rows, uint32
                           Vector *out, Error *err) {
     SortedReader *reader = (SortedReader *)base;
     const SortedSource *source = (const SortedSource *)reader->base.source;
-    const SortedRows *sorted = sorter_rows(source->sorter);
+    const SortedRows *sorted = reader->sorted;
     const VectorSpace *space = &reader->base.spaces[column];
     int output = breaker_reader_output(&reader->base, column);
     if (source->positions[output] >= 0) {
@@ -54,15 +72,16 @@ static Status write_input(Sink *sink, int worker_id, size_t morsel, const Batch 
 }
 
 Status sorted_source_init(SortedSource *source, const BreakerSpec *spec, const SortedOps *ops,
-                          const SorterOptions *options, Error *err) {
+                          SorterOptions options, Error *err) {
     static const ReaderOps reader_ops = {.seek = seek, .advance = advance, .read = read_column};
     TRY(breaker_source_init(&source->base, spec, ops->name, &reader_ops, ops->reader_bytes, err));
     source->sink_ops = (SinkOps){.write = write_input, .finish = ops->finish};
     source->sink.ops = &source->sink_ops;
     source->ops = ops;
-    source->profile = spec->profile;
+    options.area = spec->area;
+    options.profile = spec->profile;
     source->batch_rows = spec->query->batch_rows;
-    TRY(sorter_create(spec->query, spec->arena, options, &source->sorter, err));
+    TRY(sorter_create(spec->query, spec->arena, &options, &source->sorter, err));
 
     const ColumnIds *output = &spec->node->output;
     TRY(ALLOC(spec->arena, source->positions, output->count, err));
@@ -72,9 +91,12 @@ Status sorted_source_init(SortedSource *source, const BreakerSpec *spec, const S
 }
 
 Status sorted_source_finish(SortedSource *source, Error *err) {
-    TRY(sorter_finish(source->sorter, &source->profile->memory_bytes, err));
-    size_t count = sorter_rows(source->sorter)->count;
-    source->base.morsel_count = (count + morsel_rows(source) - 1) / morsel_rows(source);
+    TRY(sorter_finish(source->sorter, err));
+    const RunMerge *merge = sorter_merge(source->sorter);
+    uint64_t count = sorter_count(source->sorter);
+    source->load = merge ? load_chunk : load_in_memory;
+    source->base.morsel_count = merge ? run_merge_chunk_count(merge)
+                                      : (count + morsel_rows(source) - 1) / morsel_rows(source);
     source->base.base.row_count = (double)count;
     source->base.base.row_count_exact = true;
     return OK;

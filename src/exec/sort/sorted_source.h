@@ -6,6 +6,9 @@
 
 typedef struct {
     BreakerReader base;
+    const SortedRows *sorted; /* those of the morsel, and perhaps others */
+    SortedRows chunk;         /* of a merge */
+    Arena *chunk_arena;
     uint32_t first, count; /* of the window */
     uint32_t end;          /* of the morsel */
     VectorSpace whole;     /* for a computed column, before its rows are chosen */
@@ -27,13 +30,14 @@ typedef struct {
     SinkOps sink_ops;
     const SortedOps *ops;
     Sorter *sorter;
-    NodeProfile *profile;
+    /* Sets the reader's `sorted`, `first` and `end`. The operator may put its own here. */
+    Status (*load)(SortedReader *reader, size_t morsel, Error *err);
     uint32_t batch_rows;
     int *positions; /* by output column: among the sorted rows' columns, or -1 */
 } SortedSource;
 
+/* The sorter gets the spec's work area and profile. */
 MUST_CHECK Status sorted_source_init(SortedSource *source, const BreakerSpec *spec,
-                                     const SortedOps *ops, const SorterOptions *options,
-                                     Error *err);
+                                     const SortedOps *ops, SorterOptions options, Error *err);
 /* Sorts, and sets the morsels and the row count. */
 MUST_CHECK Status sorted_source_finish(SortedSource *source, Error *err);

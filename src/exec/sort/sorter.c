@@ -1,33 +1,29 @@
 #include "exec/sort/sorter.h"
 
-#include "base/buffer.h"
 #include "exec/breaker_source.h"
-#include "exec/rows/row_buffer.h"
-#include "exec/sort/entry_sort.h"
 #include "kernel/order_kernels.h"
 #include "kernel/vector_kernels.h"
 
-#include <stdlib.h>
-
-enum { PRUNE_FACTOR = 4, PRUNE_MIN_ROWS = BATCH_ROWS, SEGMENTS_PER_TASK = 16 };
-#define MAX_SORTED_ROWS (UINT32_MAX - 2 * RUN_TASK_ROWS)
-
-/* Rows that lie side by side and came one after another. */
-typedef struct {
-    size_t morsel;
-    size_t first; /* among the worker's rows at first; at the end, among all */
-    char *rows;
-    uint32_t count;
-} Segment;
+enum {
+    PRUNE_FACTOR = 4,
+    PRUNE_MIN_ROWS = BATCH_ROWS,
+    WIDE_TEXT_BYTES = 64, /* per row, on average over a batch */
+    SLICE_BYTES = 2 << 20,
+};
 
 typedef struct {
     Arena *arena, *rows_arena;
+    Query alone;
+    WorkHold *hold;
     RowBuffer *rows;
     size_t row_count;
-    Buffer *segments;
+    Buffer *stretches;
     KeyRange *ranges;
-    /* The last row that is needed so far, by column; NULL until the first pruning. */
+    uint64_t spilled_rows;
+    bool has_wide_rows;
+    /* The last row that is needed so far, by column; NULL until there is one. */
     Vector *bound;
+    Arena *bound_arena;
     uint64_t bound_word;
 
     Vector *columns;
@@ -41,30 +37,32 @@ typedef struct {
 struct Sorter {
     Query *query;
     Arena *arena;
-    SortedRows sorted;
-    OrderKeys keys;
-    uint64_t limit;
-    /* Pruning shuffles a worker's morsels, so the morsel is then one more column and key. */
-    bool prunes;
+    WorkArea *area;
+    NodeProfile *profile;
+    RowOrder order;
+    bool prunes;     /* which shuffles a worker's morsels */
     int input_count; /* the columns that come from the input */
     int *positions;
     SortWorker **workers;
+    RunSet *runs;
+
+    /* Once finished. */
+    SortedRows sorted;
+    const RunMerge *merge;
+    uint64_t count;
 };
 
 static Status add_key(Sorter *sorter, const SortKey *key, Error *err) {
-    int column = sorter->sorted.schema.count - 1;
-    Storage storage = type_storage(sorter->sorted.schema.items[column].type);
-    OrderKey added = {column, storage, key->descending, key->nulls_first};
-    return LIST_PUSH(sorter->arena, sorter->keys, added, err);
+    const Schema *schema = &sorter->order.shape.schema;
+    int column = schema->count - 1;
+    OrderKey added = {column, type_storage(schema->items[column].type), key->descending,
+                      key->nulls_first};
+    return LIST_PUSH(sorter->arena, sorter->order.keys, added, err);
 }
 
-Status sorter_create(Query *query, Arena *arena, const SorterOptions *options, Sorter **out,
-                     Error *err) {
-    Sorter *sorter;
-    TRY(ALLOC(arena, sorter, 1, err));
-    *sorter = (Sorter){.query = query, .arena = arena, .limit = options->limit};
-    sorter->sorted.isa = query->isa;
-    Schema *schema = &sorter->sorted.schema;
+static Status choose_columns(Sorter *sorter, const SorterOptions *options, Error *err) {
+    Arena *arena = sorter->arena;
+    Schema *schema = &sorter->order.shape.schema;
     for (int i = 0; i < options->keys.count; i++) {
         const SortKey *key = &options->keys.items[i];
         if (schema_find(schema, key->column) >= 0) continue;
@@ -76,27 +74,50 @@ Status sorter_create(Query *query, Arena *arena, const SorterOptions *options, S
             TRY(schema_include(arena, schema, options->input, options->carried.items[i], err));
     sorter->input_count = schema->count;
     TRY(schema_positions(arena, schema, options->input, &sorter->positions, err));
+    Column morsel = {NO_COLUMN, "morsel", type_of(TYPE_INTEGER), {.never_null = true}};
+    TRY(LIST_PUSH(arena, *schema, morsel, err));
+    return add_key(sorter, &(SortKey){0}, err);
+}
 
-    sorter->prunes = sorter->keys.count && options->limit && options->limit < MAX_SORTED_ROWS;
-    if (sorter->prunes) {
-        Column morsel = {NO_COLUMN, "morsel", type_of(TYPE_BIGINT), {.never_null = true}};
-        TRY(LIST_PUSH(arena, *schema, morsel, err));
-        TRY(add_key(sorter, &(SortKey){0}, err));
-    }
-    /* Rows are told apart by address, so even one without columns needs a byte. */
-    TRY(row_layout_create(arena, schema, schema->count == 0, &sorter->sorted.layout, err));
+Status sorter_create(Query *query, Arena *arena, const SorterOptions *options, Sorter **out,
+                     Error *err) {
+    Sorter *sorter;
+    TRY(ALLOC(arena, sorter, 1, err));
+    *sorter = (Sorter){
+        .query = query, .arena = arena, .area = options->area, .profile = options->profile};
+    RowOrder *order = &sorter->order;
+    order->shape.isa = query->isa;
+    order->limit = options->limit;
+    /* The sort's spare entries are gone by the time that the caller adds its part. */
+    order->bytes_per_row = sizeof(SortEntry) + MAX(sizeof(SortEntry), options->bytes_per_row);
+    TRY(choose_columns(sorter, options, err));
+    TRY(row_layout_create(arena, &order->shape.schema, 0, &order->shape.layout, err));
+    sorter->sorted = order->shape;
+    sorter->prunes = order->keys.count > 1 && order->limit && order->limit < MAX_SORTED_ROWS;
     TRY(ALLOC(arena, sorter->workers, query->worker_count, err));
     *out = sorter;
-    return OK;
+    if (!sorter->area) return OK;
+    TRY(work_area_add_part(sorter->area, arena, err));
+    return run_set_create(query, arena, order, sorter->area, sorter->profile, &sorter->runs, err);
 }
 
 const SortedRows *sorter_rows(const Sorter *sorter) { return &sorter->sorted; }
+uint64_t sorter_count(const Sorter *sorter) { return sorter->count; }
+const RunMerge *sorter_merge(const Sorter *sorter) { return sorter->merge; }
 
 static Status start_rows(const Sorter *sorter, SortWorker *worker, Error *err) {
-    worker->row_count = worker->segments->length = 0;
+    worker->row_count = worker->stretches->length = 0;
     TRY(arena_create_child(worker->arena, &worker->rows_arena, err));
-    return row_buffer_create(worker->rows_arena, sorter->query->isa, &sorter->sorted.layout, 1,
-                             &worker->rows, err);
+    TRY(row_buffer_create(worker->rows_arena, sorter->query->isa, &sorter->order.shape.layout, 1,
+                          &worker->rows, err));
+    if (sorter->area) row_buffer_limit_open_pages(worker->rows, work_area_share(sorter->area) / 8);
+    return OK;
+}
+
+static Status create_ranges(const Sorter *sorter, Arena *arena, KeyRange **out, Error *err) {
+    TRY(ALLOC(arena, *out, sorter->order.keys.count, err));
+    for (int i = 0; i < sorter->order.keys.count; i++) (*out)[i] = EMPTY_KEY_RANGE;
+    return OK;
 }
 
 static Status create_worker(const Sorter *sorter, SortWorker **out, Error *err) {
@@ -105,9 +126,10 @@ static Status create_worker(const Sorter *sorter, SortWorker **out, Error *err) 
     SortWorker *worker;
     TRY(ALLOC(arena, worker, 1, err));
     worker->arena = arena;
-    TRY(buffer_create(arena, &worker->segments, err));
-    TRY(ALLOC(arena, worker->ranges, sorter->keys.count, err));
-    for (int i = 0; i < sorter->keys.count; i++) worker->ranges[i] = EMPTY_KEY_RANGE;
+    query_init_alone(&worker->alone, sorter->query);
+    if (sorter->area) TRY(work_hold_create(sorter->area, arena, &worker->hold, err));
+    TRY(buffer_create(arena, &worker->stretches, err));
+    TRY(create_ranges(sorter, arena, &worker->ranges, err));
     TRY(ALLOC(arena, worker->columns, sorter->sorted.schema.count, err));
     TRY(ALLOC(arena, worker->spaces, sorter->sorted.schema.count, err));
     TRY(ALLOC_BATCH(arena, worker->addresses, err));
@@ -130,114 +152,107 @@ static Status append_rows(const Sorter *sorter, SortWorker *worker, size_t morse
     TRY(row_buffer_append(worker->rows, NULL, worker->columns, count, rows, err));
     for (uint32_t first = 0, end; first < count; first = end) {
         for (end = first + 1; end < count && rows[end] == rows[end - 1] + width;) end++;
-        Segment added = {morsel, worker->row_count + first, rows[first], end - first};
-        Buffer *segments = worker->segments;
-        Segment *last =
-            segments->length ? (Segment *)(segments->data + segments->length) - 1 : NULL;
+        Stretch added = {morsel, worker->row_count + first, rows[first], end - first};
+        Buffer *stretches = worker->stretches;
+        Stretch *last =
+            stretches->length ? (Stretch *)(stretches->data + stretches->length) - 1 : NULL;
         if (last && last->morsel == morsel && last->count < BATCH_ROWS &&
             last->rows + last->count * width == added.rows)
             last->count += added.count;
         else
-            TRY(buffer_append(segments, &added, sizeof added, err));
+            TRY(buffer_append(stretches, &added, sizeof added, err));
     }
     worker->row_count += count;
     return OK;
 }
 
-typedef struct {
-    const Segment *segments;
-    size_t segment_count, row_bytes;
-    SortEntry *entries;
-} Listing;
-
-static Status list_segments(void *argument, int worker_id, size_t task, Error *err) {
-    (void)worker_id, (void)err;
-    const Listing *listing = argument;
-    size_t end = MIN((task + 1) * SEGMENTS_PER_TASK, listing->segment_count);
-    for (size_t i = task * SEGMENTS_PER_TASK; i < end; i++) {
-        Segment segment = listing->segments[i];
-        SortEntry *entries = listing->entries + segment.first;
-        for (size_t row = 0; row < segment.count; row++)
-            entries[row].row = segment.rows + row * listing->row_bytes;
-    }
-    return OK;
-}
-
-/* Sorts the rows of `segments` into entries that live in `arena`. `job` has the count. */
-static Status sort_segments(const Sorter *sorter, Arena *arena, const Buffer *segments,
-                            const KeyRange *ranges, EntrySort *job, Error *err) {
-    if (job->count > MAX_SORTED_ROWS)
-        return FAIL(err, STATE_LIMIT, "cannot sort more than %u rows", MAX_SORTED_ROWS);
-    Buffer *entries;
-    TRY(buffer_create(arena, &entries, err));
-    TRY(buffer_reserve(entries, job->count * sizeof(SortEntry), err));
-    job->query = sorter->query;
-    job->entries = (SortEntry *)entries->data;
-    job->limit = sorter->limit;
-
-    Listing listing = {(const Segment *)segments->data, segments->length / sizeof(Segment),
-                       sorter->sorted.layout.width, job->entries};
-    size_t task_count = (listing.segment_count + SEGMENTS_PER_TASK - 1) / SEGMENTS_PER_TASK;
-    if (job->parallel && job->count > RUN_TASK_ROWS)
-        TRY(query_parallel(sorter->query, task_count, list_segments, &listing, err));
-    else
-        for (size_t task = 0; task < task_count; task++) TRY(list_segments(&listing, 0, task, err));
-
-    SortCoder *coder;
-    TRY(ALLOC(arena, coder, 1, err));
-    TRY(sort_coder_create(arena, sorter->query->isa, &sorter->sorted.layout, &sorter->keys, ranges,
-                          coder, err));
-    job->coder = coder;
-    Arena *scratch;
-    TRY(arena_create_child(arena, &scratch, err));
-    TRY(entries_sort(job, scratch, err));
-    arena_destroy(scratch);
-    return OK;
-}
-
-/* Makes the last row appended the bound. Its values live as long as the rows. */
-static Status set_bound(const Sorter *sorter, SortWorker *worker, uint32_t last_row, Error *err) {
-    Isa isa = sorter->query->isa;
+/* Makes the last of the sorted rows the bound. */
+static Status set_bound(const Sorter *sorter, SortWorker *worker, const SortedRows *sorted,
+                        Error *err) {
+    const OrderKeys *keys = &sorter->order.keys;
     if (!worker->bound) {
-        TRY(ALLOC(worker->arena, worker->bound, sorter->keys.count, err));
+        TRY(ALLOC(worker->arena, worker->bound, keys->count, err));
+        TRY(arena_create_child(worker->arena, &worker->bound_arena, err));
         TRY(ALLOC_BATCH(worker->arena, worker->words, err));
         TRY(ALLOC_BATCH(worker->arena, worker->flags, err));
         TRY(ALLOC_BATCH(worker->arena, worker->survivors, err));
     }
-    for (int i = 0; i < sorter->keys.count - 1; i++) {
-        Type type = sorter->sorted.schema.items[i].type;
-        TRY(vector_keep(worker->rows_arena, vector_slice(worker->columns[i], type, last_row), type,
-                        1, &worker->bound[i], err));
+    arena_reset(worker->bound_arena);
+    for (int i = 0; i < keys->count - 1; i++) {
+        TRY(ensure_space(sorter, worker, i, err));
+        Vector value = sorted_rows_load(sorted, i, sorted->count - 1, NULL, 1, &worker->spaces[i]);
+        TRY(vector_keep(worker->bound_arena, value, sorted->schema.items[i].type, 1,
+                        &worker->bound[i], err));
     }
-    order_key_words(isa, &sorter->keys.items[0], worker->bound[0], 1, &worker->bound_word);
+    order_key_words(sorted->isa, &keys->items[0], worker->bound[0], 1, &worker->bound_word);
     return OK;
+}
+
+static Status sort_own_rows(const Sorter *sorter, SortWorker *worker, SortedRows *out, Error *err) {
+    StretchSort sort = {&worker->alone, &sorter->order, worker->stretches, worker->ranges,
+                        sorter->prunes};
+    TRY(stretches_sort(&sort, worker->rows_arena, out, err));
+    return sorter->prunes && out->count == sorter->order.limit ? set_bound(sorter, worker, out, err)
+                                                               : OK;
 }
 
 static Status prune(const Sorter *sorter, SortWorker *worker, Error *err) {
     Arena *old_arena = worker->rows_arena;
-    EntrySort job = {.count = worker->row_count};
-    TRY(sort_segments(sorter, old_arena, worker->segments, worker->ranges, &job, err));
-    SortedRows kept = sorter->sorted;
-    kept.entries = job.entries;
+    SortedRows kept;
+    TRY(sort_own_rows(sorter, worker, &kept, err));
     TRY(start_rows(sorter, worker, err));
-    uint32_t count = 0;
-    for (uint32_t first = 0; first < sorter->limit; first += count) {
-        count = (uint32_t)MIN(sorter->limit - first, BATCH_ROWS);
+    for (uint32_t first = 0; first < kept.count; first += BATCH_ROWS) {
+        TRY(query_check_running(sorter->query, err));
+        uint32_t count = MIN(kept.count - first, BATCH_ROWS);
         for (int i = 0; i < kept.schema.count; i++) {
             TRY(ensure_space(sorter, worker, i, err));
             worker->columns[i] = sorted_rows_load(&kept, i, first, NULL, count, &worker->spaces[i]);
         }
         TRY(append_rows(sorter, worker, 0, count, err));
     }
-    TRY(set_bound(sorter, worker, count - 1, err));
     arena_destroy(old_arena);
+    return OK;
+}
+
+static Status spill(const Sorter *sorter, int worker_id, Error *err) {
+    SortWorker *worker = sorter->workers[worker_id];
+    SortedRows run;
+    TRY(sort_own_rows(sorter, worker, &run, err));
+    bool as_written = !sorter->prunes && stretches_were_sorted(worker->stretches, &run);
+    TRY(run_set_write(sorter->runs, worker_id, &run, as_written, err));
+    worker->spilled_rows += run.count;
+    arena_destroy(worker->rows_arena);
+    return start_rows(sorter, worker, err);
+}
+
+/* Counts what sorting the rows will take. The fences must leave some room for a run. */
+static bool report_size(const Sorter *sorter, int worker_id) {
+    const SortWorker *worker = sorter->workers[worker_id];
+    if (!sorter->area) return true;
+    size_t bytes = row_buffer_size(worker->rows) + worker->stretches->capacity +
+                   worker->row_count * sorter->order.bytes_per_row;
+    size_t fence_bytes = run_set_size(sorter->runs, worker_id);
+    work_hold_set(worker->hold, bytes + fence_bytes);
+    size_t share = work_area_share(sorter->area);
+    return bytes <= share - MIN(fence_bytes, share / 2) &&
+           worker->row_count < MAX_SORTED_ROWS / (size_t)sorter->query->worker_count / 2;
+}
+
+static Status make_room(const Sorter *sorter, int worker_id, Error *err) {
+    SortWorker *worker = sorter->workers[worker_id];
+    bool fits = report_size(sorter, worker_id);
+    bool has_surplus = sorter->prunes && worker->row_count >= PRUNE_FACTOR * sorter->order.limit +
+                                                                  (fits ? PRUNE_MIN_ROWS : 0);
+    if (fits && !has_surplus) return OK;
+    TRY(has_surplus ? prune(sorter, worker, err) : spill(sorter, worker_id, err));
+    report_size(sorter, worker_id);
     return OK;
 }
 
 /* A row that equals the bound came later than it, and so sorts after it. */
 static bool is_before_bound(const Sorter *sorter, const SortWorker *worker, uint32_t row) {
-    for (int i = 0; i < sorter->keys.count - 1; i++) {
-        int order = order_key_compare(&sorter->keys.items[i], &worker->columns[i], row,
+    for (int i = 0; i < sorter->order.keys.count - 1; i++) {
+        int order = order_key_compare(&sorter->order.keys.items[i], &worker->columns[i], row,
                                       &worker->bound[i], 0);
         if (order) return order < 0;
     }
@@ -246,7 +261,7 @@ static bool is_before_bound(const Sorter *sorter, const SortWorker *worker, uint
 
 static uint32_t select_before_bound(const Sorter *sorter, SortWorker *worker, uint32_t count) {
     Isa isa = sorter->query->isa;
-    order_key_words(isa, &sorter->keys.items[0], worker->columns[0], count, worker->words);
+    order_key_words(isa, &sorter->order.keys.items[0], worker->columns[0], count, worker->words);
     order_kernels(isa)->flag_at_most(worker->words, count, worker->bound_word, worker->flags);
     uint32_t close = vector_kernels(isa)->select(worker->flags, 1, count, worker->survivors);
     uint32_t kept = 0;
@@ -275,58 +290,83 @@ Status sorter_write(Sorter *sorter, int worker_id, size_t morsel, const Batch *b
         worker->columns[i] =
             vector_gather(isa, worker->columns[i], rows, count, &worker->spaces[i]);
     }
-    if (sorter->prunes) {
-        int last = sorter->input_count;
-        Value number = value_from_integer(type_of(TYPE_BIGINT), morsel);
-        TRY(ensure_space(sorter, worker, last, err));
-        worker->columns[last] = vector_repeat(&number, count, &worker->spaces[last]);
+    int last = sorter->input_count;
+    TRY(ensure_space(sorter, worker, last, err));
+    Value number = value_from_integer(type_of(TYPE_INTEGER), (int32_t)MIN(morsel, INT32_MAX));
+    worker->columns[last] = vector_repeat(&number, count, &worker->spaces[last]);
+    for (int i = 0; i < sorter->order.keys.count; i++) {
+        const OrderKey *key = &sorter->order.keys.items[i];
+        key_range_widen(isa, key->storage, worker->columns[key->column],
+                        key->column == last ? 1 : count, &worker->ranges[i]);
     }
-    for (int i = 0; i < sorter->keys.count; i++) {
-        const OrderKey *key = &sorter->keys.items[i];
-        key_range_widen(isa, key->storage, worker->columns[key->column], count, &worker->ranges[i]);
-    }
+    size_t text_bytes = row_buffer_text_size(worker->rows, 0);
     TRY(append_rows(sorter, worker, morsel, count, err));
-    if (!sorter->prunes || worker->row_count < PRUNE_FACTOR * sorter->limit + PRUNE_MIN_ROWS)
-        return OK;
-    return prune(sorter, worker, err);
+    worker->has_wide_rows |=
+        row_buffer_text_size(worker->rows, 0) - text_bytes > (size_t)count * WIDE_TEXT_BYTES;
+    return make_room(sorter, worker_id, err);
 }
 
-static int compare_segments(const void *a, const void *b) {
-    const Segment *x = a, *y = b;
-    if (x->morsel != y->morsel) return x->morsel < y->morsel ? -1 : 1;
-    return (x->first > y->first) - (x->first < y->first);
+static Status spill_rest(void *argument, int worker_id, size_t task, Error *err) {
+    (void)worker_id;
+    const Sorter *sorter = argument;
+    SortWorker *worker = sorter->workers[task];
+    if (!worker) return OK;
+    if (worker->row_count) TRY(spill(sorter, (int)task, err));
+    work_hold_set(worker->hold, 0);
+    return OK;
 }
 
-Status sorter_finish(Sorter *sorter, size_t *memory_bytes, Error *err) {
-    Buffer *all;
+static Status sort_in_memory(Sorter *sorter, const KeyRange *ranges, Error *err) {
+    StretchSort sort = {sorter->query, &sorter->order, NULL, ranges, sorter->prunes};
+    TRY(buffer_create(sorter->arena, &sort.stretches, err));
+    for (int id = 0; id < sorter->query->worker_count; id++) {
+        const SortWorker *worker = sorter->workers[id];
+        if (worker)
+            TRY(buffer_append(sort.stretches, worker->stretches->data, worker->stretches->length,
+                              err));
+    }
+    stretches_line_up(sort.stretches);
+    TRY(stretches_sort(&sort, sorter->arena, &sorter->sorted, err));
+    buffer_release(sort.stretches);
+    return OK;
+}
+
+Status sorter_finish(Sorter *sorter, Error *err) {
     KeyRange *ranges;
-    TRY(buffer_create(sorter->arena, &all, err));
-    TRY(ALLOC(sorter->arena, ranges, sorter->keys.count, err));
-    for (int i = 0; i < sorter->keys.count; i++) ranges[i] = EMPTY_KEY_RANGE;
+    TRY(create_ranges(sorter, sorter->arena, &ranges, err));
+    bool spilled = false;
     for (int id = 0; id < sorter->query->worker_count; id++) {
         const SortWorker *worker = sorter->workers[id];
         if (!worker) continue;
-        TRY(buffer_append(all, worker->segments->data, worker->segments->length, err));
-        for (int i = 0; i < sorter->keys.count; i++) {
+        for (int i = 0; i < sorter->order.keys.count; i++) {
             KeyRange a = ranges[i], b = worker->ranges[i];
             ranges[i] =
                 (KeyRange){MIN(a.min, b.min), MAX(a.max, b.max), a.has_nulls || b.has_nulls};
         }
-        *memory_bytes += row_buffer_size(worker->rows);
+        sorter->order.shape.has_wide_rows |= worker->has_wide_rows;
+        sorter->count =
+            MIN(sorter->count + worker->spilled_rows + worker->row_count, sorter->order.limit);
+        spilled |= worker->spilled_rows > 0;
     }
-    Segment *segments = (Segment *)all->data;
-    size_t segment_count = all->length / sizeof *segments;
-    if (segment_count) qsort(segments, segment_count, sizeof *segments, compare_segments);
-    EntrySort job = {.parallel = true};
-    for (size_t i = 0; i < segment_count; i++) {
-        segments[i].first = job.count;
-        job.count += segments[i].count;
-    }
-    TRY(sort_segments(sorter, sorter->arena, all, ranges, &job, err));
-    buffer_release(all);
-    *memory_bytes += 2 * job.count * sizeof(SortEntry);
-    sorter->sorted.coder = *job.coder;
-    sorter->sorted.entries = job.entries;
-    sorter->sorted.count = (uint32_t)MIN(job.count, sorter->limit);
-    return OK;
+    if (sorter->area)
+        sorter->profile->memory_bytes =
+            MAX(sorter->profile->memory_bytes, work_area_peak(sorter->area));
+    if (!spilled) return sort_in_memory(sorter, ranges, err);
+    TRY(query_parallel(sorter->query, (size_t)sorter->query->worker_count, spill_rest, sorter,
+                       err));
+    return run_set_plan(sorter->runs, ranges, &sorter->merge, err);
+}
+
+Status sorter_store(Sorter *sorter, const StoredRows **out, Error *err) {
+    SortedRun run;
+    StoredRows *stored;
+    WorkHold *hold;
+    TRY(run_set_unite(sorter->runs, &run, err));
+    sorter->merge = NULL;
+    size_t slice_bytes = MIN(work_area_share(sorter->area) / 2, SLICE_BYTES);
+    TRY(work_hold_create(sorter->area, sorter->arena, &hold, err));
+    work_hold_set(hold, slice_bytes * (size_t)sorter->query->worker_count);
+    TRY(ALLOC(sorter->arena, stored, 1, err));
+    *out = stored;
+    return stored_rows_init(stored, sorter->arena, &sorter->order, run, slice_bytes, err);
 }

@@ -2,12 +2,14 @@
  * aggregates that depend on order.
  *
  * Rows stay where the workers put them; what is sorted (entry_sort.h) is a word of each key beside
- * the row's address. The sort is stable: rows that tie keep the order of their morsels.
+ * the row's address. The sort is stable: rows that tie keep the order of their morsels. A worker
+ * whose share of the work area is full sorts its rows and writes them to disk as a run (run_set.h).
  *
  * Under a limit, a worker that holds several times the rows needed sorts them and keeps only the
  * first. The last of those is then a bound, against which a new row usually fails on one word. */
 #pragma once
-#include "exec/sort/sorted_rows.h"
+#include "exec/sort/run_set.h"
+#include "exec/sort/stored_rows.h"
 #include "plan/plan.h"
 
 typedef struct Sorter Sorter;
@@ -17,6 +19,10 @@ typedef struct {
     SortKeys keys;       /* perhaps none */
     ColumnIds carried;   /* kept besides the keys; ids that the input lacks are ignored */
     uint64_t limit;      /* only this many first rows are needed, or NO_LIMIT */
+    /* The sorter is a part of the area. If both are NULL, it stays in memory. */
+    WorkArea *area;
+    NodeProfile *profile;
+    size_t bytes_per_row; /* that the caller will add to each row in memory */
 } SorterOptions;
 
 MUST_CHECK Status sorter_create(Query *query, Arena *arena, const SorterOptions *options,
@@ -25,8 +31,17 @@ MUST_CHECK Status sorter_create(Query *query, Arena *arena, const SorterOptions 
  * `worker_id`s differ; each worker's morsels ascend. */
 MUST_CHECK Status sorter_write(Sorter *sorter, int worker_id, size_t morsel, const Batch *batch,
                                const uint32_t *rows, uint32_t count, Error *err);
-/* On the calling thread, after all writes. Adds the bytes held to `*memory_bytes`. */
-MUST_CHECK Status sorter_finish(Sorter *sorter, size_t *memory_bytes, Error *err);
+/* On the calling thread, after all writes. */
+MUST_CHECK Status sorter_finish(Sorter *sorter, Error *err);
 
-/* Its schema is there from the start, and its rows once the sorter is finished. */
+/* Its schema is there from the start, and its rows once the sorter is finished, unless it spilled.
+ */
 const SortedRows *sorter_rows(const Sorter *sorter);
+
+/* These are for a finished sorter. */
+uint64_t sorter_count(const Sorter *sorter);
+/* NULL unless it spilled. */
+const RunMerge *sorter_merge(const Sorter *sorter);
+/* On the calling thread, if it spilled. It ends the merge, and holds room for a slice per worker.
+ */
+MUST_CHECK Status sorter_store(Sorter *sorter, const StoredRows **out, Error *err);

@@ -156,9 +156,10 @@ static Bracket bracket_frame(const FramePercentile *percentile, const WindowBatc
     uint32_t first = partition_first(batch, row);
     if (low == high) return (Bracket){first, first, 0, true};
     PercentilePlace place = percentile_place(percentile->call, high - low);
-    uint32_t position = first + select_rank(percentile, low, high, place.rank);
-    uint32_t next =
-        place.weight > 0 ? first + select_rank(percentile, low, high, place.rank + 1) : position;
+    uint32_t position = first + select_rank(percentile, low, high, (uint32_t)place.rank);
+    uint32_t next = place.weight > 0
+                        ? first + select_rank(percentile, low, high, (uint32_t)place.rank + 1)
+                        : position;
     return (Bracket){position, next, place.weight, false};
 }
 

@@ -18,6 +18,7 @@ struct FrameTree {
     Accumulators set;
     AggregateFunction function;
     States nodes;
+    FrameOverhang overhang; /* zeroed if all rows are in memory */
     uint32_t level_firsts[MAX_LEVELS + 1];
 };
 
@@ -153,7 +154,7 @@ Status frame_tree_create(const WindowRows *rows, const WindowFunction *function,
     return OK;
 }
 
-size_t frame_tree_size(const FrameTree *tree) { return states_size(&tree->nodes); }
+void frame_tree_set_overhang(FrameTree *tree, FrameOverhang overhang) { tree->overhang = overhang; }
 
 ColumnFacts frame_tree_facts(const FrameTree *tree) {
     return aggregate_function_facts(&tree->function, tree->rows->sorted->count);
@@ -188,6 +189,23 @@ static void merge_ranges(const FrameTree *tree, Ranges *ranges, States *states) 
     }
 }
 
+/* Adds what lies beyond one end of a slice to the states of the frames whose edge is at that end.
+ */
+static void merge_overhang(const FrameTree *tree, const WindowBatch *batch, bool is_end,
+                           const uint32_t *row_states, States *states) {
+    int64_t source = is_end ? tree->overhang.after : tree->overhang.before;
+    if (!tree->overhang.states || source < 0) return;
+    uint32_t targets[BATCH_ROWS], sources[BATCH_ROWS], count = 0;
+    for (uint32_t row = 0; row < batch->count; row++) {
+        targets[count] = row_states[row];
+        sources[count] = (uint32_t)source;
+        count +=
+            (is_end ? batch->ends[row] == tree->rows->sorted->count : batch->starts[row] == 0) &&
+            !repeats_frame(batch, row);
+    }
+    states_merge(states, targets, tree->overhang.states->lanes, sources, count);
+}
+
 Status frame_tree_compute(const FrameTree *tree, const WindowBatch *batch, Arena *arena,
                           States *states, const VectorSpace *space, Vector *out, Error *err) {
     if (!states->set) TRY(states_create(arena, tree->nodes.isa, &tree->set, states, err));
@@ -217,6 +235,8 @@ Status frame_tree_compute(const FrameTree *tree, const WindowBatch *batch, Arena
     TRY(states_extend(states, state_count, err));
     merge_ranges(tree, &ranges, states);
     states_merge(states, growing, states->lanes, grown_from, growing_count);
+    merge_overhang(tree, batch, false, row_states, states);
+    merge_overhang(tree, batch, true, row_states, states);
     return aggregate_function_result(&tree->function, states, row_states, batch->count, space, out,
                                      err);
 }

@@ -12,8 +12,14 @@ typedef struct FrameTree FrameTree;
 /* On the calling thread. If `counted` is not NULL, its flags stand in for the call's filter. */
 MUST_CHECK Status frame_tree_create(const WindowRows *rows, const WindowFunction *function,
                                     Type type, const uint8_t *counted, FrameTree **out, Error *err);
-/* Bytes held. */
-size_t frame_tree_size(const FrameTree *tree);
+
+/* The states of the rows that frames take in before a slice, and after it. */
+typedef struct {
+    const States *states;
+    int64_t before, after; /* groups of those states, or -1 */
+} FrameOverhang;
+
+void frame_tree_set_overhang(FrameTree *tree, FrameOverhang overhang);
 ColumnFacts frame_tree_facts(const FrameTree *tree);
 
 /* Thread-safe. The results for the batch's frames, in `space`. `*states` is the caller's room for

@@ -3,49 +3,66 @@
 #define STATE_BAD_NTILE "22014"
 #define STATE_BAD_NTH_VALUE "22016"
 
-static uint32_t peer_first(const WindowBatch *batch, uint32_t row) {
-    return batch->rows->peers.firsts[batch->peers[row]];
+/* Positions count from the first row in memory, so those before a slice are negative. */
+typedef struct {
+    int64_t first, end;
+} Span;
+
+static ALWAYS_INLINE Span partition_of(const WindowBatch *batch, uint32_t row) {
+    return (Span){true_start(batch->rows, REACH_PARTITION, partition_first(batch, row)),
+                  true_end(batch->rows, REACH_PARTITION, partition_end(batch, row))};
 }
 
-static void rank_rows(WindowKind kind, const WindowBatch *batch, int64_t *ranks) {
+static ALWAYS_INLINE Span peers_of(const WindowBatch *batch, uint32_t row) {
+    const uint32_t *firsts = &batch->rows->peers.firsts[batch->peers[row]];
+    return (Span){true_start(batch->rows, REACH_PEERS, firsts[0]),
+                  true_end(batch->rows, REACH_PEERS, firsts[1])};
+}
+
+static void rank_rows(WindowKind kind, const WindowBatch *batch, int64_t *restrict ranks) {
     for (uint32_t row = 0; row < batch->count; row++) {
-        uint32_t position = kind == WINDOW_RANK ? peer_first(batch, row) : batch->first + row;
-        ranks[row] = position - partition_first(batch, row) + 1;
+        int64_t position = kind == WINDOW_RANK ? peers_of(batch, row).first : batch->first + row;
+        ranks[row] = position - partition_of(batch, row).first + 1;
     }
 }
 
 static void rank_densely(const WindowBatch *batch, int64_t *ranks) {
-    uint32_t first_peers = runs_find(&batch->rows->peers, partition_first(batch, 0));
+    const WindowRows *rows = batch->rows;
+    uint32_t first = partition_first(batch, 0);
+    int64_t first_peers = first ? runs_find(&rows->peers, first) : -rows->before.peer_groups;
     for (uint32_t row = 0; row < batch->count; row++) {
-        if (batch->first + row == partition_first(batch, row)) first_peers = batch->peers[row];
+        if (row && batch->first + row == partition_first(batch, row))
+            first_peers = batch->peers[row];
         ranks[row] = batch->peers[row] - first_peers + 1;
     }
 }
 
 static void rank_relatively(WindowKind kind, const WindowBatch *batch, double *shares) {
     for (uint32_t row = 0; row < batch->count; row++) {
-        uint32_t first = partition_first(batch, row), size = partition_end(batch, row) - first;
+        Span partition = partition_of(batch, row), peers = peers_of(batch, row);
+        int64_t size = partition.end - partition.first;
         if (kind == WINDOW_CUME_DIST)
-            shares[row] = (double)(batch->rows->peers.firsts[batch->peers[row] + 1] - first) / size;
+            shares[row] = (double)(peers.end - partition.first) / (double)size;
         else
-            shares[row] = (double)(peer_first(batch, row) - first) / MAX(size - 1, 1);
+            shares[row] = (double)(peers.first - partition.first) / (double)MAX(size - 1, 1);
     }
 }
 
 /* The partition's first row says how many buckets there are. The larger ones come first. */
 static Status number_buckets(const WindowFunction *function, WindowBatch *batch,
                              const VectorSpace *space, Error *err) {
-    for (uint32_t row = 0; row < batch->count; row++)
-        batch->positions[row] = partition_first(batch, row);
-    Vector wanted = window_rows_load(batch->rows, function->call.args.items[0], 0, batch->positions,
-                                     batch->count, &batch->spaces[0]);
+    int64_t firsts[BATCH_ROWS];
+    for (uint32_t row = 0; row < batch->count; row++) firsts[row] = partition_of(batch, row).first;
+    Vector wanted;
+    TRY(window_batch_fetch(batch, function->call.args.items[0], firsts, &batch->spaces[0], &wanted,
+                           err));
     for (uint32_t row = 0; row < batch->count; row++) {
         space->nulls[row] = vector_is_null(&wanted, row);
         int64_t buckets = space->nulls[row] ? 1 : ((const int64_t *)wanted.data)[row];
         if (buckets <= 0)
             return FAIL(err, STATE_BAD_NTILE, "argument of ntile must be greater than zero");
-        int64_t size = partition_end(batch, row) - batch->positions[row];
-        int64_t index = batch->first + row - batch->positions[row];
+        int64_t size = partition_of(batch, row).end - firsts[row];
+        int64_t index = batch->first + row - firsts[row];
         int64_t small = size / buckets, large_count = size % buckets;
         ((int64_t *)space->data)[row] =
             1 + (index < large_count * (small + 1) ? index / (small + 1)
@@ -54,22 +71,25 @@ static Status number_buckets(const WindowFunction *function, WindowBatch *batch,
     return OK;
 }
 
-enum { NO_ROW = -1 };
+#define NO_ROW INT64_MIN
 
 /* The row that lag or lead looks at. */
 static int64_t shifted_row(WindowKind kind, const WindowBatch *batch, uint32_t row,
                            int64_t offset) {
-    offset = MIN(MAX(offset, -(int64_t)UINT32_MAX), (int64_t)UINT32_MAX);
+    offset = MIN(MAX(offset, -INT64_MAX / 2), INT64_MAX / 2);
     int64_t position = batch->first + row + (kind == WINDOW_LAG ? -offset : offset);
-    bool inside = position >= partition_first(batch, row) && position < partition_end(batch, row);
-    return inside ? position : NO_ROW;
+    Span partition = partition_of(batch, row);
+    return position >= partition.first && position < partition.end ? position : NO_ROW;
 }
 
 /* The frame's row of that number, counted from 1. */
-static int64_t framed_row(WindowKind kind, const WindowBatch *batch, uint32_t row, int64_t number) {
-    int64_t size = batch->ends[row] - batch->starts[row];
-    if (number > size) return NO_ROW;
-    return batch->starts[row] + (kind == WINDOW_LAST_VALUE ? size : number) - 1;
+static int64_t framed_row(const WindowFunction *function, const WindowBatch *batch, uint32_t row,
+                          int64_t number) {
+    int64_t start =
+        true_start(batch->rows, edge_reach(function, &function->start), batch->starts[row]);
+    int64_t end = true_end(batch->rows, edge_reach(function, &function->end), batch->ends[row]);
+    if (number > end - start) return NO_ROW;
+    return (function->kind == WINDOW_LAST_VALUE ? end : start + number) - 1;
 }
 
 static Status fetch_values(const WindowFunction *function, WindowBatch *batch,
@@ -83,6 +103,7 @@ static Status fetch_values(const WindowFunction *function, WindowBatch *batch,
         numbers = window_rows_load(batch->rows, args->items[1], batch->first, NULL, count,
                                    &batch->spaces[0]);
     uint8_t missing[BATCH_ROWS];
+    int64_t positions[BATCH_ROWS];
     for (uint32_t row = 0; row < count; row++) {
         bool given = numbers.data && !vector_is_null(&numbers, row);
         int64_t number = given ? ((const int64_t *)numbers.data)[row] : 1;
@@ -90,13 +111,13 @@ static Status fetch_values(const WindowFunction *function, WindowBatch *batch,
             return FAIL(err, STATE_BAD_NTH_VALUE,
                         "argument of nth_value must be greater than zero");
         int64_t position = shifts ? shifted_row(function->kind, batch, row, number)
-                                  : framed_row(function->kind, batch, row, number);
+                                  : framed_row(function, batch, row, number);
         missing[row] = position == NO_ROW;
-        batch->positions[row] = missing[row] ? batch->first + row : (uint32_t)position;
+        positions[row] = missing[row] ? batch->first + row : position;
     }
 
-    Vector values =
-        window_rows_load(batch->rows, args->items[0], 0, batch->positions, count, space);
+    Vector values;
+    TRY(window_batch_fetch(batch, args->items[0], positions, space, &values, err));
     Vector defaults = {0};
     if (shifts)
         defaults = window_rows_load(batch->rows, args->items[2], batch->first, NULL, count,
@@ -128,8 +149,8 @@ Status position_function_compute(const WindowFunction *function, WindowBatch *ba
     }
 }
 
-ColumnFacts position_function_facts(const WindowFunction *function, const WindowRows *rows) {
-    ColumnFacts counted = {.has_range = true, .min = 1, .max = rows->sorted->count};
+ColumnFacts position_function_facts(const WindowFunction *function, uint64_t row_count) {
+    ColumnFacts counted = {.has_range = true, .min = 1, .max = (int64_t)row_count};
     switch (function->kind) {
     case WINDOW_ROW_NUMBER:
     case WINDOW_RANK:

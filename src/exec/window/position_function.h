@@ -7,4 +7,4 @@
 MUST_CHECK Status position_function_compute(const WindowFunction *function, WindowBatch *batch,
                                             const VectorSpace *space, Vector *out, Error *err);
 
-ColumnFacts position_function_facts(const WindowFunction *function, const WindowRows *rows);
+ColumnFacts position_function_facts(const WindowFunction *function, uint64_t row_count);

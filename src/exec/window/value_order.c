@@ -63,8 +63,7 @@ Status value_order_create(const WindowRows *rows, Arena *arena, const Aggregate 
     TRY(sorter_create(rows->query, arena, &options, &resorting.sorter, err));
     TRY(window_rows_visit(rows, resort_batch, &resorting, err));
     *out = sorter_rows(resorting.sorter);
-    size_t memory_bytes = 0;
-    return sorter_finish(resorting.sorter, &memory_bytes, err);
+    return sorter_finish(resorting.sorter, err);
 }
 
 typedef struct {

@@ -1,95 +1,81 @@
 /* Window functions that share a partition and an order.
  *
- * The rows are sorted once (sorter.h), or only lined up if there is neither. Then all workers find
- * the partitions (window_rows.h) and build an index for each aggregate. Results are not stored:
- * each reader computes those of its own batch. */
+ * The rows are sorted once (sorter.h), or only lined up if there is neither. Then all workers index
+ * them (window_index.h). Results are not stored: each reader computes those of its own batch. If
+ * the sort has spilled, each reader indexes a slice at a time instead (window_slice.h). */
 #include "exec/sort/sorted_source.h"
-#include "exec/window/frame_percentile.h"
-#include "exec/window/frame_string.h"
-#include "exec/window/frame_tree.h"
 #include "exec/window/position_function.h"
-#include "exec/window/value_order.h"
-
-/* A column of the output. An aggregate has one of the three indexes. */
-typedef struct {
-    const WindowFunction *function; /* NULL for a column of the input */
-    FrameTree *tree;
-    FramePercentile *percentile;
-    FrameString *string;
-} WindowOutput;
+#include "exec/window/window_slice.h"
 
 typedef struct {
     SortedSource source;
     Query *query;
     Arena *arena;
-    const WindowPlan *plan;
-    WindowRows rows;
-    WindowOutput *outputs;
+    WorkArea *area;
+    WindowColumns columns;
+    /* Once finished, one of the two. */
+    WindowIndex index;
+    WindowBorders *borders;
 } Window;
 
 typedef struct {
     SortedReader base;
-    WindowBatch batch;
-    States *states; /* by output column; NULL until the first is computed */
+    WindowCursor *cursor; /* NULL until it is needed */
+    WindowSlice *slice;
 } WindowReader;
 
 static Status compute(SortedReader *base, int column, const VectorSpace *space, Vector *out,
                       Error *err) {
     WindowReader *reader = (WindowReader *)base;
     const Window *window = (const Window *)base->base.source;
-    Arena *arena = base->base.arena;
-    WindowBatch *batch = &reader->batch;
-    if (!reader->states) {
-        TRY(window_batch_create(arena, &window->rows, batch, err));
-        TRY(ALLOC(arena, reader->states, window->source.base.base.column_count, err));
-    }
-    window_batch_move(batch, base->first, base->count);
-    const WindowOutput *output = &window->outputs[column];
-    if (output->function->kind != WINDOW_AGGREGATE)
-        return position_function_compute(output->function, batch, space, out, err);
+    if (!reader->cursor)
+        TRY(window_cursor_create(base->base.arena, &window->index, &reader->cursor, err));
+    window_batch_move(&reader->cursor->batch, base->first, base->count);
+    return window_cursor_compute(reader->cursor, column, space, out, err);
+}
 
-    window_batch_frame(batch, output->function);
-    if (output->tree)
-        return frame_tree_compute(output->tree, batch, arena, &reader->states[column], space, out,
-                                  err);
-    if (output->string) return frame_string_compute(output->string, batch, space, out, err);
-    *out = frame_percentile_compute(output->percentile, batch, space);
+static Status load_slice(SortedReader *base, size_t morsel, Error *err) {
+    WindowReader *reader = (WindowReader *)base;
+    const Window *window = (const Window *)base->base.source;
+    if (!reader->slice)
+        TRY(window_slice_create(window->query, window->arena, window->area, window->borders,
+                                &reader->slice, err));
+    TRY(window_slice_load(reader->slice, morsel, &reader->cursor, &base->first, &base->end, err));
+    base->sorted = reader->cursor->index->rows.sorted;
     return OK;
 }
 
-static Status index_aggregate(const WindowRows *rows, WindowOutput *output, SourceColumn *column,
-                              Error *err) {
-    const Aggregate *call = &output->function->call;
-    if (rows->sorted->count > INT32_MAX)
-        return FAIL(err, STATE_LIMIT, "a window aggregate takes at most %d rows", INT32_MAX);
-    /* A frame that starts with its partition has a value exactly if it has the value's first row.
-     */
-    const uint8_t *counted = NULL;
-    if (call->distinct) TRY(flag_first_values(rows, call, &counted, err));
-    if (call->kind == AGGREGATE_STRING_AGG)
-        return frame_string_create(rows, call, counted, &output->string, err);
-    if (aggregate_needs_order(call->kind))
-        return frame_percentile_create(rows, call, counted, &output->percentile, err);
-    TRY(frame_tree_create(rows, output->function, column->type, counted, &output->tree, err));
-    column->facts = frame_tree_facts(output->tree);
-    return OK;
+static Status prepare_slices(Window *window, Error *err) {
+    const StoredRows *stored;
+    TRY(sorter_store(window->source.sorter, &stored, err));
+    window->source.load = load_slice;
+    window->source.base.morsel_count = stored_rows_slice_count(stored);
+    return window_borders_create(window->query, window->arena, &window->columns, stored,
+                                 &window->borders, err);
 }
 
 static Status finish(Sink *sink, Error *err) {
     Window *window = OWNER_OF(sink, Window, source.sink);
+    const Sorter *sorter = window->source.sorter;
     TRY(sorted_source_finish(&window->source, err));
-    const SortedRows *sorted = sorter_rows(window->source.sorter);
-    if (sorted->count == 0) return OK;
-    TRY(window_rows_create(window->query, window->arena, window->plan, sorted, &window->rows, err));
-    Source *source = &window->source.base.base;
-    for (int i = 0; i < source->column_count; i++) {
-        WindowOutput *output = &window->outputs[i];
-        if (!output->function) continue;
-        if (output->function->kind == WINDOW_AGGREGATE)
-            TRY(index_aggregate(&window->rows, output, &source->columns[i], err));
-        else
-            source->columns[i].facts = position_function_facts(output->function, &window->rows);
-        if (output->tree) window->source.profile->memory_bytes += frame_tree_size(output->tree);
+    if (sorter_count(sorter) == 0) return OK;
+    if (sorter_merge(sorter)) {
+        TRY(prepare_slices(window, err));
+    } else {
+        TRY(window_rows_create(window->query, window->arena, window->columns.plan,
+                               sorter_rows(sorter), &window->index.rows, err));
+        TRY(window_index_build(&window->index, &window->columns, err));
+    }
+    for (int i = 0; i < window->columns.count; i++) {
+        const WindowFunction *function = window->columns.functions[i];
+        ColumnFacts *facts = &window->source.base.base.columns[i].facts;
+        if (!function) continue;
+        if (function->kind != WINDOW_AGGREGATE)
+            *facts = position_function_facts(function, sorter_count(sorter));
+        else if (window->borders)
+            *facts = window_borders_facts(window->borders, i);
+        else if (window->index.aggregates[i].tree)
+            *facts = frame_tree_facts(window->index.aggregates[i].tree);
     }
     return OK;
 }
@@ -128,8 +114,11 @@ Status window_create(const BreakerSpec *spec, Breaker *out, Error *err) {
     Arena *arena = spec->arena;
     Window *window;
     TRY(ALLOC(arena, window, 1, err));
-    *window = (Window){.query = spec->query, .arena = arena, .plan = plan};
-    TRY(ALLOC(arena, window->outputs, output->count, err));
+    *window = (Window){.query = spec->query,
+                       .arena = arena,
+                       .area = spec->area,
+                       .columns = {.plan = plan, .count = output->count}};
+    TRY(ALLOC(arena, window->columns.functions, output->count, err));
 
     SorterOptions options = {.input = spec->input, .limit = NO_LIMIT};
     for (int i = 0; i < plan->partition.count; i++)
@@ -142,10 +131,13 @@ Status window_create(const BreakerSpec *spec, Breaker *out, Error *err) {
         const WindowFunction *function = &plan->functions.items[i];
         int position = column_ids_find(output, function->call.id);
         if (position < 0) continue;
-        window->outputs[position].function = function;
+        window->columns.functions[position] = function;
         TRY(check_supported(function, err));
         TRY(carry_columns(arena, function, &options.carried, err));
     }
     *out = (Breaker){&window->source.sink, &window->source.base.base};
-    return sorted_source_init(&window->source, spec, &ops, &options, err);
+    options.bytes_per_row = window_index_row_size(&window->columns, spec->input);
+    TRY(sorted_source_init(&window->source, spec, &ops, options, err));
+    window->columns.described = window->source.base.base.columns;
+    return OK;
 }

@@ -148,8 +148,29 @@ void window_batch_move(WindowBatch *batch, uint32_t first, uint32_t count) {
     if (batch->first == first && batch->count == count) return;
     batch->first = first;
     batch->count = count;
+    if (batch->fetcher) arena_reset(batch->fetcher->copies);
     runs_number(&batch->rows->partitions, first, count, batch->partitions);
     if (batch->rows->peers.count) runs_number(&batch->rows->peers, first, count, batch->peers);
+}
+
+Status window_batch_fetch(const WindowBatch *batch, ColumnId id, const int64_t *positions,
+                          const VectorSpace *space, Vector *out, Error *err) {
+    const SortedRows *sorted = batch->rows->sorted;
+    char *addresses[BATCH_ROWS];
+    for (uint32_t row = 0; row < batch->count; row++) {
+        uint64_t position = (uint64_t)positions[row];
+        if (LIKELY(position < sorted->count)) {
+            addresses[row] = sorted->entries[position].row;
+        } else if (row && positions[row] == positions[row - 1]) {
+            addresses[row] = addresses[row - 1];
+        } else {
+            TRY(query_check_running(batch->rows->query, err));
+            TRY(row_fetcher_copy(batch->fetcher, sorted->offset + position, &addresses[row], err));
+        }
+    }
+    const RowField *field = &sorted->layout.fields[schema_find(&sorted->schema, id)];
+    *out = row_field_load(sorted->isa, field, addresses, batch->count, space);
+    return OK;
 }
 
 /* Whether the row at `position` lies before the edge that `limits[row]` sets. */

@@ -4,7 +4,8 @@
  * rows before it. So window functions are computed as they are read, and one huge partition is
  * shared among the workers like many small ones. */
 #pragma once
-#include "exec/sort/sorted_rows.h"
+#include "exec/aggregate/aggregate_function.h"
+#include "exec/sort/stored_rows.h"
 #include "plan/plan.h"
 
 /* Consecutive rows that are equal in some columns. */
@@ -12,6 +13,15 @@ typedef struct {
     const uint32_t *firsts; /* of each run, and then the number of rows */
     uint32_t count;
 } Runs;
+
+/* How far a frame's edge goes without counting or comparing: to the border of one of these. */
+typedef enum { REACH_PARTITION, REACH_PEERS, REACH_NONE } Reach;
+
+/* Where only a slice of the rows is in memory: what lies beyond one end of it. */
+typedef struct {
+    int64_t rows[REACH_NONE + 1]; /* of the partition and of the peers at that end; then 0 */
+    int64_t peer_groups;          /* before the slice: those of the partition that have ended */
+} Overhang;
 
 typedef struct {
     Query *query;
@@ -22,6 +32,7 @@ typedef struct {
     /* The one order key and its values, only if a frame is a RANGE with an offset. */
     OrderKey order_key;
     Vector order_values;
+    Overhang before, after;
 } WindowRows;
 
 /* On the calling thread. `sorted` has at least one row. */
@@ -46,13 +57,19 @@ typedef struct {
     uint32_t *starts, *ends; /* of its frame; an empty one ends where it starts */
     uint32_t *positions;
     VectorSpace spaces[2]; /* wide enough for any type */
+    RowFetcher *fetcher;   /* for the rows beyond a slice */
 } WindowBatch;
 
 MUST_CHECK Status window_batch_create(Arena *arena, const WindowRows *rows, WindowBatch *out,
                                       Error *err);
 /* Sets `partitions` and `peers`. */
 void window_batch_move(WindowBatch *batch, uint32_t first, uint32_t count);
-/* Sets `starts` and `ends`. */
+/* A column of the rows at `positions`, one for each of the batch, which may lie beyond the slice.
+ */
+MUST_CHECK Status window_batch_fetch(const WindowBatch *batch, ColumnId id,
+                                     const int64_t *positions, const VectorSpace *space,
+                                     Vector *out, Error *err);
+/* Sets `starts` and `ends`, which stop at the borders of a slice. */
 void window_batch_frame(WindowBatch *batch, const WindowFunction *function);
 
 static inline uint32_t partition_first(const WindowBatch *batch, uint32_t row) {
@@ -61,6 +78,14 @@ static inline uint32_t partition_first(const WindowBatch *batch, uint32_t row) {
 static inline uint32_t partition_end(const WindowBatch *batch, uint32_t row) {
     return batch->rows->partitions.firsts[batch->partitions[row] + 1];
 }
+/* A start or an end in memory as the true one, which may lie beyond the slice. */
+static inline int64_t true_start(const WindowRows *rows, Reach reach, uint32_t start) {
+    return start ? start : -rows->before.rows[reach];
+}
+static inline int64_t true_end(const WindowRows *rows, Reach reach, uint32_t end) {
+    return end + (end == rows->sorted->count ? rows->after.rows[reach] : 0);
+}
+
 static inline bool repeats_frame(const WindowBatch *batch, uint32_t row) {
     return row && batch->starts[row] == batch->starts[row - 1] &&
            batch->ends[row] == batch->ends[row - 1];
@@ -72,10 +97,24 @@ static inline bool window_has_frame(const WindowFunction *function) {
            function->kind == WINDOW_LAST_VALUE || function->kind == WINDOW_NTH_VALUE;
 }
 
+static inline bool edge_has_offset(const FrameEdge *edge) {
+    return edge->kind == EDGE_PRECEDING || edge->kind == EDGE_FOLLOWING;
+}
+
+static inline Reach edge_reach(const WindowFunction *function, const FrameEdge *edge) {
+    if (edge->kind == EDGE_UNBOUNDED) return REACH_PARTITION;
+    return edge->kind == EDGE_CURRENT && function->unit != FRAME_ROWS ? REACH_PEERS : REACH_NONE;
+}
+
+/* Whether it is an aggregate whose states can be merged, so that a frame can be taken in parts. */
+static inline bool window_is_mergeable(const WindowFunction *function) {
+    return function->kind == WINDOW_AGGREGATE && !function->call.distinct &&
+           !aggregate_needs_order(function->call.kind);
+}
+
 /* Whether the edge lies where the order key passes the row's `limit`. */
 static inline bool edge_has_limit(const WindowFunction *function, const FrameEdge *edge) {
-    return window_has_frame(function) && function->unit == FRAME_RANGE &&
-           (edge->kind == EDGE_PRECEDING || edge->kind == EDGE_FOLLOWING);
+    return window_has_frame(function) && function->unit == FRAME_RANGE && edge_has_offset(edge);
 }
 
 /* On the calling thread. Has the workers visit all rows, a batch at a time. A task is RUN_TASK_ROWS

@@ -1,0 +1,120 @@
+#include "exec/sort/row_order.h"
+
+#include "exec/sort/entry_sort.h"
+
+#include <stdlib.h>
+
+enum { STRETCHES_PER_TASK = 16 };
+
+/* Room for one value. */
+typedef struct {
+    _Alignas(CACHE_LINE_BYTES) char data[sizeof(Text) + ARENA_SLACK_BYTES];
+    uint8_t nulls[1 + ARENA_SLACK_BYTES];
+} Cell;
+
+static Vector load_key(const RowOrder *order, int key, const char *row, Cell *cell) {
+    const RowField *field = &order->shape.layout.fields[order->keys.items[key].column];
+    char *rows[] = {(char *)row};
+    return row_field_load(order->shape.isa, field, rows, 1,
+                          &(VectorSpace){cell->data, cell->nulls, storage_width(field->storage)});
+}
+
+int row_order_compare_key(const RowOrder *order, int key, const char *a, const char *b) {
+    Cell cells[2];
+    Vector first = load_key(order, key, a, &cells[0]), second = load_key(order, key, b, &cells[1]);
+    return order_key_compare(&order->keys.items[key], &first, 0, &second, 0);
+}
+
+int row_order_compare(const RowOrder *order, int key_count, const char *a, const char *b) {
+    int sign = 0;
+    for (int key = 0; sign == 0 && key < key_count; key++)
+        sign = row_order_compare_key(order, key, a, b);
+    return sign;
+}
+
+size_t row_order_morsel(const RowOrder *order, const char *row) {
+    Cell cell;
+    uint32_t morsel;
+    memcpy(&morsel, load_key(order, order->keys.count - 1, row, &cell).data, sizeof morsel);
+    return morsel;
+}
+
+static size_t stretch_count(const Buffer *stretches) { return stretches->length / sizeof(Stretch); }
+
+static int compare_stretches(const void *a, const void *b) {
+    const Stretch *x = a, *y = b;
+    if (x->morsel != y->morsel) return x->morsel < y->morsel ? -1 : 1;
+    return (x->first > y->first) - (x->first < y->first);
+}
+
+void stretches_line_up(Buffer *stretches) {
+    if (stretches->length)
+        qsort(stretches->data, stretch_count(stretches), sizeof(Stretch), compare_stretches);
+}
+
+typedef struct {
+    const Stretch *stretches;
+    size_t stretch_count, row_bytes;
+    SortEntry *entries;
+} Listing;
+
+static Status list_rows(void *argument, int worker_id, size_t task, Error *err) {
+    (void)worker_id, (void)err;
+    const Listing *listing = argument;
+    size_t end = MIN((task + 1) * STRETCHES_PER_TASK, listing->stretch_count);
+    for (size_t i = task * STRETCHES_PER_TASK; i < end; i++) {
+        Stretch stretch = listing->stretches[i];
+        SortEntry *entries = listing->entries + stretch.first;
+        for (size_t row = 0; row < stretch.count; row++)
+            entries[row].row = stretch.rows + row * listing->row_bytes;
+    }
+    return OK;
+}
+
+static Status list_entries(const StretchSort *sort, Arena *arena, EntrySort *job, Error *err) {
+    Stretch *stretches = (Stretch *)sort->stretches->data;
+    Listing listing = {stretches, stretch_count(sort->stretches), sort->order->shape.layout.width,
+                       NULL};
+    for (size_t i = 0; i < listing.stretch_count; i++) {
+        stretches[i].first = job->count;
+        job->count += stretches[i].count;
+    }
+    if (job->count > MAX_SORTED_ROWS)
+        return FAIL(err, STATE_LIMIT, "cannot sort more than %u rows in memory", MAX_SORTED_ROWS);
+    listing.entries = job->entries = arena_lines(arena, (job->count + 1) * sizeof(SortEntry));
+    TRY(ARENA_CHECK(arena, job->entries, err));
+    size_t task_count = (listing.stretch_count + STRETCHES_PER_TASK - 1) / STRETCHES_PER_TASK;
+    if (job->count > RUN_TASK_ROWS)
+        return query_parallel(sort->query, task_count, list_rows, &listing, err);
+    for (size_t task = 0; task < task_count; task++) TRY(list_rows(&listing, 0, task, err));
+    return OK;
+}
+
+Status stretches_sort(const StretchSort *sort, Arena *arena, SortedRows *out, Error *err) {
+    const RowOrder *order = sort->order;
+    *out = order->shape;
+    EntrySort job = {.query = sort->query, .coder = &out->coder, .limit = order->limit};
+    TRY(list_entries(sort, arena, &job, err));
+    OrderKeys keys = order->keys;
+    keys.count -= !sort->by_morsel;
+    TRY(sort_coder_create(arena, out->isa, &order->shape.layout, &keys, sort->ranges, &out->coder,
+                          err));
+    Arena *scratch;
+    TRY(arena_create_child(arena, &scratch, err));
+    TRY(entries_sort(&job, scratch, err));
+    arena_destroy(scratch);
+    out->entries = job.entries;
+    out->count = (uint32_t)MIN(job.count, order->limit);
+    return OK;
+}
+
+bool stretches_were_sorted(const Buffer *stretches, const SortedRows *sorted) {
+    for (size_t i = 0; i < stretch_count(stretches); i++) {
+        Stretch stretch = ((const Stretch *)stretches->data)[i];
+        for (size_t row = 0; row < stretch.count && stretch.first + row < sorted->count; row++)
+            if (sorted->entries[stretch.first + row].row !=
+                stretch.rows + row * sorted->layout.width)
+                return false;
+    }
+    return true;
+}

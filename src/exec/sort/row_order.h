@@ -1,0 +1,45 @@
+/* row_order.h: the order of a sort's rows, wherever they lie: compares two, or sorts many. */
+#pragma once
+#include "base/buffer.h"
+#include "exec/sort/sorted_rows.h"
+
+#define MAX_SORTED_ROWS (UINT32_MAX - 2 * RUN_TASK_ROWS) /* in memory at once */
+
+typedef struct {
+    SortedRows shape; /* with no rows */
+    /* The last is the row's morsel. It settles ties among rows that have left their places. */
+    OrderKeys keys;
+    uint64_t limit;       /* only this many first rows are needed */
+    size_t bytes_per_row; /* that working on a row takes, besides the row */
+} RowOrder;
+
+/* Compares one key of two rows. */
+int row_order_compare_key(const RowOrder *order, int key, const char *a, const char *b);
+/* Compares their first `key_count` keys. */
+int row_order_compare(const RowOrder *order, int key_count, const char *a, const char *b);
+size_t row_order_morsel(const RowOrder *order, const char *row);
+
+/* Rows that lie side by side. */
+typedef struct {
+    size_t morsel;
+    size_t first; /* ascends within a morsel */
+    char *rows;
+    uint32_t count;
+} Stretch;
+
+/* Puts a buffer of stretches into the order of their morsels. */
+void stretches_line_up(Buffer *stretches);
+
+typedef struct {
+    Query *query;
+    const RowOrder *order;
+    Buffer *stretches;      /* rows that tie keep this order */
+    const KeyRange *ranges; /* by key */
+    bool by_morsel;         /* whether the last key counts */
+} StretchSort;
+
+/* Starts tasks, so a worker passes a query of its own. The entries live in `arena`. */
+MUST_CHECK Status stretches_sort(const StretchSort *sort, Arena *arena, SortedRows *out,
+                                 Error *err);
+/* Whether sorting them has left every row in its place. */
+bool stretches_were_sorted(const Buffer *stretches, const SortedRows *sorted);
