@@ -15,6 +15,7 @@ set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
 set(TENON_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 option(TENON_WERROR "Treat warnings as errors" OFF)
 option(TENON_STATIC_COMMAND "Link the command's libraries into it, for a faster start" ON)
+option(TENON_FUZZ "Build the libFuzzer targets; needs clang" OFF)
 option(TENON_TESTS "Build the unit tests" OFF)
 
 add_compile_definitions(_GNU_SOURCE TENON_VERSION="${PROJECT_VERSION}")
@@ -27,6 +28,10 @@ if(TENON_SANITIZE)
   add_compile_options(-fsanitize=${TENON_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TENON_SANITIZE})
 endif()
+if(TENON_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_link_options(-fsanitize=fuzzer-no-link)
+endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -34,9 +39,21 @@ pkg_check_modules(ENGINE_LIBS REQUIRED IMPORTED_TARGET
                   libzstd snappy liblz4 zlib libbrotlidec libbrotlicommon
                   libxxhash lmdb libutf8proc libpcre2-8 jansson)
 
+# libxlsxwriter is not linked, but loaded by this name when a workbook is written.
+pkg_check_modules(XLSXWRITER REQUIRED xlsxwriter)
+execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${pkgcfg_lib_XLSXWRITER_xlsxwriter}
+                OUTPUT_VARIABLE xlsxwriter_headers ERROR_QUIET)
+string(REGEX MATCH "libxlsxwriter\\.so[.0-9]+" XLSXWRITER_SONAME "${xlsxwriter_headers}")
+if(NOT XLSXWRITER_SONAME)
+  set(XLSXWRITER_SONAME libxlsxwriter.so)
+endif()
+set_source_files_properties(src/format/xlsx/library.c PROPERTIES
+                            COMPILE_DEFINITIONS XLSXWRITER_SONAME="${XLSXWRITER_SONAME}")
+
 add_library(tenon_settings INTERFACE)
-target_include_directories(tenon_settings INTERFACE src include)
-target_link_libraries(tenon_settings INTERFACE PkgConfig::ENGINE_LIBS Threads::Threads m)
+target_include_directories(tenon_settings INTERFACE src include ${XLSXWRITER_INCLUDE_DIRS})
+target_link_libraries(tenon_settings INTERFACE PkgConfig::ENGINE_LIBS Threads::Threads m
+                      ${CMAKE_DL_LIBS})
 
 # Each src/kernel/*_kernels.c is compiled once per instruction set; see src/kernel/isa.h.
 file(GLOB KERNEL_SOURCES CONFIGURE_DEPENDS src/kernel/*_kernels.c)
@@ -94,7 +111,8 @@ add_executable(tenon ${COMMAND_SOURCES})
 add_dependencies(tenon tenon_static)
 target_include_directories(tenon PRIVATE src include ${ENGINE_LIBS_INCLUDE_DIRS} ${EDIT_INCLUDE_DIRS})
 target_link_directories(tenon PRIVATE ${ENGINE_LIBS_LIBRARY_DIRS} ${EDIT_LIBRARY_DIRS})
-target_link_libraries(tenon PRIVATE $<TARGET_FILE:tenon_static> ${COMMAND_LIBS} Threads::Threads m)
+target_link_libraries(tenon PRIVATE $<TARGET_FILE:tenon_static> ${COMMAND_LIBS} Threads::Threads m
+                      ${CMAKE_DL_LIBS})
 target_link_options(tenon PRIVATE LINKER:--as-needed)
 
 include(GNUInstallDirs)
@@ -130,5 +148,14 @@ if(TENON_TESTS)
   foreach(name memory_take memory_take_zeroed arena_alloc arena_bytes arena_string arena_copy
                write pwrite)
     target_link_options(fault_test PRIVATE -Wl,--wrap=${name})
+  endforeach()
+endif()
+
+if(TENON_FUZZ)
+  add_custom_target(fuzzers)
+  foreach(name csv json parquet arrow sql)
+    add_executable(${name}_fuzzer tests/fuzz/${name}_fuzzer.c tests/fuzz/fuzz.c)
+    target_link_libraries(${name}_fuzzer PRIVATE tenon_static -fsanitize=fuzzer)
+    add_dependencies(fuzzers ${name}_fuzzer)
   endforeach()
 endif()

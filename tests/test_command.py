@@ -108,7 +108,7 @@ def test_json_has_an_object_per_line(command):
               FROM generate_series(1, 2)"""
     row = {
         "a": 1,
-        "a_1": 1.5,
+        "a_2": 1.5,
         "t": '"\\\n\x01é',
         "b": True,
         "n": None,

@@ -54,18 +54,40 @@ static Status explain(Run *run, const AstStatement *ast, Error *err) {
     return OK;
 }
 
-static Status describe(Run *run, const AstQuery *query, Error *err) {
-    static const char *const names[] = {"column", "type"};
+/* The file that `DESCRIBE 'path'` or `DESCRIBE read_csv(...)` has opened, or NULL. */
+static Source *described_file(const Run *run, const AstStatement *ast) {
+    Source *source = ast->describes_file ? catalog_last_file(run->request.catalog) : NULL;
+    if (!source) return NULL;
+    return source->ops->describe && source->column_count == run->plan->result.count ? source : NULL;
+}
+
+static Status list_note(Run *run, const char *note, Error *err) {
+    return note ? list_string(run, note, err) : run_list_null(run, err);
+}
+
+/* Notes on a file as a whole follow its columns, in rows without a name. */
+static Status describe(Run *run, const AstStatement *ast, Error *err) {
+    static const char *const names[] = {"column", "type", "note"};
     run->plan_only = true;
     run->request.text_output = false;
-    TRY(run_plan(run, query, err));
-    TRY(run_list_columns(run, names, COUNT_OF(names), err));
-    for (int i = 0; i < run->plan->result.count; i++) {
-        const Column *column = &run->plan->result.items[i];
-        TRY(list_string(run, column->name, err));
-        const char *type = type_full_name(run->query.arena, column->type);
+    TRY(run_plan(run, ast->query, err));
+    const Schema *columns = &run->plan->result;
+    Source *file = described_file(run, ast);
+    SourceNotes notes = {0};
+    TRY(ALLOC(run->query.arena, notes.by_column, (size_t)columns->count, err));
+    if (file) TRY(file->ops->describe(file, &run->query, run->query.arena, &notes, err));
+    TRY(run_list_columns(run, names, (int)COUNT_OF(names) - !file, err));
+    for (int i = 0; i < columns->count; i++) {
+        TRY(list_string(run, columns->items[i].name, err));
+        const char *type = type_full_name(run->query.arena, columns->items[i].type);
         TRY(ARENA_CHECK(run->query.arena, type, err));
         TRY(list_string(run, type, err));
+        if (file) TRY(list_note(run, notes.by_column[i], err));
+    }
+    for (int i = 0; i < notes.general.count; i++) {
+        TRY(run_list_null(run, err));
+        TRY(run_list_null(run, err));
+        TRY(list_note(run, notes.general.items[i], err));
     }
     return OK;
 }
@@ -140,7 +162,7 @@ Status command_start(Run *run, const AstStatement *ast, Error *err) {
     switch (ast->kind) {
     case AST_STATEMENT_QUERY: return start_query(run, ast->query, err);
     case AST_STATEMENT_EXPLAIN: return explain(run, ast, err);
-    case AST_STATEMENT_DESCRIBE: return describe(run, ast->query, err);
+    case AST_STATEMENT_DESCRIBE: return describe(run, ast, err);
     case AST_STATEMENT_COPY: return command_copy(run, &ast->copy, err);
     case AST_STATEMENT_CREATE_TABLE: return command_create_table(run, &ast->create, err);
     case AST_STATEMENT_CREATE_VIEW: return command_create_view(run, &ast->create, err);

@@ -72,5 +72,5 @@ MUST_CHECK Status insert_query(Run *run, AstName table, AstNames columns, AstQue
 /* In copy.c. */
 MUST_CHECK Status command_copy(Run *run, const AstCopy *copy, Error *err);
 /* Decides the format, if neither the statement nor `*options` has, and sets its options. */
-MUST_CHECK Status copy_options(const AstCopy *copy, const char *path, FileOptions *options,
-                               Error *err);
+MUST_CHECK Status copy_options(Arena *arena, const AstCopy *copy, const char *path,
+                               FileOptions *options, Error *err);

@@ -2,25 +2,41 @@
 #include <strings.h>
 
 #include "api/commands.h"
+#include "catalog/file_sink.h"
 #include "sql/parser.h"
 
 #define COPIED_FILE "copied_file"
 
-Status copy_options(const AstCopy *copy, const char *path, FileOptions *options, Error *err) {
+static Status set_option(Arena *arena, const AstOption *option, FileUse use, FileOptions *options,
+                         Error *err) {
+    if (use == FILE_WRITE && strcmp(option->name, "partition_by") == 0) {
+        if (option->value) return LIST_PUSH(arena, options->partition_by, option->value, err);
+        for (int i = 0; i < option->columns.count; i++)
+            TRY(LIST_PUSH(arena, options->partition_by, option->columns.items[i].text, err));
+        return option->columns.count
+                   ? OK
+                   : FAIL(err, STATE_SYNTAX, "option \"partition_by\" needs columns");
+    }
+    if (option->columns.count)
+        return FAIL(err, STATE_NOT_SUPPORTED,
+                    "option \"%s\" with a list of columns is not supported", option->name);
+    return file_options_set(options, use, option->name, option->value, err);
+}
+
+Status copy_options(Arena *arena, const AstCopy *copy, const char *path, FileOptions *options,
+                    Error *err) {
     for (int i = 0; i < copy->options.count; i++) {
         const AstOption *option = &copy->options.items[i];
         if (strcmp(option->name, "format") != 0) continue;
         TRY(error_locate(file_options_name_format(options, option->value ? option->value : "", err),
                          option->position, err));
     }
-    TRY(copy->to ? file_options_for_output(options, path, err)
-                 : file_options_for_input(options, path, err));
+    if (copy->to) TRY(file_options_for_output(options, path, err));
     FileUse use = copy->to ? FILE_WRITE : FILE_READ;
     for (int i = 0; i < copy->options.count; i++) {
         const AstOption *option = &copy->options.items[i];
         if (strcmp(option->name, "format") == 0) continue;
-        TRY(error_locate(file_options_set(options, use, option->name, option->value, err),
-                         option->position, err));
+        TRY(error_locate(set_option(arena, option, use, options, err), option->position, err));
     }
     return OK;
 }
@@ -32,14 +48,12 @@ static Status copy_to(Run *run, const AstCopy *copy, Error *err) {
         return OK;
     }
     FileOptions options = {0};
-    TRY(copy_options(copy, copy->path, &options, err));
+    TRY(copy_options(run->query.arena, copy, copy->path, &options, err));
     run->request.text_output = options.format == FORMAT_CSV;
     TRY(run_plan(run, copy->query, err));
     if (run->plan_only) return OK;
-    OutputFile *file;
     Sink *sink;
-    TRY(output_file_open(run->query.arena, copy->path, &file, err));
-    TRY(file_create_sink(&run->query, &run->plan->result, &options, file, &sink, err));
+    TRY(file_sink_open(&run->query, copy->path, &run->plan->result, &options, &sink, err));
     return run_write(run, sink, err);
 }
 
@@ -83,8 +97,8 @@ static Status copy_from(Run *run, const AstCopy *copy, Error *err) {
     TRY(insert_target(run, table, copy->columns, &target, err));
     Schema wanted = target.columns;
     if (target.named_count) wanted.count = target.named_count;
-    TRY(copy_options(copy, copy->path, &options, err));
-    if (options.format == FORMAT_CSV && options.csv.header == HEADER_DETECT)
+    TRY(copy_options(run->query.arena, copy, copy->path, &options, err));
+    if (options.format <= FORMAT_CSV && options.csv.header == HEADER_DETECT)
         options.csv.header =
             starts_with_names(run, copy->path, options, &wanted) ? HEADER_PRESENT : HEADER_ABSENT;
     Source *source;

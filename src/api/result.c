@@ -1,8 +1,7 @@
 /* Executing a prepared statement, and taking its rows. */
-#include <unistd.h>
-
 #include "api/commands.h"
 #include "api/tag.h"
+#include "catalog/file_sink.h"
 #include "column/nested_type.h"
 #include "column/spelling.h"
 
@@ -18,16 +17,20 @@ struct tenon_result {
 };
 
 /* Even on failure, `*run` is the caller's to end. */
-static Status start(tenon_statement *statement, bool text_output, RowTiming timing, Run **run,
-                    Error *err) {
+static Status begin(tenon_statement *statement, Run **run, Error *err) {
     tenon_connection *connection = statement->connection;
     *run = NULL;
     connection->statement_count++;
     activity_note_statement(connection, statement->text);
     TRY(block_admit(connection, statement->ast, err));
     TRY(run_begin(connection, statement, run, err));
+    return run_take_binds(*run, err);
+}
+
+static Status start(tenon_statement *statement, bool text_output, RowTiming timing, Run **run,
+                    Error *err) {
+    TRY(begin(statement, run, err));
     (*run)->request.text_output = text_output;
-    TRY(run_take_binds(*run, err));
     return run_start(*run, statement->ast, timing, err);
 }
 
@@ -43,21 +46,18 @@ static Status run_to_output(tenon_statement *statement, const tenon_output *outp
     if (!output || (size_t)output->format >= COUNT_OF(formats))
         return FAIL(err, STATE_BAD_ARGUMENT, "a statement that gives rows needs a valid output");
     FileOptions options = {.format = formats[output->format]};
+    TRY(begin(statement, run, err));
+    Query *query = &(*run)->query;
     if (statement->ast->kind == AST_STATEMENT_COPY)
-        TRY(copy_options(&statement->ast->copy, output->path, &options, err));
+        TRY(copy_options(query->arena, &statement->ast->copy, output->path, &options, err));
     TRY(file_options_for_output(&options, output->path, err));
-    TRY(start(statement, options.format == FORMAT_CSV, ROWS_AT_ONCE, run, err));
+    (*run)->request.text_output = options.format == FORMAT_CSV;
+    TRY(run_start(*run, statement->ast, ROWS_AT_ONCE, err));
 
-    Arena *arena = (*run)->query.arena;
-    OutputFile *file;
-    if (output->path) {
-        TRY(output_file_open(arena, output->path, &file, err));
-    } else {
-        const char *name = output->descriptor == STDOUT_FILENO ? "standard output" : "the output";
-        TRY(output_file_adopt(arena, output->descriptor, name, &file, err));
-    }
     Sink *sink;
-    TRY(file_create_sink(&(*run)->query, &(*run)->columns, &options, file, &sink, err));
+    TRY(output->path
+            ? file_sink_open(query, output->path, &(*run)->columns, &options, &sink, err)
+            : file_sink_adopt(query, output->descriptor, &(*run)->columns, &options, &sink, err));
     /* Whoever sees a row that a change has returned may take it for committed. */
     TRY(block_end_statement(statement->connection, OK, err));
     return run_write(*run, sink, err);

@@ -175,6 +175,10 @@ Status run_list_cell(Run *run, const char *text, size_t length, Error *err) {
     return LIST_PUSH(arena, run->cells, copy, err);
 }
 
+Status run_list_null(Run *run, Error *err) {
+    return LIST_PUSH(run->query.arena, run->cells, NULL, err);
+}
+
 static Status next_listed(Run *run, const Batch **out, Error *err) {
     Arena *arena = run->query.arena;
     int width = run->columns.count;
@@ -187,12 +191,15 @@ static Status next_listed(Run *run, const Batch **out, Error *err) {
     TRY(ALLOC(arena, vectors, width, err));
     for (int column = 0; column < width; column++) {
         Text *texts;
+        uint8_t *nulls;
         TRY(ALLOC(arena, texts, rows, err));
+        TRY(ALLOC(arena, nulls, rows, err));
         for (int row = 0; row < rows; row++) {
             const char *cell = run->cells.items[run->next_cell + row * width + column];
-            texts[row] = text_view(cell, strlen(cell));
+            nulls[row] = !cell;
+            if (cell) texts[row] = text_view(cell, strlen(cell));
         }
-        vectors[column].data = texts;
+        vectors[column] = (Vector){texts, memchr(nulls, 1, (size_t)rows) ? nulls : NULL, NULL};
     }
     run->next_cell += rows * width;
     *batch = (Batch){vectors, (uint32_t)rows};

@@ -31,7 +31,7 @@ struct Run {
     /* The statement's own rows. Unless `listed` or `kept`, they are the execution's. */
     Schema columns;
     bool listed;
-    LIST(const char *) cells; /* text, row by row */
+    LIST(const char *) cells; /* text or NULL, row by row */
     int next_cell;
     KeptRows *kept;
 
@@ -68,6 +68,7 @@ void run_notify(Run *run, const char *severity, const char *state, const char *f
 MUST_CHECK Status run_list_columns(Run *run, const char *const *names, int count, Error *err);
 /* Appends a copy of `text` to the list. */
 MUST_CHECK Status run_list_cell(Run *run, const char *text, size_t length, Error *err);
+MUST_CHECK Status run_list_null(Run *run, Error *err);
 
 /* Makes it as if the run had not yet started its statement. */
 void run_forget_rows(Run *run);

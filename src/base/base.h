@@ -38,6 +38,14 @@ static inline size_t round_up(size_t value, size_t step) {
 /* The number of bits needed to hold `value`; 0 for 0. */
 static inline int bit_width(uint64_t value) { return value ? 64 - __builtin_clzll(value) : 0; }
 
+/* The last of `count` ascending `starts` that is at most `item`, as the first is. */
+static inline int run_holding(const size_t *starts, int count, size_t item) {
+    int low = 0;
+    for (int half; (half = count / 2) > 0; count -= half)
+        if (starts[low + half] <= item) low += half;
+    return low;
+}
+
 /* Makes `*peak` at least `value`. */
 static inline void atomic_raise(atomic_size_t *peak, size_t value) {
     size_t seen = *peak;

@@ -29,6 +29,7 @@ struct Catalog {
     LIST(NamedSource) named;
     const Object *columnar;
     bool needs_transaction;
+    Source *last_file;
 };
 
 Status catalog_create(Arena *arena, Transaction *transaction, Catalog **out, Error *err) {
@@ -53,6 +54,7 @@ void catalog_begin_statement(Catalog *catalog, Arena *holder) {
     catalog->named.count = catalog->named.capacity = 0;
     catalog->needs_transaction = false;
     catalog_renew_snapshot(catalog);
+    catalog->last_file = NULL;
     file_cache_begin_statement(catalog->files);
 }
 
@@ -143,6 +145,8 @@ Status catalog_use_sequence(Catalog *catalog, Query *query, const Object *sequen
 
 bool catalog_needs_transaction(const Catalog *catalog) { return catalog->needs_transaction; }
 
+Source *catalog_last_file(const Catalog *catalog) { return catalog->last_file; }
+
 FileCache *catalog_files(Catalog *catalog) { return catalog->files; }
 
 Status catalog_find(Catalog *catalog, Query *query, const char *name, Relation *out, Error *err) {
@@ -178,7 +182,9 @@ Status catalog_find(Catalog *catalog, Query *query, const char *name, Relation *
 
 Status catalog_open_file_as(Catalog *catalog, Query *query, const char *path,
                             const FileOptions *options, Source **out, Error *err) {
-    return file_cache_open(catalog->files, query, catalog->holder, path, options, out, err);
+    TRY(file_cache_open(catalog->files, query, catalog->holder, path, options, out, err));
+    catalog->last_file = *out;
+    return OK;
 }
 
 Status catalog_open_file(Catalog *catalog, Query *query, const char *path, Source **out,
@@ -222,8 +228,10 @@ Status catalog_call(Catalog *catalog, Query *query, const char *name,
     static const struct {
         const char *name;
         FileFormat format;
-    } readers[] = {
-        {"read_csv", FORMAT_CSV}, {"read_csv_auto", FORMAT_CSV}, {"read_parquet", FORMAT_PARQUET}};
+    } readers[] = {{"read_csv", FORMAT_CSV},         {"read_csv_auto", FORMAT_CSV},
+                   {"read_parquet", FORMAT_PARQUET}, {"read_json", FORMAT_JSON},
+                   {"read_json_auto", FORMAT_JSON},  {"read_ndjson", FORMAT_JSON},
+                   {"read_arrow", FORMAT_ARROW}};
     if (strcasecmp(name, SERIES_NAME) == 0)
         return series_open(query, arguments, argument_count, out, err);
     Suggestion suggestion = {.typed = name};

@@ -48,6 +48,8 @@ MUST_CHECK Status catalog_use_sequence(Catalog *catalog, Query *query, const Obj
 bool catalog_needs_transaction(const Catalog *catalog);
 
 FileCache *catalog_files(Catalog *catalog);
+/* The file that the statement has opened last, or NULL. */
+Source *catalog_last_file(const Catalog *catalog);
 
 /* Either a source or a view. */
 typedef struct {

@@ -2,6 +2,9 @@
 
 #include <sys/stat.h>
 #include <time.h>
+#include <xxhash.h>
+
+#include "catalog/file_source.h"
 
 enum { REMEMBERED_FILES = 64 };
 
@@ -9,7 +12,9 @@ typedef struct {
     Arena *arena; /* owns this and the source */
     const char *path;
     FileOptions options; /* as asked for */
-    struct stat status;
+    struct stat status;  /* of the first of its files */
+    uint64_t version;    /* a hash of all their paths, sizes and time stamps */
+    FileList list;
     Source *source;
     /* It had only just been written when it was opened, so a further change might not show in its
      * time stamps; or it has changed. */
@@ -42,7 +47,7 @@ static bool is_stream(const struct stat *status) {
 
 bool file_is_stream(const char *path) {
     struct stat status;
-    return stat(path, &status) == 0 && is_stream(&status);
+    return stat(strcmp(path, "-") ? path : STANDARD_INPUT_PATH, &status) == 0 && is_stream(&status);
 }
 
 static void forget(FileCache *cache, int position) {
@@ -89,9 +94,18 @@ static bool same_file(const struct stat *a, const struct stat *b) {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino && is_stream(a) == is_stream(b);
 }
 
-static bool unchanged(const struct stat *a, const struct stat *b) {
-    return same_file(a, b) && a->st_size == b->st_size &&
-           time_ns(a->st_mtim) == time_ns(b->st_mtim) && time_ns(a->st_ctim) == time_ns(b->st_ctim);
+static Status find_version(OpenFile *file, Error *err) {
+    for (int i = file->list.paths.count - 1; i >= 0; i--) {
+        const char *path = file->list.paths.items[i];
+        const struct stat *status = &file->status;
+        if (stat(path, &file->status) != 0) return FAIL_SYSTEM(err, "cannot open %s", path);
+        int64_t stamp[] = {(int64_t)status->st_dev, (int64_t)status->st_ino, status->st_size,
+                           time_ns(status->st_mtim), time_ns(status->st_ctim)};
+        file->version = XXH3_64bits_withSeed(path, strlen(path), file->version);
+        file->version = XXH3_64bits_withSeed(stamp, sizeof stamp, file->version);
+        file->doubtful |= just_written(status);
+    }
+    return OK;
 }
 
 /* Gives NULL if the file must be opened. */
@@ -107,45 +121,41 @@ static Status find(FileCache *cache, const OpenFile *wanted, OpenFile **out, Err
         }
         if (!alike || strcmp(file->path, wanted->path) != 0) continue;
         if (file->last_statement == cache->statement) return OK;
-        file->doubtful |= !unchanged(&file->status, &wanted->status);
+        file->doubtful |= file->version != wanted->version;
         if (!file->doubtful) return OK;
     }
     *out = NULL;
     return OK;
 }
 
-static Status open_in(FileCache *cache, Query *query, Arena *arena, const OpenFile *wanted,
-                      OpenFile **out, Error *err) {
-    OpenFile *file = *out = arena_copy(arena, wanted, 1, sizeof *wanted);
-    TRY(ARENA_CHECK(arena, file, err));
-    file->arena = arena;
-    file->doubtful = just_written(&file->status);
-    file->path = arena_string(arena, wanted->path, strlen(wanted->path));
-    TRY(ARENA_CHECK(arena, file->path, err));
-    FileOptions *decided = arena_copy(arena, &file->options, 1, sizeof *decided);
-    TRY(ARENA_CHECK(arena, decided, err));
-    TRY(file_options_for_input(decided, file->path, err));
-    TRY(file_open_source(query, arena, file->path, decided, &file->source, err));
-    return LIST_PUSH(cache->arena, cache->files, file, err);
+/* If a new file is opened, `arena` is its own. */
+static Status find_or_open(FileCache *cache, Query *query, Arena *arena, const char *path,
+                           const FileOptions *options, OpenFile **out, Error *err) {
+    OpenFile *wanted;
+    TRY(ALLOC(arena, wanted, 1, err));
+    *wanted = (OpenFile){arena, arena_string(arena, path, strlen(path)), .options = *options};
+    TRY(ARENA_CHECK(arena, wanted->path, err));
+    TRY(file_source_list(query, arena, wanted->path, options->format, &wanted->list, err));
+    TRY(find_version(wanted, err));
+    TRY(find(cache, wanted, out, err));
+    if (*out) return OK;
+    TRY(file_source_open(query, arena, wanted->path, &wanted->list, *options, &wanted->source,
+                         err));
+    TRY(LIST_PUSH(cache->arena, cache->files, wanted, err));
+    *out = wanted;
+    return OK;
 }
 
 static void stop_using(void *file) { ((OpenFile *)file)->users--; }
 
 Status file_cache_open(FileCache *cache, Query *query, Arena *holder, const char *path,
                        const FileOptions *options, Source **out, Error *err) {
-    OpenFile wanted = {.path = path, .options = *options}, *file;
-    if (stat(path, &wanted.status) != 0) return FAIL_SYSTEM(err, "cannot open %s", path);
-    if (S_ISDIR(wanted.status.st_mode))
-        return FAIL(err, STATE_WRONG_OBJECT, "%s is a folder, not a file", path);
-    TRY(find(cache, &wanted, &file, err));
-    if (!file) {
-        Arena *arena;
-        TRY(arena_create_child(cache->arena, &arena, err));
-        if (open_in(cache, query, arena, &wanted, &file, err) != OK) {
-            arena_destroy(arena);
-            return FAILED;
-        }
-    }
+    Arena *arena;
+    OpenFile *file;
+    TRY(arena_create_child(cache->arena, &arena, err));
+    Status status = find_or_open(cache, query, arena, path, options, &file, err);
+    if (status != OK || file->arena != arena) arena_destroy(arena);
+    TRY(status);
     file->last_statement = cache->statement;
     file->users++;
     *out = file->source;

@@ -1,92 +1,124 @@
 #include "catalog/file_format.h"
 
-#include <fcntl.h>
 #include <strings.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/suggest.h"
 #include "column/spelling.h"
-#include "format/json/json.h"
+#include "format/csv/dialect.h"
+#include "format/set/path_columns.h"
 
 typedef struct {
     const char *name; /* also an extension */
     FileFormat format;
     char separator;
+    bool is_stream;
 } FormatName;
 
 /* Those without a format are known only so that they are not taken for CSV. */
 static const FormatName FORMAT_NAMES[] = {
-    {"csv", FORMAT_CSV, 0},
-    {"tsv", FORMAT_CSV, '\t'},
-    {"parquet", FORMAT_PARQUET, 0},
-    {"pq", FORMAT_PARQUET, 0},
-    {"json", FORMAT_JSON, 0},
-    {"jsonl", FORMAT_JSON, 0},
-    {"ndjson", FORMAT_JSON, 0},
-    {.name = "arrow"},
-    {.name = "feather"},
+    {"csv", .format = FORMAT_CSV},
+    {"tsv", FORMAT_CSV, .separator = '\t'},
+    {"parquet", .format = FORMAT_PARQUET},
+    {"pq", .format = FORMAT_PARQUET},
+    {"jsonl", .format = FORMAT_JSON},
+    {"json", .format = FORMAT_JSON},
+    {"ndjson", .format = FORMAT_JSON},
+    {"arrow", .format = FORMAT_ARROW},
+    {"arrows", FORMAT_ARROW, .is_stream = true},
+    {"feather", .format = FORMAT_ARROW},
+    {"ipc", .format = FORMAT_ARROW},
+    {"xlsx", .format = FORMAT_XLSX},
     {.name = "orc"},
     {.name = "avro"},
-    {.name = "xlsx"},
     {.name = "xls"},
-    {.name = "gz"},
-    {.name = "zst"},
     {.name = "bz2"},
     {.name = "xz"},
     {.name = "zip"},
 };
 
-static const FormatName *find_format(const char *name) {
+static const FormatName *find_format(const char *name, size_t length) {
     for (size_t i = 0; i < COUNT_OF(FORMAT_NAMES); i++)
-        if (strcasecmp(name, FORMAT_NAMES[i].name) == 0) return &FORMAT_NAMES[i];
+        if (cursor_is_word((Cursor){name, name + length}, FORMAT_NAMES[i].name))
+            return &FORMAT_NAMES[i];
     return NULL;
 }
 
-static const FormatName *format_of_path(const char *path) {
+static const FormatName *format_of_path(const char *path, Compression *compression) {
     const char *dot = path ? strrchr(path, '.') : NULL;
-    return dot ? find_format(dot + 1) : NULL;
+    *compression = COMPRESSION_NONE;
+    if (!dot) return NULL;
+    if (!compression_of_name(dot + 1, compression)) return find_format(dot + 1, strlen(dot + 1));
+    const char *before = memrchr(path, '.', (size_t)(dot - path));
+    return before ? find_format(before + 1, (size_t)(dot - before - 1)) : NULL;
+}
+
+FileFormat file_format_of_path(const char *path) {
+    Compression unused;
+    const FormatName *known = format_of_path(path, &unused);
+    return known ? known->format : FORMAT_UNDECIDED;
+}
+
+const char *file_format_title(FileFormat format) {
+    static const char *const titles[] = {"CSV", "CSV", "Parquet", "JSON", "Arrow", "Excel"};
+    return titles[format];
+}
+
+const char *file_options_extension(Arena *arena, const FileOptions *options) {
+    const FormatName *known = FORMAT_NAMES;
+    while (known->format != options->format || known->is_stream != options->arrow.is_stream)
+        known++;
+    if (!options->compression) return known->name;
+    return arena_printf(arena, "%s.%s", known->name, compression_extension(options->compression));
 }
 
 static Status use_format(FileOptions *options, const FormatName *known, const char *name,
                          Error *err) {
     if (!known || known->format == FORMAT_UNDECIDED) {
         error_fill(err, STATE_NOT_SUPPORTED, "the format \"%s\" is not supported", name);
-        return FAIL_HINT(err, "tenon reads csv, tsv and parquet, and also writes json.");
+        return FAIL_HINT(err,
+                         "tenon reads and writes csv, tsv, json, parquet and arrow, plain or in "
+                         "gzip or zstd, and writes xlsx.");
     }
     options->format = known->format;
+    options->arrow.is_stream = known->is_stream;
     if (!options->csv.separator) options->csv.separator = known->separator;
     return OK;
 }
 
 Status file_options_name_format(FileOptions *options, const char *name, Error *err) {
-    return use_format(options, find_format(name), name, err);
+    return use_format(options, find_format(name, strlen(name)), name, err);
 }
 
-/* The format whose signature a regular file starts with, or NULL. A file that cannot be read is
- * left to the reader to report. */
-static const FormatName *format_of_contents(const char *path) {
+/* `{"` or `[{`, with any spaces. */
+static bool starts_as_json(Cursor text) {
+    text = csv_line_without_mark(text);
+    cursor_skip_spaces(&text);
+    char next = cursor_take(&text, '{') ? '"' : cursor_take(&text, '[') ? '{' : '\0';
+    cursor_skip_spaces(&text);
+    return next && cursor_peek(&text) == next;
+}
+
+/* The name of the format whose signature the file has, or NULL. */
+static Status format_of_contents(const InputFile *file, bool has_extension, const char **out,
+                                 Error *err) {
     static const struct {
         const char *start, *format;
-    } signatures[] = {{"PAR1", "parquet"},   {"\x1f\x8b", "gz"},  {"\x28\xb5\x2f\xfd", "zst"},
-                      {"PK\x03\x04", "zip"}, {"ARROW1", "arrow"}, {"\xfd\x37zXZ", "xz"}};
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return NULL;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) return NULL;
-    char head[16] = {0}, foot[4] = {0};
-    const char *name = NULL;
-    if (pread(descriptor, head, sizeof head, 0) > 0)
-        for (size_t i = 0; i < COUNT_OF(signatures); i++)
-            if (memcmp(head, signatures[i].start, strlen(signatures[i].start)) == 0)
-                name = signatures[i].format;
-    /* A CSV header may begin with PAR1, but Parquet ends with it too. */
-    if (name == signatures[0].format &&
-        (pread(descriptor, foot, sizeof foot, status.st_size - 4) < 0 ||
-         memcmp(foot, head, 4) != 0))
-        name = NULL;
-    close(descriptor);
-    return name ? find_format(name) : NULL;
+    } signatures[] = {{"PAR1", "parquet"},   {"ARROW1", "arrow"},   {"\xff\xff\xff\xff", "arrow"},
+                      {"PK\x03\x04", "zip"}, {"\xfd\x37zXZ", "xz"}, {"BZh91AY&SY", "bz2"}};
+    char head[128] = {0}, foot[4] = {0};
+    size_t length = MIN(file->size, sizeof head);
+    TRY(input_file_read(file, 0, head, length, err));
+    *out = !has_extension && starts_as_json((Cursor){head, head + length}) ? "json" : NULL;
+    for (size_t i = 0; i < COUNT_OF(signatures); i++)
+        if (memcmp(head, signatures[i].start, strlen(signatures[i].start)) == 0)
+            *out = signatures[i].format;
+    /* A CSV header may begin with PAR1 or ARROW1, but Parquet ends so too, and Arrow has zeros. */
+    if (*out == signatures[0].format)
+        TRY(input_file_read(file, file->size - sizeof foot, foot, sizeof foot, err));
+    if ((head[0] == 'A' && head[strlen("ARROW1")]) ||
+        (*out == signatures[0].format && memcmp(foot, head, sizeof foot) != 0))
+        *out = NULL;
+    return OK;
 }
 
 static Status decide_format(FileOptions *options, const FormatName *known, const char *path,
@@ -96,20 +128,58 @@ static Status decide_format(FileOptions *options, const FormatName *known, const
     return FAIL_PREFIX(err, "%s: ", path);
 }
 
-Status file_options_for_input(FileOptions *options, const char *path, Error *err) {
+Status file_options_for_input(FileOptions *options, const InputFile *file, Error *err) {
     if (options->format != FORMAT_UNDECIDED) return OK;
-    const FormatName *known = format_of_contents(path);
-    return decide_format(options, known ? known : format_of_path(path), path, err);
+    Compression unused;
+    const FormatName *known = format_of_path(file->name, &unused);
+    const char *name;
+    TRY(format_of_contents(file, known != NULL, &name, err));
+    if (name && !(known && known->format == FORMAT_XLSX)) known = find_format(name, strlen(name));
+    return decide_format(options, known, file->name, err);
 }
 
 Status file_options_for_output(FileOptions *options, const char *path, Error *err) {
-    if (options->format != FORMAT_UNDECIDED) return OK;
-    return decide_format(options, format_of_path(path), path, err);
+    Compression compression;
+    const FormatName *known = format_of_path(path, &compression);
+    if (compression) options->compression = compression;
+    return options->format == FORMAT_UNDECIDED ? decide_format(options, known, path, err) : OK;
+}
+
+static Status read_flag(const char *value, bool *out, Error *err) {
+    return spelling_parse(NULL, type_of(TYPE_BOOLEAN), value, strlen(value), out, err);
+}
+
+static Status set_file_name(FileOptions *options, const char *value, Error *err) {
+    return read_flag(value, &options->adds_file_name, err);
+}
+
+static Status set_hive_partitioning(FileOptions *options, const char *value, Error *err) {
+    TRY(read_flag(value, &options->ignores_partitions, err));
+    options->ignores_partitions ^= true;
+    return OK;
+}
+
+/* Other systems need to be told. */
+static Status set_union_by_name(FileOptions *options, const char *value, Error *err) {
+    (void)options;
+    bool by_name;
+    TRY(read_flag(value, &by_name, err));
+    return by_name ? OK : FAIL(err, STATE_NOT_SUPPORTED, "columns are always matched by name");
+}
+
+static Status set_overwrite(FileOptions *options, const char *value, Error *err) {
+    return read_flag(value, &options->overwrites, err);
 }
 
 static Status set_compression(FileOptions *options, const char *value, Error *err) {
-    (void)err;
-    options->parquet.compression = value;
+    bool is_arrow = options->format == FORMAT_ARROW;
+    Compression *compression = is_arrow ? &options->arrow.compression : &options->compression;
+    if (options->format == FORMAT_PARQUET)
+        options->parquet.compression = value;
+    else if (!compression_of_name(value, compression) ||
+             (is_arrow && *compression == COMPRESSION_GZIP))
+        return FAIL(err, STATE_BAD_ARGUMENT, "must be %szstd, lz4 or none",
+                    is_arrow ? "" : "gzip, ");
     return OK;
 }
 
@@ -129,59 +199,48 @@ static Status set_row_group(FileOptions *options, const char *value, Error *err)
 
 static const struct {
     const char *name;
-    FileFormat format;
-    bool only_for_writing;
-    Status (*set)(FileOptions *options, const char *value, Error *err);
+    FileUse use;
+    unsigned formats; /* a bit for each */
+    bool is_flag;
+    Status (*set)(FileOptions *options, const char *value, Error *err); /* NULL for one of CSV's */
 } OPTIONS[] = {
-    {"compression", FORMAT_PARQUET, true, set_compression},
-    {"metadata", FORMAT_PARQUET, true, set_metadata},
-    {"row_group_size", FORMAT_PARQUET, true, set_row_group},
+    {FILE_NAME_COLUMN, FILE_READ, ~0U, true, set_file_name},
+    {"hive_partitioning", FILE_READ, ~0U, true, set_hive_partitioning},
+    {"union_by_name", FILE_READ, ~0U, true, set_union_by_name},
+    {"encoding", FILE_READ, 1U << FORMAT_JSON, false, NULL},
+    {"chunk_bytes", FILE_READ, 1U << FORMAT_JSON, false, NULL},
+    {"overwrite", FILE_WRITE, ~0U, true, set_overwrite},
+    {"compression", FILE_WRITE, ~(1U << FORMAT_XLSX), false, set_compression},
+    {"metadata", FILE_WRITE, 1U << FORMAT_PARQUET, false, set_metadata},
+    {"row_group_size", FILE_WRITE, 1U << FORMAT_PARQUET, false, set_row_group},
 };
-
-static const char *format_title(FileFormat format) {
-    return format == FORMAT_PARQUET ? "Parquet" : "JSON";
-}
 
 Status file_options_set(FileOptions *options, FileUse use, const char *name, const char *value,
                         Error *err) {
-    if (options->format == FORMAT_CSV)
-        return csv_set_option(&options->csv, use == FILE_READ ? CSV_READING : CSV_WRITING, name,
-                              value, err);
+    CsvUse csv_use = use == FILE_READ ? CSV_READING : CSV_WRITING;
     Suggestion suggestion = {.typed = name};
+    if (use == FILE_WRITE) suggestion_offer(&suggestion, "partition_by");
     for (size_t i = 0; i < COUNT_OF(OPTIONS); i++) {
-        if (OPTIONS[i].format != options->format) continue;
-        if (OPTIONS[i].only_for_writing && use == FILE_READ) continue;
+        if (OPTIONS[i].use != use || !(OPTIONS[i].formats & 1U << options->format)) continue;
         suggestion_offer(&suggestion, OPTIONS[i].name);
         if (strcasecmp(name, OPTIONS[i].name) != 0) continue;
-        if (!value) return FAIL(err, STATE_SYNTAX, "option \"%s\" needs a value", name);
-        if (OPTIONS[i].set(options, value, err) == OK) return OK;
+        if (!OPTIONS[i].set) return csv_set_option(&options->csv, csv_use, name, value, err);
+        if (!value && !OPTIONS[i].is_flag)
+            return FAIL(err, STATE_SYNTAX, "option \"%s\" needs a value", name);
+        if (OPTIONS[i].set(options, value ? value : "true", err) == OK) return OK;
         return FAIL_PREFIX(err, "option \"%s\": ", name);
     }
-    error_fill(err, STATE_BAD_ARGUMENT, "there is no option \"%s\" for %s %s", name,
-               use == FILE_READ ? "reading" : "writing", format_title(options->format));
-    return suggestion.nearest ? FAIL_HINT(err, "Did you mean \"%s\"?", suggestion.nearest) : FAILED;
+    if (options->format == FORMAT_UNDECIDED) options->format = FORMAT_CSV;
+    if (options->format != FORMAT_CSV)
+        error_fill(err, STATE_BAD_ARGUMENT, "there is no option \"%s\" for %s %s", name,
+                   use == FILE_READ ? "reading" : "writing", file_format_title(options->format));
+    else if (csv_set_option(&options->csv, csv_use, name, value, err) == OK)
+        return OK;
+    if (!suggestion.nearest || err->hint[0]) return FAILED;
+    return FAIL_HINT(err, "Did you mean \"%s\"?", suggestion.nearest);
 }
 
 bool file_options_read_alike(const FileOptions *a, const FileOptions *b) {
-    return a->format == b->format && csv_options_equal(&a->csv, &b->csv);
-}
-
-Status file_open_source(Query *query, Arena *arena, const char *path, const FileOptions *options,
-                        Source **out, Error *err) {
-    switch (options->format) {
-    case FORMAT_CSV: return csv_open(query, arena, path, &options->csv, out, err);
-    case FORMAT_PARQUET: return parquet_open(query, arena, path, out, err);
-    default: return FAIL(err, STATE_NOT_SUPPORTED, "%s: reading JSON is not supported", path);
-    }
-}
-
-Status file_create_sink(Query *query, const Schema *schema, const FileOptions *options,
-                        OutputFile *file, Sink **out, Error *err) {
-    Arena *arena = query->arena;
-    switch (options->format) {
-    case FORMAT_CSV: return csv_create_sink(query, arena, schema, &options->csv, file, out, err);
-    case FORMAT_PARQUET:
-        return parquet_create_sink(query, arena, schema, &options->parquet, file, out, err);
-    default: return json_create_sink(query, arena, schema, file, out, err);
-    }
+    return a->format == b->format && csv_options_equal(&a->csv, &b->csv) &&
+           a->adds_file_name == b->adds_file_name && a->ignores_partitions == b->ignores_partitions;
 }

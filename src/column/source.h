@@ -45,6 +45,12 @@ typedef struct {
     bool ordered;
 } ScanRequest;
 
+/* What a source decided or skipped, in words, for DESCRIBE. */
+typedef struct {
+    LIST(const char *) general;
+    const char **by_column; /* comes zeroed; NULL where there is nothing to say */
+} SourceNotes;
+
 typedef struct {
     /* Settles the provisional columns that are `wanted`, for the whole source, in one pass.
      * NULL if no column is ever provisional. */
@@ -52,6 +58,11 @@ typedef struct {
     /* The scan lives in `arena`, as does the request. A source may be scanned many times. */
     Status (*open_scan)(Source *source, Query *query, Arena *arena, const ScanRequest *request,
                         Scan **out, Error *err);
+    /* Once every column is settled; NULL if there is nothing to tell. The notes live in `arena`. */
+    Status (*describe)(Source *source, Query *query, Arena *arena, SourceNotes *notes, Error *err);
+    /* Thread-safe and cheap: which of the source's files holds a morsel of one of its scans. NULL
+     * if it cannot have several. */
+    int (*morsel_file)(const Scan *scan, size_t morsel);
 } SourceOps;
 
 struct Source {
@@ -101,3 +112,12 @@ typedef struct {
 struct Reader {
     const ReaderOps *ops;
 };
+
+/* Adds a general note, which is NULL if `arena` had no room for it. */
+MUST_CHECK static inline Status source_notes_add(Arena *arena, SourceNotes *notes, const char *note,
+                                                 Error *err) {
+    TRY(ARENA_CHECK(arena, note, err));
+    return LIST_PUSH(arena, notes->general, note, err);
+}
+#define SOURCE_NOTE(arena, notes, err, ...)                                                        \
+    source_notes_add(arena, notes, arena_printf(arena, __VA_ARGS__), err)

@@ -4,7 +4,8 @@
 #include <time.h>
 
 enum {
-    PIECE_BYTES = 384 << 10, /* handed over once this full, while it is still in the cache */
+    PIECE_BYTES = 384 << 10,      /* handed over once this full, while it is still in the cache */
+    LEAST_FRAME_BYTES = 32 << 10, /* less is compressed better along with its neighbours */
     QUEUE_BYTES_PER_WORKER = 4 << 20,
     QUEUE_SHARE_OF_MEMORY = 16,
     LEAST_WEIGHT_BYTES = 16 << 10, /* keeps the queue short when pieces are tiny */
@@ -17,6 +18,8 @@ typedef struct {
     Piece *filling;
     Piece *spare; /* its own pieces, newest first, which its cache may still hold */
     int queued_count;
+    Compressor *compressor; /* made on first use, as is `frames` */
+    Buffer *frames;
 } Producer;
 
 struct Piece {
@@ -24,7 +27,7 @@ struct Piece {
     Producer *producer;
     Buffer *bytes;
     size_t morsel;
-    bool ends_morsel;
+    bool ends_morsel, is_compressed;
 };
 
 struct OrderedText {
@@ -33,7 +36,7 @@ struct OrderedText {
     size_t queue_limit_bytes;
     Producer *producers;
 
-    pthread_mutex_t lock; /* guards the rest, and each producer but for `filling` */
+    pthread_mutex_t lock; /* guards the rest, and each producer's spare pieces and count */
     pthread_cond_t written;
     Arena *arena;
     Piece *queue; /* in the order of the output */
@@ -78,6 +81,7 @@ static Status start_piece(OrderedText *text, Producer *producer, Error *err) {
         piece->producer = producer;
     }
     piece->bytes->length = 0;
+    piece->is_compressed = false;
     producer->filling = piece;
     return OK;
 }
@@ -111,7 +115,9 @@ static Status write_ready_pieces(OrderedText *text, Error *err) {
         text->queue = piece->next;
         pthread_mutex_unlock(&text->lock);
         Status status = query_check_running(text->query, err);
-        if (status == OK && piece->bytes->length)
+        if (status == OK && piece->is_compressed)
+            status = output_file_write_frames(text->file, piece->bytes, err);
+        else if (status == OK && piece->bytes->length)
             status = output_file_write(text->file, piece->bytes->data, piece->bytes->length, err);
         pthread_mutex_lock(&text->lock);
         TRY(status);
@@ -146,10 +152,29 @@ static Status hand_over(OrderedText *text, Producer *producer, size_t morsel, bo
     return wait_for_room(text, producer, err);
 }
 
+static Status compress_filling(OrderedText *text, Producer *producer, Error *err) {
+    Compression compression = output_file_compression(text->file);
+    Piece *piece = producer->filling;
+    if (!compression || !piece || piece->bytes->length < LEAST_FRAME_BYTES) return OK;
+    if (!producer->compressor) {
+        Arena *arena;
+        TRY(arena_create_child(text->arena, &arena, err));
+        TRY(buffer_create(arena, &producer->frames, err));
+        TRY(compressor_create(arena, compression, &producer->compressor, err));
+    }
+    Buffer *frames = producer->frames, *bytes = piece->bytes;
+    frames->length = 0;
+    TRY(compressor_append(producer->compressor, bytes->data, bytes->length, frames, err));
+    bytes->length = 0;
+    piece->is_compressed = true;
+    return buffer_append(bytes, frames->data, frames->length, err);
+}
+
 Status ordered_text_buffer(OrderedText *text, int worker_id, size_t morsel, Buffer **out,
                            Error *err) {
     Producer *producer = &text->producers[worker_id];
     if (!producer->filling || producer->filling->bytes->length >= PIECE_BYTES) {
+        TRY(compress_filling(text, producer, err));
         pthread_mutex_lock(&text->lock);
         Status status = producer->filling ? hand_over(text, producer, morsel, false, err) : OK;
         if (status == OK) status = start_piece(text, producer, err);
@@ -161,6 +186,7 @@ Status ordered_text_buffer(OrderedText *text, int worker_id, size_t morsel, Buff
 }
 
 Status ordered_text_end_morsel(OrderedText *text, int worker_id, size_t morsel, Error *err) {
+    TRY(compress_filling(text, &text->producers[worker_id], err));
     pthread_mutex_lock(&text->lock);
     Status status = hand_over(text, &text->producers[worker_id], morsel, true, err);
     pthread_mutex_unlock(&text->lock);

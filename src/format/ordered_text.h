@@ -2,7 +2,8 @@
  *
  * A worker appends to its buffer and hands it over. Whoever finds the next text in order ready, and
  * nobody writing, writes it; the others go back to work. Only a worker that is far ahead waits, so
- * memory stays bounded. Morsels follow the rules of column/sink.h. */
+ * memory stays bounded. If the file is compressed, each worker compresses its own text.
+ * Morsels follow the rules of column/sink.h. */
 #pragma once
 #include "base/buffer.h"
 #include "base/query.h"

@@ -10,14 +10,13 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "base/buffer.h"
-
 enum {
     /* Writes end at multiples of this, which lets the page cache use large pages. */
     BLOCK_BYTES = 128 << 10,
     /* Space reserved ahead spares the file system its bookkeeping for each page written. */
     RESERVE_FROM_BYTES = 1 << 20,
     RESERVE_MAX_BYTES = 64 << 20,
+    FRAME_BYTES = 512 << 10, /* gathered before they are compressed */
     MAX_LINKS = 40,
     MAX_NAME_TRIES = 100,
 };
@@ -29,6 +28,10 @@ struct OutputFile {
     const char *draft, *target; /* `draft` is NULL when writing in place, and once renamed */
     Buffer *pending;            /* less than a block, not yet written */
     uint64_t written_bytes, reserved_bytes;
+
+    Compression compression;
+    Compressor *compressor;
+    Buffer *plain, *frame;
 };
 
 static void discard(void *resource) {
@@ -88,10 +91,14 @@ static Status follow_links(Arena *arena, OutputFile *file, Error *err) {
     return fail_to_write(file, err);
 }
 
+char *output_draft_path(Arena *arena, const char *path) {
+    return arena_printf(arena, "%.*s.tenon-%d-%llx", folder_length(path), path, getpid(),
+                        (unsigned long long)clock_ns());
+}
+
 static Status create_draft(Arena *arena, OutputFile *file, mode_t mode, Error *err) {
     for (int tries = 0; tries < MAX_NAME_TRIES; tries++) {
-        char *draft = arena_printf(arena, "%.*s.tenon-%d-%llx", folder_length(file->target),
-                                   file->target, getpid(), (unsigned long long)clock_ns());
+        char *draft = output_draft_path(arena, file->target);
         TRY(ARENA_CHECK(arena, draft, err));
         file->descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (file->descriptor >= 0) {
@@ -168,7 +175,7 @@ static Status flush(OutputFile *file, const void *bytes, size_t length, Error *e
     return OK;
 }
 
-Status output_file_write(OutputFile *file, const void *bytes, size_t length, Error *err) {
+static Status append(OutputFile *file, const void *bytes, size_t length, Error *err) {
     size_t total = file->pending->length + length;
     if (total < BLOCK_BYTES) return buffer_append(file->pending, bytes, length, err);
     size_t kept = total % BLOCK_BYTES;
@@ -176,7 +183,40 @@ Status output_file_write(OutputFile *file, const void *bytes, size_t length, Err
     return buffer_append(file->pending, (const char *)bytes + length - kept, kept, err);
 }
 
+Status output_file_compress(Arena *arena, OutputFile *file, Compression compression, Error *err) {
+    if (compression == COMPRESSION_NONE) return OK;
+    file->compression = compression;
+    TRY(buffer_create(arena, &file->plain, err));
+    TRY(buffer_create(arena, &file->frame, err));
+    return compressor_create(arena, compression, &file->compressor, err);
+}
+
+Compression output_file_compression(const OutputFile *file) { return file->compression; }
+
+static Status compress_gathered(OutputFile *file, Error *err) {
+    file->frame->length = 0;
+    TRY(compressor_append(file->compressor, file->plain->data, file->plain->length, file->frame,
+                          err));
+    file->plain->length = 0;
+    return append(file, file->frame->data, file->frame->length, err);
+}
+
+Status output_file_write(OutputFile *file, const void *bytes, size_t length, Error *err) {
+    if (!file->compression) return append(file, bytes, length, err);
+    TRY(buffer_append(file->plain, bytes, length, err));
+    return file->plain->length < FRAME_BYTES ? OK : compress_gathered(file, err);
+}
+
+Status output_file_write_frames(OutputFile *file, const Buffer *frames, Error *err) {
+    if (file->plain->length) TRY(compress_gathered(file, err));
+    return append(file, frames->data, frames->length, err);
+}
+
 Status output_file_commit(OutputFile *file, Error *err) {
+    /* Even no bytes need a frame. */
+    if (file->compression &&
+        (file->plain->length || file->written_bytes + file->pending->length == 0))
+        TRY(compress_gathered(file, err));
     TRY(flush(file, NULL, 0, err));
     if (file->reserved_bytes && ftruncate(file->descriptor, (off_t)file->written_bytes) != 0)
         return fail_to_write(file, err);

@@ -4,7 +4,7 @@
  * failure leaves the old one whole. Links are followed and the mode is kept. A pipe or a device is
  * written in place. An output that is not committed when its arena ends is removed. */
 #pragma once
-#include "base/arena.h"
+#include "format/compression.h"
 
 typedef struct OutputFile OutputFile;
 
@@ -15,3 +15,13 @@ MUST_CHECK Status output_file_adopt(Arena *arena, int descriptor, const char *na
 /* Appends; small writes are gathered until the commit. Calls must not overlap. */
 MUST_CHECK Status output_file_write(OutputFile *file, const void *bytes, size_t length, Error *err);
 MUST_CHECK Status output_file_commit(OutputFile *file, Error *err);
+
+/* Compresses all that is written from now on. `arena` is the file's. */
+MUST_CHECK Status output_file_compress(Arena *arena, OutputFile *file, Compression compression,
+                                       Error *err);
+Compression output_file_compression(const OutputFile *file);
+/* Appends bytes that the caller has compressed already, as workers do in parallel. */
+MUST_CHECK Status output_file_write_frames(OutputFile *file, const Buffer *frames, Error *err);
+
+/* A name, hidden and most likely unused, for a draft in the folder of `path`. */
+char *output_draft_path(Arena *arena, const char *path);

@@ -15,6 +15,9 @@ static ALWAYS_INLINE uint64_t byte_vector_equal(ByteVector bytes, char wanted) {
 static ALWAYS_INLINE uint64_t byte_vector_below(ByteVector bytes, int8_t bound) {
     return _mm512_cmplt_epi8_mask(bytes, _mm512_set1_epi8(bound));
 }
+static ALWAYS_INLINE uint64_t byte_vector_match(ByteVector a, ByteVector b) {
+    return _mm512_cmpeq_epi8_mask(a, b);
+}
 #elif defined(__AVX2__)
 typedef __m256i ByteVector;
 static ALWAYS_INLINE uint64_t byte_vector_equal(ByteVector bytes, char wanted) {
@@ -22,6 +25,9 @@ static ALWAYS_INLINE uint64_t byte_vector_equal(ByteVector bytes, char wanted) {
 }
 static ALWAYS_INLINE uint64_t byte_vector_below(ByteVector bytes, int8_t bound) {
     return (uint32_t)_mm256_movemask_epi8(_mm256_cmpgt_epi8(_mm256_set1_epi8(bound), bytes));
+}
+static ALWAYS_INLINE uint64_t byte_vector_match(ByteVector a, ByteVector b) {
+    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(a, b));
 }
 #else
 typedef int8_t ByteVector __attribute__((vector_size(16)));
@@ -41,6 +47,9 @@ static ALWAYS_INLINE uint64_t byte_vector_equal(ByteVector bytes, char wanted) {
 }
 static ALWAYS_INLINE uint64_t byte_vector_below(ByteVector bytes, int8_t bound) {
     return byte_vector_mask(bytes < bound);
+}
+static ALWAYS_INLINE uint64_t byte_vector_match(ByteVector a, ByteVector b) {
+    return byte_vector_mask(a == b);
 }
 #endif
 

@@ -323,6 +323,7 @@ typedef struct {
     const char *name;  /* in lower case */
     const char *value; /* NULL if none was written */
     int position;
+    AstNames columns; /* written in place of a value: `PARTITION_BY (a, b)` */
 } AstOption;
 
 typedef struct {
@@ -434,7 +435,8 @@ struct AstStatement {
      * at their number less one, with no gaps; named ones, each once, in order of first use. The two
      * styles do not mix. */
     LIST(const char *) parameters;
-    bool local; /* SET LOCAL */
+    bool local;          /* SET LOCAL */
+    bool describes_file; /* DESCRIBE names a path or a table function */
     union {
         AstQuery *query;
         struct {

@@ -26,8 +26,9 @@ static Status parse_option_name(Parser *p, const char *what, AstOption *out) {
 static Status parse_option(Parser *p, AstOption *out) {
     TRY(parse_option_name(p, "an option", out));
     if (AT_ANY(p, ",", ")")) return OK;
-    if (AT_ANY(p, "(", "*")) return FAIL_UNSUPPORTED(p, "an option that lists columns");
+    if (at(p, "*")) return FAIL_UNSUPPORTED(p, "an option for all columns");
     if (!take(p, "=>")) take(p, "=");
+    if (at(p, "(")) return take_column_names(p, &out->columns);
     return parse_option_value(p, &out->value);
 }
 
@@ -143,6 +144,7 @@ static Status parse_describe(Parser *p, AstStatement *statement) {
     if (parse_at_query(p, 0)) return parse_query(p, &statement->query);
     AstFrom *from;
     TRY(parse_relation(p, &from));
+    statement->describes_file = from->kind != AST_FROM_TABLE;
     return node_select_from(p, from, (AstNames){0}, &statement->query);
 }
 

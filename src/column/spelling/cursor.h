@@ -16,6 +16,9 @@ static inline char to_lower(char c) { return c >= 'A' && c <= 'Z' ? (char)(c | 0
 
 static inline bool cursor_done(const Cursor *cursor) { return cursor->at == cursor->end; }
 static inline size_t cursor_length(Cursor cursor) { return (size_t)(cursor.end - cursor.at); }
+static inline bool cursor_equal(Cursor a, Cursor b) {
+    return cursor_length(a) == cursor_length(b) && memcmp(a.at, b.at, cursor_length(a)) == 0;
+}
 /* The next byte, or 0 at the end. */
 static inline char cursor_peek(const Cursor *cursor) {
     return cursor_done(cursor) ? '\0' : *cursor->at;

@@ -4,6 +4,7 @@
 
 typedef struct {
     uint64_t start, end; /* of a sound parse, if `is_parsed` */
+    uint32_t skipped_header_count;
     bool is_parsed;
     int loader_count;
 } Stretch;
@@ -42,6 +43,13 @@ Status csv_borders_create(Arena *arena, const CsvDialect *dialect, size_t chunk_
 
 size_t csv_borders_chunk_count(const CsvBorders *borders) { return borders->chunk_count; }
 
+uint64_t csv_borders_skipped_headers(const CsvBorders *borders) {
+    uint64_t count = 0;
+    for (size_t i = 0; i < borders->confirmed_count; i++)
+        count += borders->stretches[i].skipped_header_count;
+    return count;
+}
+
 /* Each field takes at least the byte that ends it. */
 size_t csv_borders_max_rows(const CsvBorders *borders) {
     return borders->chunk_bytes / (size_t)borders->dialect->column_count + 1;
@@ -55,7 +63,8 @@ static uint64_t true_start(const CsvBorders *borders, size_t number) {
 static void record(CsvBorders *borders, size_t number, const CsvChunk *chunk) {
     Stretch *stretch = &borders->stretches[number];
     if (number < borders->confirmed_count || chunk->fault != CSV_SOUND) return;
-    *stretch = (Stretch){chunk->start, chunk->end, true, stretch->loader_count};
+    *stretch = (Stretch){chunk->start, chunk->end, chunk->skipped_header_count, true,
+                         stretch->loader_count};
     Stretch *next = &borders->stretches[borders->confirmed_count];
     while (next->is_parsed && next->start == true_start(borders, borders->confirmed_count)) {
         borders->confirmed_count++;
@@ -100,6 +109,7 @@ static Status load(CsvBorders *borders, size_t number, CsvChunk *chunk, Error *e
 }
 
 Status csv_borders_load(CsvBorders *borders, size_t number, CsvChunk *chunk, Error *err) {
+    chunk->dialect = borders->dialect;
     pthread_mutex_lock(&borders->lock);
     Status status = load(borders, number, chunk, err);
     pthread_mutex_unlock(&borders->lock);

@@ -13,6 +13,8 @@ typedef struct CsvBorders CsvBorders;
 MUST_CHECK Status csv_borders_create(Arena *arena, const CsvDialect *dialect, size_t chunk_bytes,
                                      CsvBorders **out, Error *err);
 size_t csv_borders_chunk_count(const CsvBorders *borders);
+/* Among the chunks loaded so far. No load may be running. */
+uint64_t csv_borders_skipped_headers(const CsvBorders *borders);
 /* No chunk holds more. */
 size_t csv_borders_max_rows(const CsvBorders *borders);
 

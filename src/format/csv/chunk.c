@@ -1,7 +1,6 @@
 #include "format/csv/chunk.h"
 
-#include <inttypes.h>
-
+#include "kernel/unaligned.h"
 #include "kernel/utf8_kernels.h"
 
 enum {
@@ -11,11 +10,10 @@ enum {
     GUESS_LOOK_BYTES = 16 << 10,
 };
 
-Status csv_chunk_create(Query *query, Arena *arena, const CsvDialect *dialect, CsvChunk **out,
-                        Error *err) {
+Status csv_chunk_create(Query *query, Arena *arena, CsvChunk **out, Error *err) {
     CsvChunk *chunk;
     TRY(ALLOC(arena, chunk, 1, err));
-    *chunk = (CsvChunk){.dialect = dialect, .query = query, .overlap_bytes = FIRST_OVERLAP_BYTES};
+    *chunk = (CsvChunk){.query = query, .overlap_bytes = FIRST_OVERLAP_BYTES};
     TRY(buffer_create(arena, &chunk->bytes, err));
     TRY(buffer_create(arena, &chunk->ends, err));
     *out = chunk;
@@ -108,6 +106,12 @@ static ALWAYS_INLINE bool rest_is_blank(const char *at, char separator) {
     return is_line_end(*at);
 }
 
+/* Files that were joined with `cat` have a header each, perhaps after a byte order mark. */
+static bool repeats_header(const CsvDialect *dialect, Cursor line) {
+    return dialect->repeated_headers != REPEATS_KEEP &&
+           cursor_equal(csv_line_without_mark(line), dialect->header_line);
+}
+
 /* Lists the rows on the assumption that each has the usual number of fields, which takes one step
  * per row. False if that turns out not to be so. */
 static bool list_regular_rows(CsvChunk *chunk, uint32_t end_count) {
@@ -117,6 +121,8 @@ static bool list_regular_rows(CsvChunk *chunk, uint32_t end_count) {
     const uint32_t columns = (uint32_t)dialect->column_count;
     const uint32_t fields = (uint32_t)dialect->usual_field_count;
     uint32_t *rows = (uint32_t *)chunk->rows->data, row_count = 0, empty_lines = 0;
+    const uint64_t header_start = load_unsigned(dialect->header_line.at, 3);
+    const uint64_t mark = load_unsigned(BYTE_ORDER_MARK, 3);
     for (uint32_t at = 0; at < end_count;) {
         const char *line = bytes + ends[at] + 1;
         if (is_line_end(*line)) {
@@ -127,6 +133,10 @@ static bool list_regular_rows(CsvChunk *chunk, uint32_t end_count) {
         if (at + fields > end_count || !is_line_end(bytes[ends[at + fields]]) ||
             ends[at + fields] - ends[at + columns] != fields - columns ||
             rest_is_blank(line, separator))
+            return false;
+        uint64_t start = load_u32(line) & 0xffffff;
+        if (UNLIKELY(start == header_start || start == mark) &&
+            repeats_header(dialect, (Cursor){line, bytes + ends[at + fields]}))
             return false;
         rows[row_count++] = at;
         at += fields;
@@ -152,7 +162,13 @@ static void list_rows(CsvChunk *chunk, uint32_t end_count) {
     for (uint32_t first = 0, last = 1; last <= end_count; last++) {
         if (!is_line_end(bytes[ends[last]])) continue;
         int field_count = (int)(last - first);
-        if (!is_skipped(dialect, bytes + ends[first] + 1, field_count)) {
+        if (repeats_header(dialect, (Cursor){bytes + ends[first] + 1, bytes + ends[last]})) {
+            if (dialect->repeated_headers == REPEATS_DETECT) {
+                note_fault(chunk, CSV_FAULT_REPEATED_HEADER, ends[first] + 1);
+                return;
+            }
+            chunk->skipped_header_count++;
+        } else if (!is_skipped(dialect, bytes + ends[first] + 1, field_count)) {
             if (field_count < dialect->column_count || field_count > dialect->max_field_count ||
                 !rest_is_blank(bytes + ends[first + (uint32_t)dialect->column_count],
                                dialect->separator)) {
@@ -183,6 +199,9 @@ static Status parse(CsvChunk *chunk, uint64_t limit, uint64_t max_overlap_bytes,
              ->validate(index->bytes + index->begin, index->at - index->begin, &fault_at))
         note_fault(chunk, CSV_FAULT_ENCODING, index->begin + (uint32_t)fault_at);
     chunk->end = chunk->origin + index->at + 1;
+    chunk->field_origin = (CsvFieldOrigin){
+        chunk->dialect->file, chunk->dialect->place + chunk->origin, chunk->dialect->trims,
+        index->has_padded_quotes, index->has_doubled_quotes};
     return OK;
 }
 
@@ -208,6 +227,13 @@ void csv_describe_fault(CsvFault fault, Error *err) {
                         "Give read_csv the file's encoding, such as encoding => 'windows-1252'.");
         return;
     }
+    if (fault == CSV_FAULT_REPEATED_HEADER) {
+        error_fill(err, STATE_BAD_FILE_FORMAT, "this row repeats the header");
+        error_fill_hint(err,
+                        "Give read_csv the option keep_repeated_headers => false to leave such "
+                        "rows out, or keep_repeated_headers => true to read them as values.");
+        return;
+    }
     if (fault == CSV_FAULT_LONG_RECORD)
         error_fill(err, STATE_LIMIT, "a quote never closes, or the row is longer than %d MiB",
                    CSV_MAX_RECORD_BYTES >> 20);
@@ -221,7 +247,7 @@ void csv_describe_fault(CsvFault fault, Error *err) {
 
 static void clear(CsvChunk *chunk, uint64_t start) {
     chunk->start = chunk->end = start;
-    chunk->row_count = 0;
+    chunk->row_count = chunk->skipped_header_count = 0;
     chunk->fault = CSV_SOUND;
 }
 
@@ -232,13 +258,11 @@ Status csv_chunk_load(CsvChunk *chunk, uint64_t start, uint64_t limit, Error *er
     TRY(read_until(chunk, limit + chunk->overlap_bytes, err));
     TRY(parse(chunk, limit, CSV_MAX_RECORD_BYTES, err));
     if (chunk->fault == CSV_SOUND) return OK;
-    const InputFile *file = chunk->dialect->file;
     if (chunk->fault == CSV_FAULT_FIELD_COUNT)
         describe_field_count(chunk, err);
     else
         csv_describe_fault(chunk->fault, err);
-    return FAIL_PREFIX(err, "%s line %" PRIu64 ": ", file->name,
-                       input_file_line(file, chunk->origin + chunk->fault_at));
+    return input_file_fail_at(chunk->dialect->file, chunk->origin + chunk->fault_at, err);
 }
 
 /* Counts back from the first quote that shows its side: one with a field's edge only before it

@@ -3,7 +3,7 @@
  * One thread uses a chunk, and loads it again and again, so that its memory stays in the cache. */
 #pragma once
 #include "base/buffer.h"
-#include "format/csv/dialect.h"
+#include "format/csv/decoder.h"
 #include "kernel/csv_field_kernels.h"
 #include "kernel/csv_index_kernels.h"
 
@@ -14,10 +14,11 @@ typedef enum {
     CSV_FAULT_TEXT_AFTER_QUOTE,
     CSV_FAULT_LONG_RECORD,
     CSV_FAULT_ENCODING,
+    CSV_FAULT_REPEATED_HEADER,
 } CsvFault;
 
 typedef struct {
-    const CsvDialect *dialect;
+    const CsvDialect *dialect; /* of the next load */
     Query *query;
     Buffer *bytes;
     Buffer *ends; /* uint32_t positions in `bytes`: the one before the first field, then each end */
@@ -28,13 +29,13 @@ typedef struct {
 
     /* What the last load found. */
     uint64_t start, end; /* in the file; the next record starts at `end` */
-    uint32_t row_count;
+    uint32_t row_count, skipped_header_count;
+    CsvFieldOrigin field_origin;
     CsvFault fault;
     uint32_t fault_at, fault_field_count;
 } CsvChunk;
 
-MUST_CHECK Status csv_chunk_create(Query *query, Arena *arena, const CsvDialect *dialect,
-                                   CsvChunk **out, Error *err);
+MUST_CHECK Status csv_chunk_create(Query *query, Arena *arena, CsvChunk **out, Error *err);
 
 /* Loads the records that start from `start`, where one does, up to `limit`. Text that breaks the
  * rules is an error that names its line. */
@@ -61,16 +62,6 @@ static inline CsvFields csv_chunk_fields(const CsvChunk *chunk, int column, cons
                                          uint32_t count) {
     return (CsvFields){chunk->bytes->data, (const uint32_t *)chunk->ends->data + column, rows,
                        count, chunk->dialect->quote};
-}
-
-/* With its quotes and spaces. */
-static inline Cursor csv_field(const CsvFields *fields, uint32_t i) {
-    const uint32_t *ends = fields->ends + fields->rows[i];
-    return (Cursor){fields->bytes + ends[0] + 1, fields->bytes + ends[1]};
-}
-
-static inline uint64_t csv_chunk_offset(const CsvChunk *chunk, const char *at) {
-    return chunk->origin + (uint64_t)(at - chunk->bytes->data);
 }
 
 /* How many rows from `first_row` on make the next batch. */

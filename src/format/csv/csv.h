@@ -3,10 +3,13 @@
 #include "column/sink.h"
 #include "column/source.h"
 #include "column/spelling/datetime.h"
+#include "format/input_file.h"
 #include "format/output_file.h"
 
 typedef enum { HEADER_DETECT, HEADER_PRESENT, HEADER_ABSENT } CsvHeader;
 typedef enum { TRIM_DETECT, TRIM_SPACES, TRIM_NOTHING } CsvTrim;
+/* What becomes of a row that is the header again. In a dialect, one still to detect is an error. */
+typedef enum { REPEATS_DETECT, REPEATS_SKIP, REPEATS_KEEP } CsvRepeats;
 
 typedef struct {
     bool is_given;
@@ -29,6 +32,7 @@ typedef struct {
     CsvCount footer_rows; /* lines to leave out at the end, blank ones not counted */
     CsvTrim trim;
     bool keep_blank_rows;
+    CsvRepeats repeated_headers;
     bool all_text;
     char decimal_mark;
     DateOrder date_order;
@@ -44,9 +48,9 @@ MUST_CHECK Status csv_set_option(CsvOptions *options, CsvUse use, const char *na
                                  const char *value, Error *err);
 bool csv_options_equal(const CsvOptions *a, const CsvOptions *b);
 
-/* Reads the first rows. The source lives in `arena`, may serve later queries, and does not keep
- * `query`. */
-MUST_CHECK Status csv_open(Query *query, Arena *arena, const char *path, const CsvOptions *options,
+/* Reads the first rows of each file. Columns are matched by name, and have one type over all the
+ * files. The source lives in `arena`, may serve later queries, and does not keep `query`. */
+MUST_CHECK Status csv_open(Query *query, Arena *arena, InputFiles files, const CsvOptions *options,
                            Source **out, Error *err);
 
 /* Finishing the sink commits `file`. */

@@ -6,12 +6,13 @@
 #include "column/spelling/floating.h"
 #include "format/csv/cell.h"
 
-Status csv_decoder_create(Arena *arena, const CsvChunk *chunk, const char *null_text,
-                          CsvDecoder **out, Error *err) {
+Status csv_decoder_create(Isa isa, Arena *arena, const CsvFieldOrigin *origin,
+                          const char *null_text, CsvDecoder **out, Error *err) {
     CsvDecoder *decoder;
     TRY(ALLOC(arena, decoder, 1, err));
-    decoder->chunk = chunk;
-    decoder->kernels = csv_field_kernels(chunk->query->isa);
+    decoder->isa = isa;
+    decoder->origin = origin;
+    decoder->kernels = csv_field_kernels(isa);
     decoder->null_text = null_text;
     TRY(arena_create_child(arena, &decoder->copies, err));
     TRY(ALLOC_BATCH(arena, decoder->numbers.digits, err));
@@ -32,17 +33,16 @@ static bool is_null_text(const CsvDecoder *decoder, Cursor text) {
 }
 
 /* Everything that the kernel leaves out: spaces, doubled quotes, and a word for NULL. */
-static Status decode_text(CsvDecoder *decoder, Cursor field, Text *out, uint8_t *is_null,
-                          Error *err) {
-    const CsvDialect *dialect = decoder->chunk->dialect;
+static Status decode_text(CsvDecoder *decoder, Cursor field, char quote, Text *out,
+                          uint8_t *is_null, Error *err) {
     bool is_quoted;
-    Cursor text = csv_unwrap(field, dialect->quote, dialect->trims, &is_quoted);
+    Cursor text = csv_unwrap(field, quote, decoder->origin->trims, &is_quoted);
     size_t length = cursor_length(text);
     *is_null = !is_quoted && is_null_text(decoder, text);
-    if (is_quoted && memchr(text.at, dialect->quote, length)) {
+    if (is_quoted && memchr(text.at, quote, length)) {
         char *copy = arena_bytes(decoder->copies, length);
         TRY(ARENA_CHECK(decoder->copies, copy, err));
-        length = csv_undouble(text, dialect->quote, copy);
+        length = csv_undouble(text, quote, copy);
         text.at = copy;
     }
     *out = text_view_padded(text.at, (uint32_t)length);
@@ -51,16 +51,15 @@ static Status decode_text(CsvDecoder *decoder, Cursor field, Text *out, uint8_t 
 
 Status csv_decode_texts(CsvDecoder *decoder, const CsvFields *fields, const VectorSpace *space,
                         Vector *out, Error *err) {
-    const CsvChunk *chunk = decoder->chunk;
+    const CsvFieldOrigin *origin = decoder->origin;
     Text *texts = space->data;
-    bool all_need_care =
-        chunk->index.has_padded_quotes || chunk->dialect->trims || decoder->null_text;
+    bool all_need_care = origin->has_padded_quotes || origin->trims || decoder->null_text;
     bool has_nulls = !all_need_care && decoder->kernels->texts(fields, texts, space->nulls) > 0;
-    if (all_need_care || chunk->index.has_doubled_quotes) {
+    if (all_need_care || origin->has_doubled_quotes) {
         for (uint32_t i = 0; i < fields->count; i++) {
             Cursor field = csv_field(fields, i);
             if (!all_need_care && *field.at != fields->quote) continue;
-            TRY(decode_text(decoder, field, &texts[i], &space->nulls[i], err));
+            TRY(decode_text(decoder, field, fields->quote, &texts[i], &space->nulls[i], err));
             has_nulls |= space->nulls[i];
         }
     }
@@ -145,7 +144,7 @@ static bool read_number(Cursor text, const CsvReading *reading, void *out) {
     return is_wide || held == (int64_t)held;
 }
 
-static bool read_value(Cursor text, const CsvReading *reading, void *out) {
+bool csv_read_value(Cursor text, const CsvReading *reading, void *out) {
     if (type_is_number(reading->type)) return read_number(text, reading, out);
     if (reading->type.id == TYPE_BOOLEAN) return cell_read_boolean(text, out);
     DatetimeText parts;
@@ -164,8 +163,8 @@ static Status decode_each(CsvDecoder *decoder, const CsvFields *fields, const ui
         bool is_null = decoder->text_nulls[i] || cell_is_missing(text);
         space->nulls[row] = is_null;
         *has_nulls |= is_null;
-        if (!is_null && !read_value(text, reading, (char *)space->data + row * space->width))
-            return input_file_fail_changed(decoder->chunk->dialect->file, err);
+        if (!is_null && !csv_read_value(text, reading, (char *)space->data + row * space->width))
+            return input_file_fail_changed(decoder->origin->file, err);
     }
     return OK;
 }
@@ -214,7 +213,7 @@ static Status decode_numbers(CsvDecoder *decoder, const CsvFields *fields,
     *has_nulls = numbers.null_count > 0;
     if (type.id == TYPE_DOUBLE) convert_to_doubles(&decoder->numbers, fields->count, space->data);
     if (type.id == TYPE_NUMERIC && !rescale(&decoder->numbers, fields->count, type, space->data))
-        return input_file_fail_changed(decoder->chunk->dialect->file, err);
+        return input_file_fail_changed(decoder->origin->file, err);
     return decode_each(decoder, &others, numbers.others, reading, space, has_nulls, err);
 }
 
@@ -229,7 +228,7 @@ static Status decode_dates(CsvDecoder *decoder, const CsvFields *fields, const C
         if (reading->type.id == TYPE_DATE)
             ((int32_t *)space->data)[i] = (int32_t)(dates.digits[i] / CSV_SECONDS_PER_DAY);
         else if (__builtin_mul_overflow(dates.digits[i], units, (int64_t *)space->data + i))
-            return input_file_fail_changed(decoder->chunk->dialect->file, err);
+            return input_file_fail_changed(decoder->origin->file, err);
     }
     return decode_each(decoder, &others, dates.others, reading, space, has_nulls, err);
 }

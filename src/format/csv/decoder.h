@@ -1,8 +1,16 @@
-/* decoder.h: the fields of a chunk's column, to a vector. One thread uses a decoder. */
+/* decoder.h: the text fields of one column, to a vector. One thread uses a decoder. */
 #pragma once
 #include "column/spelling/datetime.h"
 #include "column/vector.h"
-#include "format/csv/chunk.h"
+#include "format/csv/dialect.h"
+#include "kernel/csv_field_kernels.h"
+
+/* Where the fields being decoded come from, and which of them the kernels cannot take. */
+typedef struct {
+    const InputFile *file;
+    uint64_t place; /* added to a position, wrapping, it gives the place that a survey notes */
+    bool trims, has_padded_quotes, has_doubled_quotes;
+} CsvFieldOrigin;
 
 /* How a column's text is read. */
 typedef struct {
@@ -12,7 +20,8 @@ typedef struct {
 } CsvReading;
 
 typedef struct {
-    const CsvChunk *chunk;
+    Isa isa;
+    const CsvFieldOrigin *origin;
     const CsvFieldKernels *kernels;
     const char *null_text; /* NULL if there is none */
     Arena *copies;         /* text that differs from the file's; the owner resets it */
@@ -23,8 +32,8 @@ typedef struct {
     uint8_t *text_nulls;
 } CsvDecoder;
 
-MUST_CHECK Status csv_decoder_create(Arena *arena, const CsvChunk *chunk, const char *null_text,
-                                     CsvDecoder **out, Error *err);
+MUST_CHECK Status csv_decoder_create(Isa isa, Arena *arena, const CsvFieldOrigin *origin,
+                                     const char *null_text, CsvDecoder **out, Error *err);
 
 /* The fields as written, but for their quotes. The vector lies in `space`, whose NULL flags are all
  * filled in, and long text in the chunk or in `copies`. */
@@ -48,6 +57,15 @@ CsvFields csv_decode_plain_dates(CsvDecoder *decoder, const CsvFields *fields, C
 MUST_CHECK Status csv_decode_values(CsvDecoder *decoder, const CsvFields *fields,
                                     const CsvReading *reading, const VectorSpace *space,
                                     Vector *out, Error *err);
+
+/* One value, without spaces round it, into `out`. False if it does not fit. */
+bool csv_read_value(Cursor text, const CsvReading *reading, void *out);
+
+/* With its quotes and spaces. */
+static inline Cursor csv_field(const CsvFields *fields, uint32_t i) {
+    const uint32_t *ends = fields->ends + fields->rows[i];
+    return (Cursor){fields->bytes + ends[0] + 1, fields->bytes + ends[1]};
+}
 
 static inline Cursor csv_cell(const Text *text) {
     return cursor_trimmed(text_data(text), text->length);

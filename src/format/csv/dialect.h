@@ -1,13 +1,17 @@
 /* dialect.h: how the rows of one CSV file are written, and where in it they lie. */
 #pragma once
 #include "column/spelling/cursor.h"
-#include "format/input_file.h"
+#include "format/csv/csv.h"
 
-enum { CSV_MAX_RECORD_BYTES = 256 << 20, CSV_MAX_COLUMNS = 100000 };
+enum { CSV_MAX_RECORD_BYTES = 256 << 20 };
 
 typedef struct {
     const InputFile *file;
     uint64_t rows_start, rows_end; /* past any title and header; before any footer */
+    uint64_t first_row_start;      /* of the header, or else of the values */
+    uint64_t place;                /* added to an offset, it orders the bytes of several files */
+    Cursor header_line;
+    CsvRepeats repeated_headers;
     char separator, quote;
     int column_count;
     /* A row may have this many fields, if those past the columns are empty. */
@@ -17,6 +21,13 @@ typedef struct {
     bool trims;
     bool keeps_blank_rows;
 } CsvDialect;
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+static inline Cursor csv_line_without_mark(Cursor line) {
+    while (cursor_length(line) >= 3 && memcmp(line.at, BYTE_ORDER_MARK, 3) == 0) line.at += 3;
+    return line;
+}
 
 /* A field without its quotes, and without the spaces outside them. The spaces round an unquoted
  * field go only if `trims`. Doubled quotes stay doubled. */

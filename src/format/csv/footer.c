@@ -23,7 +23,9 @@ static bool is_between_lines(char c, char separator) { return !is_in_line(c, sep
 
 static Status walk_over(Walk *walk, ByteTest *test, Error *err) {
     const CsvDialect *dialect = walk->dialect;
-    for (; walk->at > dialect->rows_start; walk->at--) {
+    /* A longer line is an error, which the reader will place. */
+    uint64_t stop = walk->at - MIN(walk->at - dialect->rows_start, CSV_MAX_RECORD_BYTES);
+    for (; walk->at > stop; walk->at--) {
         if (walk->at == walk->block_start) {
             size_t length = MIN(walk->at - dialect->rows_start, BLOCK_BYTES);
             walk->block_start -= length;

@@ -12,12 +12,25 @@ static CellKind kind_at(const CsvExcerpt *excerpt, int row, int column) {
     return cell_kind(csv_row_cell(excerpt, &excerpt->rows.items[row], column));
 }
 
+/* Whether the row is the same as one of the two above `first_row`, and so perhaps the header. */
+static bool repeats_earlier_names(const CsvExcerpt *excerpt, int row, int first_row) {
+    const CsvRow *rows = excerpt->rows.items;
+    Cursor line = csv_line_without_mark(csv_row_line(&rows[row]));
+    for (int above = MAX(first_row - 2, 0); above < first_row; above++)
+        if (cursor_equal(line, csv_row_line(&rows[above])) &&
+            kind_at(excerpt, above, 0) <= CELL_TEXT &&
+            kind_at(excerpt, above, rows[above].reach - 1) == CELL_TEXT)
+            return true;
+    return false;
+}
+
 /* What a column holds from `first_row` on; text if it is mixed. Rows narrower than `width` are
  * notes or faults, and do not count. */
 static CellKind kind_below(const CsvExcerpt *excerpt, int first_row, int column, int width) {
     CellKind common = CELL_MISSING;
     for (int row = first_row; row < MIN(excerpt->rows.count, first_row + ROWS_COMPARED); row++) {
         if (excerpt->rows.items[row].field_count < width) continue;
+        if (repeats_earlier_names(excerpt, row, first_row)) continue;
         CellKind kind = kind_at(excerpt, row, column);
         if (kind == CELL_MISSING) continue;
         if (kind == CELL_TEXT || (common != CELL_MISSING && kind != common)) return CELL_TEXT;
@@ -205,9 +218,11 @@ CsvHeading csv_find_heading(const CsvExcerpt *excerpt, bool may_skip) {
     const CsvRow *first = &excerpt->rows.items[row];
     int alike = count_rows_of_width(excerpt, row, MAX(first->reach, 2), first->field_count + 1);
     int equal = count_rows_of_width(excerpt, row, first->field_count, first->field_count);
+    Look look = look_of(excerpt, row);
     return (CsvHeading){
         .first_row = row,
-        .is_header = look_of(excerpt, row) != LIKE_VALUES,
+        .is_header = look != LIKE_VALUES,
+        .is_unlike_values = look == LIKE_NAMES,
         .agreement =
             first->field_count > 1 ? (alike + equal) / 2.0 / (excerpt->rows.count - row) : 0,
     };

@@ -1,8 +1,8 @@
 #include "format/csv/layout.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 
+#include "format/column_names.h"
 #include "format/csv/chunk.h"
 #include "format/csv/footer.h"
 #include "format/csv/heading.h"
@@ -37,8 +37,7 @@ static uint64_t offset_of(const Head *head, const char *at) {
 
 /* Puts the line that holds `at` before a message already started. */
 static Status fail_at(const Head *head, const char *at, Error *err) {
-    return FAIL_PREFIX(err, "%s line %" PRIu64 ": ", head->file->name,
-                       input_file_line(head->file, offset_of(head, at)));
+    return input_file_fail_at(head->file, offset_of(head, at), err);
 }
 
 static Status read_text(Head *head, uint64_t bytes, Error *err) {
@@ -56,9 +55,6 @@ static Status refuse_other_formats(const Head *head, Error *err) {
     static const struct {
         const char *magic, *what, *hint;
     } formats[] = {
-        {"\x1f\x8b", "compressed with gzip", "Unpack it, or pipe it in and read '/dev/stdin'."},
-        {"\x28\xb5\x2f\xfd", "compressed with zstd",
-         "Unpack it, or pipe it in and read '/dev/stdin'."},
         {"PK\x03\x04", "a zip archive or a workbook", "Unpack it, or save the sheet as CSV."},
         {"PAR1\x15", "Parquet", "Read it with read_parquet."},
         {"\xff\xfe", "UTF-16", "Give read_csv the option encoding => 'utf-16'."},
@@ -93,9 +89,7 @@ static char named_separator(Cursor text) {
 }
 
 static void skip_preamble(Head *head) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    Cursor text = head->text;
-    while (memcmp(text.at, byte_order_mark, 3) == 0) text.at += 3;
+    Cursor text = csv_line_without_mark(head->text);
     char named = named_separator(text);
     head->separator = head->options->separator ? head->options->separator : named;
     int lines = MAX(head->options->skip_rows.count, named != '\0');
@@ -159,9 +153,9 @@ static Status check_first_row(const Head *head, Error *err) {
     } else if (!row || row->is_malformed) {
         csv_describe_fault(row || head->is_whole ? CSV_FAULT_UNCLOSED_QUOTE : CSV_FAULT_LONG_RECORD,
                            err);
-    } else if (row->field_count > CSV_MAX_COLUMNS) {
+    } else if (row->field_count > MAX_FILE_COLUMNS) {
         error_fill(err, STATE_LIMIT, "%d columns, but the limit is %d", row->field_count,
-                   CSV_MAX_COLUMNS);
+                   MAX_FILE_COLUMNS);
     } else {
         return OK;
     }
@@ -209,7 +203,24 @@ static void count_columns(const CsvRow *first, const CsvRow *values, const CsvRo
     dialect->usual_field_count = MIN(MAX(usual, count), dialect->max_field_count);
 }
 
-Status csv_find_layout(Query *query, Arena *scratch, const InputFile *file,
+static CsvRepeats judge_repeats(const Head *head, const CsvDialect *dialect) {
+    if (!dialect->has_header) return REPEATS_KEEP;
+    if (head->options->repeated_headers) return head->options->repeated_headers;
+    if (head->heading.is_unlike_values) return REPEATS_SKIP;
+    /* One word that equals its column's name is likelier a value. */
+    return dialect->column_count == 1 ? REPEATS_KEEP : REPEATS_DETECT;
+}
+
+static Status keep_header_line(Arena *arena, Cursor line, CsvDialect *dialect, Error *err) {
+    size_t length = cursor_length(line);
+    char *copy;
+    TRY(ALLOC(arena, copy, length + 2, err));
+    dialect->header_line = (Cursor){memcpy(copy, line.at, length), copy + length};
+    copy[length] = '\n';
+    return OK;
+}
+
+Status csv_find_layout(Query *query, Arena *arena, Arena *scratch, const InputFile *file,
                        const CsvOptions *options, CsvDialect *dialect, const char ***names,
                        Error *err) {
     Head head = {.isa = query->isa, .file = file, .options = options};
@@ -236,6 +247,7 @@ Status csv_find_layout(Query *query, Arena *scratch, const InputFile *file,
     *dialect = (CsvDialect){
         .file = file,
         .rows_start = offset_of(&head, start),
+        .first_row_start = offset_of(&head, csv_row_line(first).at),
         .separator = excerpt->separator,
         .quote = excerpt->quote,
         .has_header = has_header,
@@ -244,8 +256,10 @@ Status csv_find_layout(Query *query, Arena *scratch, const InputFile *file,
         .keeps_blank_rows = options->keep_blank_rows,
     };
     count_columns(first, values, end, dialect);
+    dialect->repeated_headers = judge_repeats(&head, dialect);
+    TRY(keep_header_line(arena, csv_row_line(first), dialect, err));
     TRY(csv_find_footer(query->isa, scratch, options, excerpt, (int)(values - excerpt->rows.items),
                         head.is_whole && excerpt->is_complete, dialect, err));
-    return csv_name_columns(scratch, excerpt, has_header ? first : NULL, dialect->column_count,
-                            names, err);
+    return csv_name_columns(arena, scratch, excerpt, has_header ? first : NULL,
+                            dialect->column_count, names, err);
 }

@@ -4,7 +4,7 @@
 #include "format/csv/dialect.h"
 
 /* Whatever the options leave open is decided here. The names, one for each of the dialect's
- * columns, live in `scratch`. */
-MUST_CHECK Status csv_find_layout(Query *query, Arena *scratch, const InputFile *file,
+ * columns, live in `arena`. */
+MUST_CHECK Status csv_find_layout(Query *query, Arena *arena, Arena *scratch, const InputFile *file,
                                   const CsvOptions *options, CsvDialect *dialect,
                                   const char ***names, Error *err);

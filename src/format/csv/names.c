@@ -1,27 +1,6 @@
 #include "format/csv/names.h"
 
-#include <search.h>
-#include <strings.h>
-
-typedef struct {
-    const char *name;
-    int repeats; /* the last number added to it */
-} Taken;
-
-static int compare_taken(const void *a, const void *b) {
-    return strcasecmp(((const Taken *)a)->name, ((const Taken *)b)->name);
-}
-
-static void keep_item(void *item) { (void)item; }
-static void destroy_tree(void *root) { tdestroy(*(void **)root, keep_item); }
-
-/* Gives the column that holds the name: `column` itself if it was free. */
-static Status claim(Arena *arena, void **tree, Taken *column, Taken **holder, Error *err) {
-    Taken **found = tsearch(column, tree, compare_taken);
-    TRY(ARENA_CHECK(arena, found, err));
-    *holder = *found;
-    return OK;
-}
+#include "format/column_names.h"
 
 /* The empty string if the cell has nothing to see. */
 static const char *written_name(Arena *arena, const CsvExcerpt *excerpt, const CsvRow *header,
@@ -38,37 +17,15 @@ static const char *written_name(Arena *arena, const CsvExcerpt *excerpt, const C
     return name;
 }
 
-static Status invent_name(Arena *arena, void **tree, Taken *column, int position, Error *err) {
-    if (!*column->name) column->name = arena_printf(arena, "column%d", position);
-    TRY(ARENA_CHECK(arena, column->name, err));
-    Taken *first, *holder;
-    TRY(claim(arena, tree, column, &first, err));
-    const char *stem = column->name;
-    for (holder = first; holder != column;) {
-        column->name = arena_printf(arena, "%s_%d", stem, ++first->repeats);
-        TRY(ARENA_CHECK(arena, column->name, err));
-        TRY(claim(arena, tree, column, &holder, err));
-    }
-    return OK;
-}
-
-/* The names that the file gives are claimed first, so that no invented one displaces them. */
-Status csv_name_columns(Arena *arena, const CsvExcerpt *excerpt, const CsvRow *header, int count,
-                        const char ***out, Error *err) {
-    Taken *columns, *holder;
-    void **tree;
-    TRY(ALLOC(arena, *out, (size_t)count, err));
-    TRY(ALLOC(arena, columns, (size_t)count, err));
-    TRY(ALLOC(arena, tree, 1, err));
-    TRY(arena_defer(arena, destroy_tree, tree, err));
-    for (int i = 0; i < count; i++) {
-        columns[i] = (Taken){written_name(arena, excerpt, header, i), 1};
-        TRY(ARENA_CHECK(arena, columns[i].name, err));
-        if (*columns[i].name) TRY(claim(arena, tree, &columns[i], &holder, err));
-    }
-    for (int i = 0; i < count; i++) {
-        TRY(invent_name(arena, tree, &columns[i], i + 1, err));
-        (*out)[i] = columns[i].name;
-    }
+Status csv_name_columns(Arena *arena, Arena *scratch, const CsvExcerpt *excerpt,
+                        const CsvRow *header, int count, const char ***out, Error *err) {
+    const char **names;
+    TRY(ALLOC(arena, names, (size_t)count, err));
+    for (int i = 0; i < count; i++)
+        TRY(ARENA_CHECK(scratch, names[i] = written_name(scratch, excerpt, header, i), err));
+    TRY(column_names_make_distinct(scratch, names, count, err));
+    for (int i = 0; i < count; i++)
+        TRY(ARENA_CHECK(arena, names[i] = arena_string(arena, names[i], strlen(names[i])), err));
+    *out = names;
     return OK;
 }

@@ -4,5 +4,5 @@
 
 /* A column without a name is `column3`, by its position; a repeated name becomes `name_2`.
  * `header` is NULL if there is none. */
-MUST_CHECK Status csv_name_columns(Arena *arena, const CsvExcerpt *excerpt, const CsvRow *header,
-                                   int count, const char ***out, Error *err);
+MUST_CHECK Status csv_name_columns(Arena *arena, Arena *scratch, const CsvExcerpt *excerpt,
+                                   const CsvRow *header, int count, const char ***out, Error *err);

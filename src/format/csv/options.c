@@ -79,6 +79,13 @@ static bool set_keep_blank_rows(CsvOptions *options, const char *text) {
     return read_flag(text, &options->keep_blank_rows);
 }
 
+static bool set_keep_repeated_headers(CsvOptions *options, const char *text) {
+    bool keeps;
+    if (!read_flag(text, &keeps)) return false;
+    options->repeated_headers = keeps ? REPEATS_KEEP : REPEATS_SKIP;
+    return true;
+}
+
 static bool set_all_text(CsvOptions *options, const char *text) {
     return read_flag(text, &options->all_text);
 }
@@ -121,6 +128,7 @@ static const struct {
     {{"footer_rows"}, set_footer_rows, lines},
     {{"trim"}, set_trim, flag},
     {{"keep_blank_rows"}, set_keep_blank_rows, flag},
+    {{"keep_repeated_headers"}, set_keep_repeated_headers, flag},
     {{"all_text", "all_varchar"}, set_all_text, flag},
     {{"decimal", "decimal_separator"}, set_decimal, "'.' or ','"},
     {{"date_order"}, set_date_order, "'dmy' or 'mdy'"},
@@ -157,6 +165,7 @@ bool csv_options_equal(const CsvOptions *a, const CsvOptions *b) {
            counts_equal(a->header_rows, b->header_rows) &&
            counts_equal(a->footer_rows, b->footer_rows) && a->trim == b->trim &&
            a->keep_blank_rows == b->keep_blank_rows && a->all_text == b->all_text &&
-           a->decimal_mark == b->decimal_mark && a->date_order == b->date_order &&
-           strcmp(a->encoding, b->encoding) == 0 && counts_equal(a->chunk_bytes, b->chunk_bytes);
+           a->repeated_headers == b->repeated_headers && a->decimal_mark == b->decimal_mark &&
+           a->date_order == b->date_order && strcmp(a->encoding, b->encoding) == 0 &&
+           counts_equal(a->chunk_bytes, b->chunk_bytes);
 }

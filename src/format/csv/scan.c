@@ -1,4 +1,4 @@
-/* Scans of a CSV file: a morsel is a chunk, and a field is decoded only when it is asked for. */
+/* Scans of CSV files: a morsel is a chunk, and a field is decoded only when it is asked for. */
 #include "format/csv/cell.h"
 #include "format/csv/source.h"
 
@@ -32,6 +32,7 @@ typedef struct {
     CsvScan *scan;
     Arena *arena;
     CsvChunk *chunk;
+    const CsvFile *file; /* of the chunk */
     CsvDecoder *decoder;
     ColumnState *columns;
     uint32_t *selected;
@@ -77,8 +78,7 @@ static Status null_missing_words(CsvReader *reader, int column, uint32_t count, 
 /* A chunk of very wide rows holds few, and thousands of full-sized vectors would waste memory. */
 static Status create_space(CsvReader *reader, Type type, VectorSpace *space, Error *err) {
     enum { KERNEL_STEP_ROWS = 8 };
-    size_t rows = round_up(MIN(csv_borders_max_rows(reader->scan->csv->borders), BATCH_ROWS),
-                           KERNEL_STEP_ROWS);
+    size_t rows = round_up(MIN(reader->scan->csv->max_chunk_rows, BATCH_ROWS), KERNEL_STEP_ROWS);
     space->width = type_width(type);
     space->data = arena_alloc(reader->arena, rows, space->width);
     TRY(ARENA_CHECK(reader->arena, space->data, err));
@@ -91,12 +91,18 @@ static Status read_column(Reader *base, int column, const uint32_t *rows, uint32
     const ColumnPlan *plan = &reader->scan->columns[column];
     VectorSpace *space = &reader->columns[column].space;
     if (!space->data) TRY(create_space(reader, plan->reading.type, space, err));
+    int position = reader->file->positions[plan->index];
+    if (position < 0) {
+        Value null = value_null(plan->reading.type);
+        *out = vector_repeat(&null, count, space);
+        return OK;
+    }
 
     const uint32_t *window = csv_chunk_rows(reader->chunk) + reader->first_row;
     if (rows)
         for (uint32_t i = 0; i < count; i++) reader->selected[i] = window[rows[i]];
     CsvFields fields =
-        csv_chunk_fields(reader->chunk, plan->index, rows ? reader->selected : window, count);
+        csv_chunk_fields(reader->chunk, position, rows ? reader->selected : window, count);
     if (type_storage(plan->reading.type) != STORAGE_TEXT)
         return csv_decode_values(reader->decoder, &fields, &plan->reading, space, out, err);
     TRY(csv_decode_texts(reader->decoder, &fields, space, out, err));
@@ -106,7 +112,7 @@ static Status read_column(Reader *base, int column, const uint32_t *rows, uint32
 static Status seek(Reader *base, size_t morsel, Error *err) {
     CsvReader *reader = (CsvReader *)base;
     reader->first_row = reader->row_count = 0;
-    return csv_borders_load(reader->scan->csv->borders, morsel, reader->chunk, err);
+    return csv_source_load(reader->scan->csv, morsel, reader->chunk, &reader->file, err);
 }
 
 static Status advance(Reader *base, uint32_t *row_count, Error *err) {
@@ -132,6 +138,10 @@ static Status open_reader(Scan *base, Arena *arena, Reader **out, Error *err) {
                                      &reader->decoder, err);
 }
 
+int csv_morsel_file(const Scan *scan, size_t morsel) {
+    return csv_source_chunk_file(((const CsvScan *)scan)->csv, morsel);
+}
+
 /* If the first rows already hold such words, the workers survey together before the scan. */
 static Status decide_words_early(CsvScan *scan, const ScanRequest *request, Error *err) {
     bool is_needed = false;
@@ -152,7 +162,7 @@ Status csv_open_scan(Source *source, Query *query, Arena *arena, const ScanReque
     CsvScan *scan;
     TRY(ALLOC(arena, scan, 1, err));
     *scan = (CsvScan){
-        .scan = {.ops = &ops, .morsel_count = csv_borders_chunk_count(csv->borders)},
+        .scan = {.ops = &ops, .morsel_count = csv_source_chunk_count(csv)},
         .csv = csv,
         .query = query,
         .column_count = request->column_count,

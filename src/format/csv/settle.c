@@ -1,10 +1,11 @@
-/* The passes that decide the types of a CSV file's columns. */
+/* The passes that decide the types of CSV columns. */
 #include "format/csv/source.h"
 
-enum { FIRST_ROWS_BYTES = 32 << 10, FIRST_ROWS = 256 };
+enum { FIRST_ROWS_BYTES = 32 << 10, FIRST_ROWS = 256, FIRST_FILES = 8 };
 
 typedef struct {
-    CsvChunk *chunk; /* NULL until the worker's first task */
+    CsvChunk *chunk;     /* NULL until the worker's first task */
+    const CsvFile *file; /* of the chunk */
     CsvDecoder *decoder;
     CsvSurvey *surveys; /* one for each of the pass's columns */
 } Surveyor;
@@ -47,7 +48,12 @@ static Status survey_rows(const Pass *pass, Surveyor *surveyor, uint32_t first_r
     arena_reset(surveyor->decoder->copies);
     const uint32_t *rows = csv_chunk_rows(surveyor->chunk) + first_row;
     for (int i = 0; i < pass->column_count; i++) {
-        CsvFields fields = csv_chunk_fields(surveyor->chunk, pass->columns[i], rows, count);
+        int position = surveyor->file->positions[pass->columns[i]];
+        if (position < 0) {
+            csv_survey_add_nulls(&surveyor->surveys[i], count);
+            continue;
+        }
+        CsvFields fields = csv_chunk_fields(surveyor->chunk, position, rows, count);
         TRY(csv_survey_add(&surveyor->surveys[i], surveyor->decoder, &fields,
                            pass->csv->options.date_order, err));
     }
@@ -58,7 +64,7 @@ static Status survey_chunk(void *argument, int worker_id, size_t number, Error *
     Pass *pass = argument;
     Surveyor *surveyor = &pass->surveyors[worker_id];
     if (!surveyor->chunk) TRY(create_surveyor(pass, surveyor, err));
-    TRY(csv_borders_load(pass->csv->borders, number, surveyor->chunk, err));
+    TRY(csv_source_load(pass->csv, number, surveyor->chunk, &surveyor->file, err));
     for (uint32_t row = 0, count; (count = csv_chunk_window(surveyor->chunk, row)); row += count)
         TRY(survey_rows(pass, surveyor, row, count, err));
     pass->row_count += surveyor->chunk->row_count;
@@ -70,11 +76,11 @@ static Status run_pass(CsvSource *csv, Query *query, Arena *scratch, const bool 
     Pass *pass;
     TRY(create_pass(csv, query, scratch, wanted, &pass, err));
     if (pass->column_count == 0) return OK;
-    size_t chunk_count = csv_borders_chunk_count(csv->borders);
+    size_t chunk_count = csv_source_chunk_count(csv);
     if (mode == SURVEY_IN_PARALLEL) {
         TRY(query_parallel(query, chunk_count, survey_chunk, pass, err));
         csv->source.row_count = (double)pass->row_count;
-        csv->source.row_count_exact = true;
+        csv->source.row_count_exact = csv->has_had_pass = true;
     } else {
         for (size_t number = 0; number < chunk_count; number++) {
             TRY(query_check_running(query, err));
@@ -102,30 +108,51 @@ Status csv_source_survey(CsvSource *csv, Query *query, const bool *wanted, Surve
     return status;
 }
 
-static void estimate_row_count(CsvSource *csv, const CsvChunk *first) {
-    uint64_t bytes = csv->dialect.rows_end - csv->dialect.rows_start;
-    csv->source.row_count_exact = first->end >= csv->dialect.rows_end;
-    csv->source.row_count = first->row_count;
+/* Surveys the start of the first few files, and sets the row count by it. */
+static Status survey_first_files(CsvSource *csv, Pass *pass, bool *is_whole, Error *err) {
+    Surveyor *surveyor = &pass->surveyors[0];
+    CsvChunk *chunk = surveyor->chunk;
+    uint64_t all_bytes = 0, bytes_read = 0, rows_read = 0, rows_surveyed = 0;
+    for (int i = 0, files_read = 0; i < csv->file_count; i++) {
+        const CsvDialect *dialect = &csv->files[i].dialect;
+        all_bytes += dialect->rows_end - dialect->rows_start;
+        if (dialect->rows_start == dialect->rows_end || files_read++ >= FIRST_FILES) continue;
+        surveyor->file = &csv->files[i];
+        chunk->dialect = dialect;
+        TRY(csv_chunk_load(chunk, dialect->rows_start,
+                           MIN(dialect->rows_start + FIRST_ROWS_BYTES, dialect->rows_end), err));
+        uint32_t count = MIN(chunk->row_count, FIRST_ROWS);
+        if (count) TRY(survey_rows(pass, surveyor, 0, count, err));
+        bytes_read += MIN(chunk->end, dialect->rows_end) - chunk->start;
+        rows_read += chunk->row_count;
+        rows_surveyed += count;
+    }
+    csv->source.row_count_exact = bytes_read == all_bytes;
+    csv->source.row_count = (double)rows_read;
     if (!csv->source.row_count_exact)
-        csv->source.row_count =
-            MAX(first->row_count, 1) * (double)bytes / (double)(first->end - first->start);
+        csv->source.row_count = (double)MAX(rows_read, 1) * (double)all_bytes / (double)bytes_read;
+    *is_whole = csv->source.row_count_exact && rows_surveyed == rows_read;
+    return OK;
+}
+
+/* Of several, the one that leaves a number's marks most in doubt. */
+static char telling_separator(const CsvSource *csv) {
+    char separator = ',';
+    for (const CsvFile *file = csv->files; file < csv->files + csv->file_count; file++)
+        if (file->borders && separator != ';' && file->dialect.separator != ',')
+            separator = file->dialect.separator;
+    return separator;
 }
 
 Status csv_source_survey_first_rows(CsvSource *csv, Query *query, Arena *scratch, Error *err) {
-    const CsvDialect *dialect = &csv->dialect;
     Pass *pass;
+    bool is_whole;
     TRY(create_pass(csv, query, scratch, NULL, &pass, err));
     Surveyor *surveyor = &pass->surveyors[0];
     TRY(create_surveyor(pass, surveyor, err));
-    TRY(csv_chunk_load(surveyor->chunk, dialect->rows_start,
-                       MIN(dialect->rows_start + FIRST_ROWS_BYTES, dialect->rows_end), err));
-    uint32_t count = MIN(surveyor->chunk->row_count, FIRST_ROWS);
-    if (count) TRY(survey_rows(pass, surveyor, 0, count, err));
-    estimate_row_count(csv, surveyor->chunk);
-    bool is_whole = csv->source.row_count_exact && count == surveyor->chunk->row_count;
-
+    TRY(survey_first_files(csv, pass, &is_whole, err));
     csv->habits =
-        csv_habits(&csv->options, dialect->separator, surveyor->surveys, pass->column_count);
+        csv_habits(&csv->options, telling_separator(csv), surveyor->surveys, pass->column_count);
     for (int i = 0; i < pass->column_count; i++) {
         CsvColumn *column = &csv->columns[i];
         column->verdict = csv_verdict(&surveyor->surveys[i], &csv->habits);

@@ -1,7 +1,6 @@
 #include "format/csv/source.h"
 
-#include <inttypes.h>
-
+#include "format/column_names.h"
 #include "format/csv/layout.h"
 
 enum {
@@ -14,9 +13,16 @@ enum {
 
 Status csv_source_create_decoder(const CsvSource *csv, Query *query, Arena *arena, CsvChunk **chunk,
                                  CsvDecoder **decoder, Error *err) {
-    TRY(csv_chunk_create(query, arena, &csv->dialect, chunk, err));
+    TRY(csv_chunk_create(query, arena, chunk, err));
     const char *null_text = csv->options.null_text[0] ? csv->options.null_text : NULL;
-    return csv_decoder_create(arena, *chunk, null_text, decoder, err);
+    return csv_decoder_create(query->isa, arena, &(*chunk)->field_origin, null_text, decoder, err);
+}
+
+Status csv_source_load(const CsvSource *csv, size_t number, CsvChunk *chunk, const CsvFile **file,
+                       Error *err) {
+    int holder = csv_source_chunk_file(csv, number);
+    *file = &csv->files[holder];
+    return csv_borders_load((*file)->borders, number - csv->first_chunks[holder], chunk, err);
 }
 
 static void publish(CsvSource *csv, int index) {
@@ -34,15 +40,17 @@ static Status fail_in_doubt(const CsvSource *csv, int index, Error *err) {
     const CsvVerdict *verdict = &csv->columns[index].verdict;
     bool is_date = verdict->doubt == CSV_DOUBTFUL_DATE;
     error_fill(err, is_date ? STATE_BAD_DATETIME : STATE_BAD_TEXT,
-               "%s line %" PRIu64
-               ": \"%s\" in column \"%s\" is ambiguous: no value shows whether %s",
-               csv->source.name, input_file_line(csv->dialect.file, verdict->example.offset),
+               "\"%s\" in column \"%s\" is ambiguous: no value shows whether %s",
                verdict->example.text, csv->source.columns[index].name,
                is_date ? "the day or the month comes first"
                        : "the mark divides thousands or starts the decimals");
-    return FAIL_HINT(err, "Give read_csv the option %s.",
-                     is_date ? "date_order => 'dmy' or date_order => 'mdy'"
-                             : "decimal => '.' or decimal => ','");
+    error_fill_hint(err, "Give read_csv the option %s.",
+                    is_date ? "date_order => 'dmy' or date_order => 'mdy'"
+                            : "decimal => '.' or decimal => ','");
+    uint64_t place = verdict->example.place;
+    const CsvDialect *dialect =
+        &csv->files[csv_source_chunk_file(csv, place / csv->chunk_bytes)].dialect;
+    return input_file_fail_at(dialect->file, place - dialect->place, err);
 }
 
 static Status settle(Source *source, Query *query, const bool *wanted, Error *err) {
@@ -58,25 +66,78 @@ static Status settle(Source *source, Query *query, const bool *wanted, Error *er
 
 static size_t choose_chunk_bytes(const CsvSource *csv, const Query *query) {
     if (csv->options.chunk_bytes.is_given) return (size_t)csv->options.chunk_bytes.count;
-    uint64_t most = MIN(csv->dialect.rows_end / CHUNKS_PER_WORKER,
-                        memory_limit(query->memory) / CHUNK_SHARE_OF_MEMORY);
+    uint64_t total_bytes = 0;
+    for (int i = 0; i < csv->file_count; i++) total_bytes += csv->files[i].dialect.rows_end;
+    uint64_t most =
+        MIN(total_bytes / CHUNKS_PER_WORKER, memory_limit(query->memory) / CHUNK_SHARE_OF_MEMORY);
     size_t bytes = MAX_CHUNK_BYTES;
     while (bytes > MIN_CHUNK_BYTES && bytes > most / (uint64_t)query->worker_count) bytes /= 2;
     return bytes;
 }
 
-static Status read_first_rows(CsvSource *csv, Query *query, Arena *arena, Arena *scratch,
-                              const InputFile *file, Error *err) {
-    const char **names;
-    TRY(csv_find_layout(query, scratch, file, &csv->options, &csv->dialect, &names, err));
-    size_t count = (size_t)csv->dialect.column_count;
-    csv->source.column_count = csv->dialect.column_count;
-    TRY(ALLOC(arena, csv->source.columns, count, err));
-    TRY(ALLOC(arena, csv->columns, count, err));
+typedef struct {
+    CsvSource *csv;
+    Query *query;
+    Arena *arena, *scratch;
+    InputFiles inputs;
+    Arena **worker_arenas;
+    FileColumns *columns; /* by file */
+} Opening;
+
+static Status find_layout(void *argument, int worker_id, size_t number, Error *err) {
+    Opening *opening = argument;
+    CsvDialect *dialect = &opening->csv->files[number].dialect;
+    FileColumns *columns = &opening->columns[number];
+    const InputFile *input = dialect->file = &opening->inputs.items[number];
+    /* Jobs that write in parts leave an empty file for a part without rows. */
+    if (input->size == 0 && opening->inputs.count > 1) return OK;
+    Arena **arena = &opening->worker_arenas[worker_id], *scratch;
+    if (!*arena) TRY(arena_create_child(opening->arena, arena, err));
+    TRY(arena_create_child(opening->scratch, &scratch, err));
+    TRY(csv_find_layout(opening->query, *arena, scratch, input, &opening->csv->options, dialect,
+                        &columns->names, err));
+    arena_destroy(scratch);
+    columns->file_name = input->name;
+    columns->count = dialect->column_count;
+    return OK;
+}
+
+static Status cut_into_chunks(CsvSource *csv, const Query *query, Arena *arena, Error *err) {
+    csv->chunk_bytes = choose_chunk_bytes(csv, query);
+    TRY(ALLOC(arena, csv->first_chunks, (size_t)csv->file_count + 1, err));
+    for (int i = 0; i < csv->file_count; i++) {
+        CsvFile *file = &csv->files[i];
+        csv->first_chunks[i + 1] = csv->first_chunks[i];
+        if (file->dialect.column_count == 0) continue;
+        file->dialect.place = csv->first_chunks[i] * csv->chunk_bytes;
+        TRY(csv_borders_create(arena, &file->dialect, csv->chunk_bytes, &file->borders, err));
+        csv->first_chunks[i + 1] += csv_borders_chunk_count(file->borders);
+        csv->max_chunk_rows = MAX(csv->max_chunk_rows, csv_borders_max_rows(file->borders));
+    }
+    return OK;
+}
+
+static Status read_first_rows(Opening *opening, Error *err) {
+    CsvSource *csv = opening->csv;
+    Arena *arena = opening->arena, *scratch = opening->scratch;
+    Query *query = opening->query;
+    TRY(ALLOC(arena, csv->files, (size_t)csv->file_count, err));
+    TRY(ALLOC(scratch, opening->columns, (size_t)csv->file_count, err));
+    TRY(ALLOC(scratch, opening->worker_arenas, (size_t)query->worker_count, err));
+    TRY(query_parallel(query, (size_t)csv->file_count, find_layout, opening, err));
+    MatchedColumns matched;
+    TRY(column_names_match(arena, scratch, opening->columns, csv->file_count, &matched, err));
+    if (matched.names.count == 0)
+        return FAIL(err, STATE_BAD_FILE_FORMAT, "%s is empty, as are the other files",
+                    csv->source.name);
+    for (int i = 0; i < csv->file_count; i++) csv->files[i].positions = matched.positions[i];
+    csv->source.column_count = matched.names.count;
+    TRY(ALLOC(arena, csv->source.columns, (size_t)matched.names.count, err));
+    TRY(ALLOC(arena, csv->columns, (size_t)matched.names.count, err));
+    TRY(cut_into_chunks(csv, query, arena, err));
     TRY(csv_source_survey_first_rows(csv, query, scratch, err));
-    for (int i = 0; i < csv->source.column_count; i++) {
-        csv->source.columns[i].name = arena_string(arena, names[i], strlen(names[i]));
-        TRY(ARENA_CHECK(arena, csv->source.columns[i].name, err));
+    for (int i = 0; i < matched.names.count; i++) {
+        csv->source.columns[i].name = matched.names.items[i];
         publish(csv, i);
     }
     return OK;
@@ -84,27 +145,22 @@ static Status read_first_rows(CsvSource *csv, Query *query, Arena *arena, Arena 
 
 static void destroy_lock(void *lock) { pthread_mutex_destroy(lock); }
 
-Status csv_open(Query *query, Arena *arena, const char *path, const CsvOptions *options,
+Status csv_open(Query *query, Arena *arena, InputFiles files, const CsvOptions *options,
                 Source **out, Error *err) {
-    static const SourceOps ops = {.settle = settle, .open_scan = csv_open_scan};
-    InputFile *file;
-    TRY(input_file_open(query, arena, path, &file, err));
-    if (options->encoding[0]) TRY(input_file_convert(query, file, options->encoding, err));
-
+    static const SourceOps ops = {settle, csv_open_scan, csv_describe, csv_morsel_file};
     CsvSource *csv;
     TRY(ALLOC(arena, csv, 1, err));
     *csv = (CsvSource){
-        .source = {.ops = &ops, .name = file->name},
+        .source = {.ops = &ops, .name = files.items[0].name},
         .options = *options,
+        .file_count = files.count,
         .columns_lock = PTHREAD_MUTEX_INITIALIZER,
     };
     TRY(arena_defer(arena, destroy_lock, &csv->columns_lock, err));
-    Arena *scratch;
-    TRY(arena_create_child(arena, &scratch, err));
-    Status status = read_first_rows(csv, query, arena, scratch, file, err);
-    arena_destroy(scratch);
-    TRY(status);
+    Opening opening = {.csv = csv, .query = query, .arena = arena, .inputs = files};
+    TRY(arena_create_child(arena, &opening.scratch, err));
+    Status status = read_first_rows(&opening, err);
+    arena_destroy(opening.scratch);
     *out = &csv->source;
-    return csv_borders_create(arena, &csv->dialect, choose_chunk_bytes(csv, query), &csv->borders,
-                              err);
+    return status;
 }

@@ -1,4 +1,4 @@
-/* source.h: an open CSV file, as its scans see it. */
+/* source.h: open CSV files, as their scans see them. Chunks are numbered through all the files. */
 #pragma once
 #include <pthread.h>
 
@@ -13,11 +13,20 @@ typedef struct {
 } CsvColumn;
 
 typedef struct {
+    CsvDialect dialect;
+    CsvBorders *borders;  /* NULL if the file is empty */
+    const int *positions; /* of each of the source's columns in this file, or -1 */
+} CsvFile;
+
+typedef struct {
     Source source;
     CsvOptions options;
-    CsvDialect dialect;
+    CsvFile *files;
+    int file_count;
+    size_t *first_chunks; /* by file, and then the number of chunks */
+    size_t chunk_bytes, max_chunk_rows;
+    bool has_had_pass; /* over every chunk */
     CsvHabits habits;
-    CsvBorders *borders;
     CsvColumn *columns;
     pthread_mutex_t columns_lock; /* for readers, which may make a column final in mid-scan */
 } CsvSource;
@@ -25,6 +34,16 @@ typedef struct {
 /* A chunk, and a decoder for it. */
 MUST_CHECK Status csv_source_create_decoder(const CsvSource *csv, Query *query, Arena *arena,
                                             CsvChunk **chunk, CsvDecoder **decoder, Error *err);
+
+static inline size_t csv_source_chunk_count(const CsvSource *csv) {
+    return csv->first_chunks[csv->file_count];
+}
+static inline int csv_source_chunk_file(const CsvSource *csv, size_t number) {
+    return run_holding(csv->first_chunks, csv->file_count, number);
+}
+/* As csv_borders_load. */
+MUST_CHECK Status csv_source_load(const CsvSource *csv, size_t number, CsvChunk *chunk,
+                                  const CsvFile **file, Error *err);
 
 /* Gives the `wanted` columns their final verdicts, in one pass over the file. Only the statement's
  * calling thread may ask for workers. */
@@ -37,5 +56,8 @@ MUST_CHECK Status csv_source_survey(CsvSource *csv, Query *query, const bool *wa
 MUST_CHECK Status csv_source_survey_first_rows(CsvSource *csv, Query *query, Arena *scratch,
                                                Error *err);
 
+MUST_CHECK Status csv_describe(Source *source, Query *query, Arena *arena, SourceNotes *notes,
+                               Error *err);
 MUST_CHECK Status csv_open_scan(Source *source, Query *query, Arena *arena,
                                 const ScanRequest *request, Scan **out, Error *err);
+int csv_morsel_file(const Scan *scan, size_t morsel);

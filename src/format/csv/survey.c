@@ -22,13 +22,13 @@ static void shape_merge(Shape *shape, const Shape *other) {
     shape->has_range = true;
 }
 
-static bool is_first_doubt(const CsvSurvey *survey, uint64_t offset) {
-    return !survey->doubt.text[0] || offset < survey->doubt.offset;
+static bool is_first_doubt(const CsvSurvey *survey, uint64_t place) {
+    return !survey->doubt.text[0] || place < survey->doubt.place;
 }
 
-static void note_doubt(CsvSurvey *survey, uint64_t offset, Cursor text) {
-    if (!is_first_doubt(survey, offset)) return;
-    survey->doubt.offset = offset;
+static void note_doubt(CsvSurvey *survey, uint64_t place, Cursor text) {
+    if (!is_first_doubt(survey, place)) return;
+    survey->doubt.place = place;
     (void)snprintf(survey->doubt.text, sizeof survey->doubt.text, "%.*s", (int)cursor_length(text),
                    text.at);
 }
@@ -40,7 +40,7 @@ void csv_survey_merge(CsvSurvey *survey, const CsvSurvey *other) {
     survey->null_count += other->null_count;
     survey->field_bytes += other->field_bytes;
     survey->missing_count += other->missing_count;
-    if (other->doubt.text[0] && is_first_doubt(survey, other->doubt.offset))
+    if (other->doubt.text[0] && is_first_doubt(survey, other->doubt.place))
         survey->doubt = other->doubt;
 }
 
@@ -130,29 +130,31 @@ static unsigned add_date(CsvSurvey *survey, Cursor text, DateOrder named_order, 
     return fits;
 }
 
+void csv_survey_add_value(CsvSurvey *survey, Cursor text, DateOrder order, uint64_t place) {
+    if (cell_is_missing(text)) {
+        survey->missing_count++;
+        return;
+    }
+    bool is_doubtful = false;
+    uint8_t truth;
+    unsigned fits =
+        ~survey->ruled_out & NUMBER_READINGS ? add_number(survey, text, &is_doubtful) : 0;
+    /* Eight digits alone are a number, whatever stands beside them. */
+    if (!fits && !(cursor_length(text) == 8 && cell_kind(text) == CELL_NUMBER))
+        fits = add_date(survey, text, order, &is_doubtful);
+    if (!fits && cell_read_boolean(text, &truth)) fits = 1U << READ_BOOLEAN;
+    survey->ruled_out |= ALL_READINGS & ~fits;
+    if (is_doubtful) note_doubt(survey, place, text);
+}
+
 static Status add_each(CsvSurvey *survey, CsvDecoder *decoder, const CsvFields *fields,
                        DateOrder order, Error *err) {
     TRY(csv_decode_scratch_texts(decoder, fields, err));
     for (uint32_t i = 0; i < fields->count; i++) survey->null_count += decoder->text_nulls[i];
-    for (uint32_t i = 0; i < fields->count && !csv_survey_is_text(survey); i++) {
-        if (decoder->text_nulls[i]) continue;
-        Cursor text = csv_cell(&decoder->texts[i]);
-        if (cell_is_missing(text)) {
-            survey->missing_count++;
-            continue;
-        }
-        bool is_doubtful = false;
-        uint8_t truth;
-        unsigned fits =
-            ~survey->ruled_out & NUMBER_READINGS ? add_number(survey, text, &is_doubtful) : 0;
-        /* Eight digits alone are a number, whatever stands beside them. */
-        if (!fits && !(cursor_length(text) == 8 && cell_kind(text) == CELL_NUMBER))
-            fits = add_date(survey, text, order, &is_doubtful);
-        if (!fits && cell_read_boolean(text, &truth)) fits = 1U << READ_BOOLEAN;
-        survey->ruled_out |= ALL_READINGS & ~fits;
-        if (is_doubtful)
-            note_doubt(survey, csv_chunk_offset(decoder->chunk, csv_field(fields, i).at), text);
-    }
+    for (uint32_t i = 0; i < fields->count && !csv_survey_is_text(survey); i++)
+        if (!decoder->text_nulls[i])
+            csv_survey_add_value(survey, csv_cell(&decoder->texts[i]), order,
+                                 decoder->origin->place + fields->ends[fields->rows[i]] + 1);
     return OK;
 }
 
@@ -207,9 +209,8 @@ static CsvFields add_plain_numbers(CsvSurvey *survey, CsvDecoder *decoder,
     CsvFields others = csv_decode_plain_numbers(decoder, fields, &numbers);
     survey->null_count += numbers.null_count;
     if (numbers.null_count + numbers.other_count == fields->count) return others;
-    Shape shape = numbers.scales
-                      ? decimals_shape(&numbers, fields->count)
-                      : integers_shape(decoder->chunk->query->isa, &numbers, fields->count);
+    Shape shape = numbers.scales ? decimals_shape(&numbers, fields->count)
+                                 : integers_shape(decoder->isa, &numbers, fields->count);
     shape_merge(&survey->shapes[READ_DECIMAL_POINT], &shape);
     shape_merge(&survey->shapes[READ_DECIMAL_COMMA], &shape);
     survey->ruled_out |= ALL_READINGS & ~NUMBER_READINGS;
@@ -226,7 +227,7 @@ static CsvFields add_plain_dates(CsvSurvey *survey, CsvDecoder *decoder, const C
     CsvFields others = csv_decode_plain_dates(decoder, fields, &dates);
     survey->null_count += dates.null_count;
     if (dates.null_count + dates.other_count == fields->count) return others;
-    const VectorKernels *kernels = vector_kernels(decoder->chunk->query->isa);
+    const VectorKernels *kernels = vector_kernels(decoder->isa);
     int64_t min = INT64_MAX, max = INT64_MIN;
     kernels->widen_range(dates.digits, sizeof(int64_t), dates.nulls, fields->count, &min, &max);
     unsigned kind = kernels->any_flag(dates.scales, fields->count) ? SEEN_TIMESTAMP : SEEN_DATE;

@@ -43,7 +43,7 @@ typedef struct {
 } Shape;
 
 typedef struct {
-    uint64_t offset;
+    uint64_t place;
     char text[40]; /* empty if there is no example */
 } CsvExample;
 
@@ -59,8 +59,14 @@ typedef struct {
 /* `order` is the one that the user named, if any. */
 MUST_CHECK Status csv_survey_add(CsvSurvey *survey, CsvDecoder *decoder, const CsvFields *fields,
                                  DateOrder order, Error *err);
+/* One value that is not NULL, without spaces round it. The caller counts its row. */
+void csv_survey_add_value(CsvSurvey *survey, Cursor text, DateOrder order, uint64_t place);
 void csv_survey_merge(CsvSurvey *survey, const CsvSurvey *other);
 
+static inline void csv_survey_add_nulls(CsvSurvey *survey, uint64_t count) {
+    survey->row_count += count;
+    survey->null_count += count;
+}
 static inline bool csv_survey_allows(const CsvSurvey *survey, Reading reading) {
     return !(survey->ruled_out & 1U << reading);
 }

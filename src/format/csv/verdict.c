@@ -138,7 +138,17 @@ CsvVerdict csv_verdict(const CsvSurvey *survey, const CsvHabits *habits) {
     }
     bool is_text = verdict.reading.type.id == TYPE_TEXT && verdict.number_type.id == TYPE_UNKNOWN;
     verdict.has_missing = !is_text && survey->missing_count > 0;
+    verdict.missing_count = survey->missing_count;
     verdict.facts.never_null = survey->null_count == 0 && !verdict.has_missing;
     if (value_count) verdict.facts.text_bytes = (double)survey->field_bytes / (double)value_count;
     return verdict;
+}
+
+CsvVerdict csv_verdict_of_standard_text(const CsvSurvey *survey) {
+    static const CsvHabits habits = {',', '.', .is_mark_named = true};
+    CsvVerdict verdict = csv_verdict(survey, &habits);
+    if (!verdict.is_local && !verdict.has_missing && verdict.doubt == CSV_CERTAIN) return verdict;
+    CsvSurvey text = *survey;
+    text.ruled_out = ALL_READINGS;
+    return csv_verdict(&text, &habits);
 }

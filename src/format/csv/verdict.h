@@ -18,8 +18,9 @@ typedef struct {
     CsvReading reading;
     Type number_type; /* as in SourceColumn */
     ColumnFacts facts;
-    bool is_local;      /* its spelling is not the standard one */
-    bool has_missing;   /* it holds words such as `NA`, and they stand for NULL */
+    bool is_local;    /* its spelling is not the standard one */
+    bool has_missing; /* it holds words such as `NA`, and they stand for NULL */
+    uint64_t missing_count;
     CsvDoubt doubt;     /* if there is any, the column has no reading */
     CsvExample example; /* of the doubt */
 } CsvVerdict;
@@ -29,3 +30,6 @@ CsvHabits csv_habits(const CsvOptions *options, char separator, const CsvSurvey 
                      int count);
 
 CsvVerdict csv_verdict(const CsvSurvey *survey, const CsvHabits *habits);
+
+/* For text that programs write: only standard spellings give a type, and no word means NULL. */
+CsvVerdict csv_verdict_of_standard_text(const CsvSurvey *survey);

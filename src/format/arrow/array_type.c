@@ -1,0 +1,102 @@
+#include "format/arrow/array_type.h"
+
+enum { UINT64_DIGITS = 20 };
+
+ArrowLayout arrow_type_layout(ArrowTypeId id) {
+    switch (id) {
+    case ARROW_NULL: return ARROW_LAYOUT_NONE;
+    case ARROW_BOOL: return ARROW_LAYOUT_BITS;
+    case ARROW_INT:
+    case ARROW_FLOAT:
+    case ARROW_DECIMAL:
+    case ARROW_DATE:
+    case ARROW_TIME:
+    case ARROW_TIMESTAMP:
+    case ARROW_INTERVAL:
+    case ARROW_DURATION:
+    case ARROW_FIXED_BINARY: return ARROW_LAYOUT_FIXED;
+    case ARROW_BINARY:
+    case ARROW_UTF8:
+    case ARROW_LARGE_BINARY:
+    case ARROW_LARGE_UTF8: return ARROW_LAYOUT_OFFSETS;
+    case ARROW_BINARY_VIEW:
+    case ARROW_UTF8_VIEW: return ARROW_LAYOUT_VIEWS;
+    default: return ARROW_LAYOUT_OTHER;
+    }
+}
+
+static Type integer_type(const ArrowType *arrow) {
+    int64_t needed = arrow->width << arrow->is_unsigned;
+    if (needed > 8) return type_numeric(UINT64_DIGITS, 0);
+    return type_of(needed <= 2 ? TYPE_SMALLINT : needed == 4 ? TYPE_INTEGER : TYPE_BIGINT);
+}
+
+/* A negative scale multiplies, and one above the precision leaves leading zeros. */
+static const char *decimal_type(const ArrowType *arrow, Type *out) {
+    int64_t digits = arrow->scale < 0 ? (int64_t)arrow->precision - arrow->scale
+                                      : MAX(arrow->precision, arrow->scale);
+    bool fits = arrow->precision > 0 && digits <= NUMERIC_MAX_DIGITS;
+    *out = fits ? type_numeric((int)digits, MAX(arrow->scale, 0))
+                : type_numeric(NUMERIC_MAX_DIGITS, 0);
+    return fits ? NULL : "a decimal of over 38 digits";
+}
+
+static TypeId plain_type(const ArrowType *arrow) {
+    switch (arrow->id) {
+    case ARROW_NULL: return TYPE_UNKNOWN;
+    case ARROW_BOOL: return TYPE_BOOLEAN;
+    case ARROW_FLOAT: return arrow->width == 8 ? TYPE_DOUBLE : TYPE_REAL;
+    case ARROW_DATE: return TYPE_DATE;
+    case ARROW_TIME: return TYPE_TIME;
+    case ARROW_INTERVAL:
+    case ARROW_DURATION: return TYPE_INTERVAL;
+    case ARROW_UTF8:
+    case ARROW_LARGE_UTF8:
+    case ARROW_UTF8_VIEW: return TYPE_TEXT;
+    default: return TYPE_BYTES;
+    }
+}
+
+const char *arrow_type_to_sql(const ArrowType *arrow, Type *out) {
+    static const TimeUnit units[] = {UNIT_MILLIS, UNIT_MILLIS, UNIT_MICROS, UNIT_NANOS};
+    if (arrow->id == ARROW_DECIMAL) return decimal_type(arrow, out);
+    if (arrow->id == ARROW_INT)
+        *out = integer_type(arrow);
+    else if (arrow->id == ARROW_TIMESTAMP)
+        *out = (Type){
+            .id = TYPE_TIMESTAMP, .unit = (uint8_t)units[arrow->unit], .zoned = arrow->zoned};
+    else
+        *out = type_of(plain_type(arrow));
+    if (arrow->id == ARROW_TIME && arrow->unit == ARROW_NANOS) out->unit = UNIT_NANOS;
+    if (arrow->id == ARROW_RUN_END_ENCODED) return "run-end encoded";
+    return arrow_type_layout(arrow->id) == ARROW_LAYOUT_OTHER ? "a list, map, struct or union"
+                                                              : NULL;
+}
+
+ArrowType arrow_type_from_sql(Type type) {
+    static const ArrowType types[] = {
+        [TYPE_UNKNOWN] = {.id = ARROW_UTF8, .width = 4},
+        [TYPE_BOOLEAN] = {.id = ARROW_BOOL},
+        [TYPE_SMALLINT] = {.id = ARROW_INT, .width = 2},
+        [TYPE_INTEGER] = {.id = ARROW_INT, .width = 4},
+        [TYPE_BIGINT] = {.id = ARROW_INT, .width = 8},
+        [TYPE_NUMERIC] = {.id = ARROW_DECIMAL, .width = 16},
+        [TYPE_REAL] = {.id = ARROW_FLOAT, .width = 4},
+        [TYPE_DOUBLE] = {.id = ARROW_FLOAT, .width = 8},
+        [TYPE_TEXT] = {.id = ARROW_UTF8, .width = 4},
+        [TYPE_BYTES] = {.id = ARROW_BINARY, .width = 4},
+        [TYPE_DATE] = {.id = ARROW_DATE, .width = 4},
+        [TYPE_TIME] = {.id = ARROW_TIME, .width = 8},
+        [TYPE_TIMESTAMP] = {.id = ARROW_TIMESTAMP, .width = 8},
+        [TYPE_INTERVAL] = {.id = ARROW_INTERVAL, .width = 16},
+    };
+    static const ArrowUnit units[] = {
+        [UNIT_MILLIS] = ARROW_MILLIS, [UNIT_MICROS] = ARROW_MICROS, [UNIT_NANOS] = ARROW_NANOS};
+    assert(type.id < COUNT_OF(types));
+    ArrowType arrow = types[type.id];
+    arrow.zoned = type.zoned;
+    arrow.unit = units[type.unit];
+    arrow.precision = type.precision;
+    arrow.scale = type.scale;
+    return arrow;
+}

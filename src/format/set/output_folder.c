@@ -1,0 +1,127 @@
+#include "format/set/output_folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "format/output_file.h"
+
+struct OutputFolder {
+    const char *name, *target;
+    const char *draft; /* after the commit it holds the old folder, if there was one */
+    const char *aside; /* for the old folder, where two cannot be exchanged */
+    bool may_replace;
+};
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    (void)remove(path);
+    return 0;
+}
+
+/* Links are removed, not followed. */
+static void remove_tree(const char *path) {
+    enum { OPEN_FOLDERS = 8 };
+    (void)nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+static void discard(void *folder) { remove_tree(((OutputFolder *)folder)->draft); }
+
+static Status fail_to_write(const OutputFolder *folder, Error *err) {
+    return FAIL_SYSTEM(err, "cannot write %s", folder->name);
+}
+
+static Status check_entry(const OutputFolder *folder, DIR *stream, const char *name, Error *err) {
+    if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0) return OK;
+    if (!folder->may_replace) {
+        error_fill(err, STATE_IO, "the folder %s is not empty", folder->name);
+        return FAIL_HINT(err, "Give COPY the option overwrite to replace all that it holds.");
+    }
+    struct stat status;
+    if (fstatat(dirfd(stream), name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return fail_to_write(folder, err);
+    bool is_marker = !strcmp(name, "_SUCCESS") || !strcmp(name, "._SUCCESS.crc") ||
+                     !strcmp(name, ".DS_Store") || !strcmp(name, "_metadata") ||
+                     !strcmp(name, "_common_metadata");
+    if (S_ISDIR(status.st_mode) ? strchr(name, '=') != NULL : is_marker) return OK;
+    error_fill(err, STATE_IO,
+               "the folder %s is not replaced, since it holds %s, which is no partition",
+               folder->name, name);
+    return FAIL_HINT(err, "Move that away, or write to another folder.");
+}
+
+static Status check_target(const OutputFolder *folder, Error *err) {
+    DIR *stream = opendir(folder->target);
+    if (!stream) return errno == ENOENT && *folder->target ? OK : fail_to_write(folder, err);
+    Status status = OK;
+    for (const struct dirent *entry; status == OK && (entry = readdir(stream));)
+        status = check_entry(folder, stream, entry->d_name, err);
+    closedir(stream);
+    return status;
+}
+
+Status output_folder_open(Arena *arena, const char *path, bool may_replace, OutputFolder **out,
+                          Error *err) {
+    OutputFolder *folder;
+    TRY(ALLOC(arena, folder, 1, err));
+    char resolved[PATH_MAX];
+    const char *target = realpath(path, resolved) ? resolved : path;
+    size_t length = strlen(target);
+    while (length > 1 && target[length - 1] == '/') length--;
+    *folder = (OutputFolder){
+        .name = path, .target = arena_string(arena, target, length), .may_replace = may_replace};
+    TRY(ARENA_CHECK(arena, folder->target, err));
+    TRY(ARENA_CHECK(arena, folder->draft = output_draft_path(arena, folder->target), err));
+    TRY(ARENA_CHECK(arena, folder->aside = arena_printf(arena, "%s-old", folder->draft), err));
+    TRY(check_target(folder, err));
+    if (mkdir(folder->draft, ACCESSPERMS) != 0) return fail_to_write(folder, err);
+    TRY(arena_defer(arena, discard, folder, err));
+    /* The new rows are no more open to others than the old ones were. */
+    struct stat old;
+    if (stat(folder->target, &old) == 0) {
+        bool same_group = chown(folder->draft, (uid_t)-1, old.st_gid) == 0;
+        (void)chmod(folder->draft, old.st_mode & ALLPERMS & ~(mode_t)(same_group ? 0 : S_IRWXG));
+    }
+    *out = folder;
+    return OK;
+}
+
+Status output_folder_prepare(const OutputFolder *folder, Arena *arena, const char *relative_path,
+                             const char **out, Error *err) {
+    char *path = arena_printf(arena, "%s/%s", folder->draft, relative_path);
+    TRY(ARENA_CHECK(arena, *out = path, err));
+    char *relative = path + strlen(folder->draft) + 1;
+    for (char *slash = relative; (slash = strchr(slash, '/')); *slash++ = '/') {
+        *slash = '\0';
+        if (mkdir(path, ACCESSPERMS) != 0 && errno != EEXIST)
+            return FAIL_SYSTEM(err, "cannot make the folder %s/%.200s", folder->name, relative);
+    }
+    return OK;
+}
+
+static Status replace_in_two_steps(const OutputFolder *folder, Error *err) {
+    if (rename(folder->target, folder->aside) != 0) return fail_to_write(folder, err);
+    if (rename(folder->draft, folder->target) == 0) {
+        remove_tree(folder->aside);
+        return OK;
+    }
+    Status status = fail_to_write(folder, err);
+    if (rename(folder->aside, folder->target) == 0) return status;
+    return FAIL_HINT(err, "The old files are in %s.", folder->aside);
+}
+
+Status output_folder_commit(OutputFolder *folder, Error *err) {
+    if (rename(folder->draft, folder->target) == 0) return OK;
+    if (errno != ENOTEMPTY && errno != EEXIST) return fail_to_write(folder, err);
+    TRY(check_target(folder, err));
+    if (renameat2(AT_FDCWD, folder->draft, AT_FDCWD, folder->target, RENAME_EXCHANGE) == 0)
+        return OK;
+    return errno == EINVAL || errno == ENOSYS ? replace_in_two_steps(folder, err)
+                                              : fail_to_write(folder, err);
+}

@@ -1,0 +1,146 @@
+#include "format/spool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <poll.h>
+#include <strings.h>
+#include <unistd.h>
+
+enum {
+    INPUT_BYTES = 64 << 10,
+    OUTPUT_BYTES = 256 << 10,
+    PIPE_BYTES = 1 << 20,
+    WAIT_MS = 20, /* between looks at whether the query still runs */
+};
+
+/* A copy being made. */
+typedef struct {
+    Spool *spool;
+    Arena *scratch;
+    const InputFile *original;
+    const char *encoding;
+    InputFile copy;
+    char *input, *output; /* INPUT_BYTES and OUTPUT_BYTES, for the filler's use */
+} Copying;
+
+typedef Status Filler(Copying *copying, Error *err);
+
+static Status append_output(Copying *copying, size_t length, Error *err) {
+    uint64_t offset;
+    TRY(query_check_running(copying->spool->query, err));
+    if (temp_file_append(copying->spool->file, copying->output, length, &offset, err) != OK)
+        return FAIL_PREFIX(err, "%s: ", copying->original->name);
+    copying->copy.size += length;
+    return OK;
+}
+
+static Status fill_copy(Copying *copying, Filler *fill, Error *err) {
+    Spool *spool = copying->spool;
+    if (!spool->file) {
+        Arena *arena;
+        TRY(arena_create_child(spool->owner, &arena, err));
+        TRY(temp_file_create(spool->query, arena, &spool->file, err));
+    }
+    copying->input = arena_bytes(copying->scratch, INPUT_BYTES + OUTPUT_BYTES);
+    TRY(ARENA_CHECK(copying->scratch, copying->input, err));
+    copying->output = copying->input + INPUT_BYTES;
+    copying->copy.is_copy = true;
+    copying->copy.descriptor = temp_file_descriptor(spool->file);
+    copying->copy.start = temp_file_size(spool->file);
+    copying->copy.size = 0;
+    return fill(copying, err);
+}
+
+static Status replace_with_copy(Spool *spool, InputFile *file, Filler *fill, const char *encoding,
+                                Error *err) {
+    Copying copying = {.spool = spool, .original = file, .encoding = encoding, .copy = *file};
+    TRY(arena_create(spool->query->memory, &copying.scratch, err));
+    Status status = fill_copy(&copying, fill, err);
+    arena_destroy(copying.scratch);
+    if (status == OK) *file = copying.copy;
+    return status;
+}
+
+static Status fill_from_stream(Copying *copying, Error *err) {
+    int descriptor = copying->original->descriptor;
+    /* A larger pipe lets its writer run on while a block is being stored. */
+    (void)fcntl(descriptor, F_SETPIPE_SZ, PIPE_BYTES);
+    for (size_t filled = 0;;) {
+        TRY(query_check_running(copying->spool->query, err));
+        int ready = poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, WAIT_MS);
+        if (ready == 0) continue;
+        ssize_t length =
+            ready < 0 ? -1 : read(descriptor, copying->output + filled, OUTPUT_BYTES - filled);
+        if (length == 0) return append_output(copying, filled, err);
+        if (length < 0 && errno != EINTR && errno != EAGAIN)
+            return FAIL_SYSTEM(err, "cannot read %s", copying->original->name);
+        filled += (size_t)MAX(length, 0);
+        if (filled < OUTPUT_BYTES) continue;
+        TRY(append_output(copying, filled, err));
+        filled = 0;
+    }
+}
+
+Status spool_copy_stream(Spool *spool, InputFile *file, Error *err) {
+    return replace_with_copy(spool, file, fill_from_stream, NULL, err);
+}
+
+static Status fill_expanded(Copying *copying, Error *err) {
+    const InputFile *file = copying->original;
+    Expander *expander;
+    TRY(expander_create(copying->scratch, file->compression, &expander, err));
+    Expansion expansion = {.out = copying->output, .out_bytes = OUTPUT_BYTES};
+    for (uint64_t offset = 0;
+         offset < file->size || expansion.in_bytes || !expansion.at_frame_end;) {
+        if (expansion.in_bytes == 0) {
+            TRY(query_check_running(copying->spool->query, err));
+            expansion.in = copying->input;
+            expansion.in_bytes = MIN(file->size - offset, INPUT_BYTES);
+            TRY(input_file_read(file, offset, copying->input, expansion.in_bytes, err));
+            offset += expansion.in_bytes;
+        }
+        if (expander_step(expander, &expansion, err) != OK)
+            return FAIL_PREFIX(err, "%s: ", file->name);
+        if (expansion.out_bytes) continue;
+        TRY(append_output(copying, OUTPUT_BYTES, err));
+        expansion.out = copying->output;
+        expansion.out_bytes = OUTPUT_BYTES;
+    }
+    return append_output(copying, OUTPUT_BYTES - expansion.out_bytes, err);
+}
+
+Status spool_expand(Spool *spool, InputFile *file, Error *err) {
+    return replace_with_copy(spool, file, fill_expanded, NULL, err);
+}
+
+static void close_converter(void *converter) { iconv_close(converter); }
+
+static Status fill_converted(Copying *copying, Error *err) {
+    const InputFile *file = copying->original;
+    iconv_t converter = iconv_open("UTF-8", copying->encoding);
+    if ((intptr_t)converter == -1) {
+        error_fill(err, STATE_BAD_ARGUMENT, "there is no encoding \"%s\"", copying->encoding);
+        return FAIL_HINT(err, "`iconv -l` lists them.");
+    }
+    TRY(arena_defer(copying->scratch, close_converter, converter, err));
+    for (uint64_t offset = 0; offset < file->size;) {
+        char *in = copying->input, *out = copying->output;
+        size_t in_bytes = MIN(file->size - offset, INPUT_BYTES), room = OUTPUT_BYTES;
+        TRY(input_file_read(file, offset, in, in_bytes, err));
+        /* Whatever stops it early shows again at the start of the next round, if it is a fault. */
+        (void)iconv(converter, &in, &in_bytes, &out, &room);
+        if (in == copying->input) {
+            error_fill(err, STATE_BAD_ENCODING, "the text is not valid %s", copying->encoding);
+            return input_file_fail_at(&copying->copy, copying->copy.size, err);
+        }
+        TRY(append_output(copying, OUTPUT_BYTES - room, err));
+        offset += (uint64_t)(in - copying->input);
+    }
+    return OK;
+}
+
+Status spool_convert(Spool *spool, InputFile *file, const char *encoding, Error *err) {
+    if (strcasecmp(encoding, "utf-8") == 0 || strcasecmp(encoding, "utf8") == 0) return OK;
+    return replace_with_copy(spool, file, fill_converted, encoding, err);
+}

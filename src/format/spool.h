@@ -1,0 +1,21 @@
+/* spool.h: plain copies of input files, one after another in a temporary file.
+ *
+ * Each function appends a copy of `file`, and makes `file` read that copy from then on. One thread
+ * uses a spool. */
+#pragma once
+#include "base/temp_file.h"
+#include "format/input_file.h"
+
+/* Start with the first two fields. The copies live as long as `owner`, which threads may share. */
+typedef struct {
+    Query *query;
+    Arena *owner;
+    TempFile *file;
+} Spool;
+
+/* For a pipe or a device, which is read to its end. */
+MUST_CHECK Status spool_copy_stream(Spool *spool, InputFile *file, Error *err);
+/* Undoes `file->compression`. */
+MUST_CHECK Status spool_expand(Spool *spool, InputFile *file, Error *err);
+/* To UTF-8. `encoding` is one of iconv's names. */
+MUST_CHECK Status spool_convert(Spool *spool, InputFile *file, const char *encoding, Error *err);

@@ -1,0 +1,123 @@
+#!/usr/bin/env python3
+"""Writes a seed corpus for each fuzzer: make_seeds.py FOLDER makes FOLDER/csv, FOLDER/sql, ..."""
+
+import datetime
+import decimal
+import gzip
+import pathlib
+import re
+import sys
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+SCRIPTS = [
+    path.read_text() for path in sorted(pathlib.Path(__file__).parents[1].glob("sql/*.test"))
+]
+MOMENT = datetime.datetime(2024, 1, 31, 13, 5, 9)
+VALUES = [
+    (True, [pa.bool_()]),
+    (
+        7,
+        [
+            pa.int8(),
+            pa.int32(),
+            pa.int64(),
+            pa.uint64(),
+            pa.float16(),
+            pa.float64(),
+            pa.duration("ms"),
+        ],
+    ),
+    (decimal.Decimal("1.5"), [pa.decimal128(9, 2), pa.decimal256(30, 1)]),
+    (MOMENT, [pa.timestamp("ms"), pa.timestamp("ns", "UTC"), pa.date32(), pa.date64()]),
+    (MOMENT.time(), [pa.time32("ms"), pa.time64("ns")]),
+    (
+        "a text that is not short: é",
+        [pa.string(), pa.large_binary(), pa.string_view(), pa.dictionary(pa.int8(), pa.string())],
+    ),
+    (b"abc", [pa.binary(3)]),
+    ([1, None], [pa.list_(pa.int32())]),
+    (None, [pa.null()]),
+]
+TABLES = [
+    pa.table({"v": pa.array([value, None, value] * 5, kind), "n": range(15)})
+    for value, kinds in VALUES
+    for kind in kinds
+]
+
+
+def recorded_files(extension: str) -> Iterator[bytes]:
+    for script in SCRIPTS:
+        for text in re.findall(rf"(?ms)^file \S+\.{extension}\n(.*?\n)\n", script):
+            yield text.encode()
+
+
+def csv_seeds() -> Iterator[bytes]:
+    yield from recorded_files("csv")
+    yield b'\xef\xbb\xbfsep=;\r\nTitle\r\n\r\na;b;c\r\n1.234,5;31.1.2024;"x""\n"\r\n(7,5);NA; y\r\nTotal;;\r\n'
+    yield b"t\tu\tv\n2024-01-31T13:05:09.25+01:00\t1:05 PM\t1e-7\nJan 31, 2024\ttrue\t007\n"
+    yield gzip.compress(b"a,b\n1,2\n", mtime=0)
+    yield bytes(pa.compress(b"a,b\n1,2\n", "zstd"))
+
+
+def json_seeds() -> Iterator[bytes]:
+    yield from recorded_files("jsonl?")
+    yield (
+        b'{"a":-1.5e-7,"b":NaN,"c":"2024-01-31 13:05:09"}\r\n{"a":1,"b":"Infinity","c":null}\n' * 4
+    )
+
+
+def parquet_seeds() -> Iterator[bytes]:
+    codecs = ["none", "snappy", "none", "zstd", "none", "gzip", "lz4", "brotli"]
+    for i, table in enumerate(TABLES * 2):
+        sink = pa.BufferOutputStream()
+        is_plain = i >= len(TABLES)
+        pq.write_table(
+            table,
+            sink,
+            compression=codecs[i % len(codecs)],
+            use_dictionary=not is_plain,
+            column_encoding={"n": ["DELTA_BINARY_PACKED", "BYTE_STREAM_SPLIT"][i % 2]}
+            if is_plain
+            else None,
+            data_page_version=["1.0", "2.0"][i % 3 % 2],
+            row_group_size=10,
+            store_schema=False,
+        )
+        yield bytes(sink.getvalue())
+
+
+def arrow_seeds() -> Iterator[bytes]:
+    for i, table in enumerate(TABLES):
+        for new, codec in (
+            (pa.ipc.new_stream, None),
+            (pa.ipc.new_file, [None, "lz4", "zstd"][i % 3]),
+        ):
+            sink = pa.BufferOutputStream()
+            with new(
+                sink, table.schema, options=pa.ipc.IpcWriteOptions(compression=codec)
+            ) as writer:
+                writer.write_table(table)
+            yield bytes(sink.getvalue())
+
+
+def sql_seeds() -> Iterator[bytes]:
+    for script in SCRIPTS:
+        for text in re.findall(
+            r"(?ms)^(?:query|statement|error)[^\n]*\n(.*?)\n(?:----|\n)", script
+        ):
+            yield text.encode()
+
+
+def main() -> None:
+    for seeds in csv_seeds, json_seeds, parquet_seeds, arrow_seeds, sql_seeds:
+        folder = pathlib.Path(sys.argv[1], seeds.__name__.removesuffix("_seeds"))
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, seed in enumerate(seeds()):
+            (folder / f"seed{number}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    main()
