@@ -267,6 +267,21 @@ const char *tenon_bytes(const tenon_result *result, int column, size_t row, size
 tenon_status tenon_text(tenon_result *result, int column, size_t row, const char **text,
                         size_t *length, tenon_error *error);
 
+/* ---- What a statement did ---- */
+
+typedef enum {
+    TENON_REPORT_PLAN,     /* as EXPLAIN ANALYZE gives it */
+    TENON_REPORT_JSON,     /* the same as one JSON object */
+    TENON_REPORT_LEDGER,   /* where the rows of each join went */
+    TENON_REPORT_WARNINGS, /* a line for each join that multiplied the rows of both its sides */
+} tenon_report_form;
+
+/* Reports on the connection's last statement, once tenon_run has returned or its result is closed.
+ * `*text` is empty if there is nothing to say, as when the statement ran no query. It lives until
+ * the next call of this function. Lines end with a line feed. */
+tenon_status tenon_report(tenon_connection *connection, tenon_report_form form, const char **text,
+                          tenon_error *error);
+
 /* ---- Paths of boards ----
  *
  * A path is a starting dataset and a series of boards, such as joins and filters, written as JSON;

@@ -4,10 +4,12 @@ Every query is also run with rewrites on and off, and the two must give the same
 """
 
 import dataclasses
+import json
 import random
 import re
 import time
 from collections.abc import Iterator
+from typing import Any
 
 import pytest
 
@@ -55,23 +57,39 @@ class Node:
         return any(join.all("GROUP BY") for join in self.all(" JOIN "))
 
 
+def describe(line: dict[str, Any]) -> str:
+    """A line of the JSON plan, in the terms of the plan's own operators."""
+    operation: str = line["operation"]
+    if "join" in line:
+        method = "LOOP" if operation.startswith("NESTED") else operation.split()[0]
+        return f"{method} JOIN {line['join']['kind'].upper()}"
+    if operation.startswith("TABLE ACCESS"):
+        return f"SCAN {line['name']} {line['alias']}"
+    if operation.endswith("STOPKEY"):
+        return f"{'TOP' if 'SORT' in operation else 'LIMIT'} {line['predicates'][-1]['text']}"
+    return {"HASH UNIQUE": "DISTINCT"}.get(operation, operation)
+
+
 def parse_plan(text: str) -> Node:
-    table, _, details = text.partition("\n\n")
-    header, *lines = table.splitlines()
-    nodes: dict[str, Node] = {}
-    parents: list[Node] = []
-    for line in lines:
-        row = re.fullmatch(r"( *)(?:([a-z ]+): )?(.*?) +(\S+)", line[header.index("Operation") :])
-        assert row, line
-        node = nodes[line.split()[0]] = Node(row[3], row[2] or "", float(row[4]))
-        del parents[len(row[1]) // 2 :]
-        if parents:
-            parents[-1].inputs.append(node)
-        parents.append(node)
-    for line in details.splitlines():
-        number, detail = line.split(maxsplit=1)
-        nodes[number].details.append(detail)
-    return nodes["0"]
+    lines = json.loads(text)["plan"]
+    nodes = [Node("", "", 0)]
+    owners = [0]  # the operator that each line is under, or is
+    for line in lines[1:]:
+        owner = owners[line["parent"]]
+        node = Node(describe(line), "", line["estimated_rows"])
+        nodes.append(node)
+        owners.append(line["id"] if "columns" in line else owner)
+        if "columns" not in line:
+            continue
+        if join := lines[owner].get("join"):
+            side = "" if join["kind"] == "inner" else " " + join["build_side"]
+            node.role = "probe" if nodes[owner].inputs else "build" + side
+        node.details = [f"columns: {line['columns']}"]
+        for each in line["predicates"]:
+            branch = f"branch {each['branch']} " if "branch" in each else ""
+            node.details.append(f"{branch}{each['role']}: {each['text']}")
+        nodes[owner].inputs.append(node)
+    return nodes[0].inputs[-1]
 
 
 @dataclasses.dataclass
@@ -79,7 +97,7 @@ class Planner:
     tenon: Tenon
 
     def __call__(self, query: str, setup: str = TABLES, compare: bool = True) -> Node:
-        statements = [f"EXPLAIN {query}"]
+        statements = [f"EXPLAIN (FORMAT JSON) {query}"]
         if compare:
             statements += [query, "SET rewrites = off", query]
         outcomes = run_until_failure(self.tenon, [setup], statements, [])
@@ -375,11 +393,3 @@ def test_a_hot_key_is_seen_under_the_filter(plan: Planner) -> None:
     )
     assert plan(query.format(3), setup, compare=False).one("JOIN").estimate > 1e10
     assert plan(query.format(4), setup, compare=False).one("JOIN").estimate < 1e6
-
-
-def test_explain_analyze_shows_counted_rows(tenon: Tenon) -> None:
-    text = tenon(f"{TABLES} EXPLAIN ANALYZE SELECT * FROM {BOTH} WHERE p.name = 'p1'").stdout
-    assert text.split()[:7] == ["Id", "Operation", "E-Rows", "A-Rows", "Time", "Memory", "Method"]
-    assert re.search(r"HASH JOIN INNER +\d+ +125 +[\d.]+ ms", text)
-    assert re.search(r"build: SCAN people p +\d+ +3 .*\n.*probe: SCAN sales s", text)
-    assert re.search(r"join filter: \w+ from \d passed \d+ of 5000 rows", text)

@@ -31,14 +31,6 @@ int64_t tenon_session_id(const tenon_connection *connection) {
     return (int64_t)connection->transaction->owner;
 }
 
-#define TEXT_COLUMN(name)                                                                          \
-    {                                                                                              \
-        name, { .id = TYPE_TEXT }                                                                  \
-    }
-#define BIGINT_COLUMN(name)                                                                        \
-    {                                                                                              \
-        name, { .id = TYPE_BIGINT }                                                                \
-    }
 #define SECONDS_COLUMN                                                                             \
     {                                                                                              \
         "seconds", { .id = TYPE_DOUBLE }                                                           \

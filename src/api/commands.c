@@ -4,54 +4,10 @@
 
 #include <strings.h>
 
-#include "report/explain.h"
+#include "api/reporting.h"
 
 static Status list_string(Run *run, const char *text, Error *err) {
     return run_list_cell(run, text, strlen(text), err);
-}
-
-static Status discard_batch(Sink *sink, int worker_id, size_t morsel, const Batch *batch,
-                            Error *err) {
-    (void)sink, (void)worker_id, (void)morsel, (void)batch, (void)err;
-    return OK;
-}
-
-static Status discard_rows(Run *run, Error *err) {
-    static const SinkOps ops = {.write = discard_batch};
-    Sink *sink;
-    TRY(ALLOC(run->query.arena, sink, 1, err));
-    sink->ops = &ops;
-    return run_write(run, sink, err);
-}
-
-static Status explain(Run *run, const AstStatement *ast, Error *err) {
-    bool analyze = ast->explain.analyze && !run->request.asked_types;
-    uint64_t start_ns = clock_ns();
-    if (analyze) memory_reset_peak(run->query.memory);
-    run->plan_only = !analyze;
-    TRY(command_start(run, ast->explain.statement, err));
-    if (analyze && run->columns.count) TRY(discard_rows(run, err));
-    double elapsed_ms = (double)(clock_ns() - start_ns) / 1e6;
-
-    Buffer *text;
-    TRY(buffer_create(run->query.arena, &text, err));
-    if (run->plan) {
-        const Profile *profile = analyze ? execution_profile(run->execution) : NULL;
-        TRY(explain_plan(run->query.arena, run->plan, profile, text, err));
-    } else {
-        TRY(buffer_printf(text, err, "The statement runs no query.\n"));
-    }
-    if (analyze)
-        TRY(buffer_printf(text, err, "Total: %.3f ms, peak memory %.1f MB\n", elapsed_ms,
-                          (double)memory_peak(run->query.memory) / 1e6));
-    static const char *const names[] = {"plan"};
-    TRY(run_list_columns(run, names, COUNT_OF(names), err));
-    for (const char *line = text->data, *end = line + text->length; line < end;) {
-        const char *feed = memchr(line, '\n', (size_t)(end - line));
-        TRY(run_list_cell(run, line, (size_t)(feed - line), err));
-        line = feed + 1;
-    }
-    return OK;
 }
 
 /* The file that `DESCRIBE 'path'` or `DESCRIBE read_csv(...)` has opened, or NULL. */
@@ -139,18 +95,6 @@ static Status set(Run *run, const AstStatement *ast, Error *err) {
     return OK;
 }
 
-/* Every write keeps a table's summary true, and the planner samples the rest for each query, so
- * there is nothing to gather: only the names are checked. */
-static Status analyze_table(Run *run, const AstStatement *ast, Error *err) {
-    InsertTarget target;
-    const Snapshot *snapshot;
-    const Object *table;
-    if (!ast->analyze.table.text) return OK;
-    TRY(catalog_snapshot(run->request.catalog, &snapshot, err));
-    TRY(find_object(run, snapshot->directory, ast->analyze.table, OBJECT_TABLE, &table, err));
-    return insert_target(run, table, ast->analyze.columns, &target, err);
-}
-
 static Status start_query(Run *run, const AstQuery *query, Error *err) {
     TRY(settle_with_changes(run, &query, err));
     TRY(run_plan(run, query, err));
@@ -161,7 +105,7 @@ static Status start_query(Run *run, const AstQuery *query, Error *err) {
 Status command_start(Run *run, const AstStatement *ast, Error *err) {
     switch (ast->kind) {
     case AST_STATEMENT_QUERY: return start_query(run, ast->query, err);
-    case AST_STATEMENT_EXPLAIN: return explain(run, ast, err);
+    case AST_STATEMENT_EXPLAIN: return command_explain(run, ast, err);
     case AST_STATEMENT_DESCRIBE: return describe(run, ast, err);
     case AST_STATEMENT_COPY: return command_copy(run, &ast->copy, err);
     case AST_STATEMENT_CREATE_TABLE: return command_create_table(run, &ast->create, err);
@@ -177,7 +121,7 @@ Status command_start(Run *run, const AstStatement *ast, Error *err) {
     case AST_STATEMENT_FETCH: return command_fetch(run, &ast->cursor, true, err);
     case AST_STATEMENT_MOVE: return command_fetch(run, &ast->cursor, false, err);
     case AST_STATEMENT_CLOSE: return command_close(run, &ast->cursor, err);
-    case AST_STATEMENT_ANALYZE: return analyze_table(run, ast, err);
+    case AST_STATEMENT_ANALYZE: return command_analyze(run, ast, err);
     case AST_STATEMENT_SET: return error_locate(set(run, ast, err), ast->setting.position, err);
     case AST_STATEMENT_SHOW:
         return error_locate(show(run, ast->setting.name, err), ast->setting.position, err);

@@ -69,6 +69,9 @@ MUST_CHECK Status insert_rows(Run *run, const AstQuery *ast, Outcome *out, Error
 MUST_CHECK Status insert_query(Run *run, AstName table, AstNames columns, AstQuery *rows,
                                Error *err);
 
+/* In analyze.c. */
+MUST_CHECK Status command_analyze(Run *run, const AstStatement *ast, Error *err);
+
 /* In copy.c. */
 MUST_CHECK Status command_copy(Run *run, const AstCopy *copy, Error *err);
 /* Decides the format, if neither the statement nor `*options` has, and sets its options. */

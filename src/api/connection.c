@@ -3,6 +3,7 @@
 #include <sys/random.h>
 
 #include "api/commands.h"
+#include "api/reporting.h"
 #include "sql/parser.h"
 
 const char *tenon_version(void) { return TENON_VERSION; }
@@ -29,6 +30,8 @@ static Status fill_database(Arena *arena, const char *path, tenon_database **out
     TRY(pool_create(&database->pool, err));
     TRY(arena_defer(arena, destroy_pool, database->pool, err));
     TRY(store_open(arena, path, &database->store, err));
+    TRY(history_create(arena, &database->history, err));
+    TRY(statistics_store_create(arena, &database->statistics, err));
     *out = database;
     return OK;
 }
@@ -78,6 +81,8 @@ static Status fill_connection(tenon_database *database, Arena *arena, tenon_conn
     connection->seed_state = random_seed();
     settings_init(&connection->settings, database->memory);
     TRY(catalog_create(arena, connection->transaction, &connection->catalog, err));
+    catalog_use_statistics(connection->catalog, database->statistics);
+    TRY(reporting_start(connection, err));
     TRY(activity_start(connection, err));
     *out = connection;
     return OK;

@@ -191,6 +191,7 @@ Status command_drop(Run *run, const AstStatement *ast, Error *err) {
         TRY(define_lock(run, ast->drop.names.items[i], kind, ast->drop.if_exists, &object, err));
         if (!object) continue;
         TRY(check_droppable(object, err));
+        statistics_forget(run->connection->database->statistics, object);
         TRY(object_drop(run->connection->transaction, &run->query, object, err));
     }
     return OK;

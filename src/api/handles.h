@@ -4,6 +4,7 @@
 #include "api/block.h"
 #include "api/settings.h"
 #include "plan/planner.h"
+#include "report/views.h"
 #include "sql/ast.h"
 #include "tenon.h"
 
@@ -15,6 +16,8 @@ struct tenon_database {
     Pool *pool;
     Store *store;
     ConnectionList connections;
+    History *history;
+    StatisticsStore *statistics;
 };
 
 struct tenon_connection {
@@ -31,6 +34,9 @@ struct tenon_connection {
     Activity activity;
     tenon_notice_handler *notice_handler;
     void *notice_context;
+    SessionHistory history;
+    bool has_report; /* the last statement ran a plan, so `history.previous` is its report */
+    Buffer *report_text;
 
     /* Other threads and signal handlers reach the run now working through these alone. They count
      * themselves as visitors while they look, and the run is not freed until they have left. */
@@ -49,6 +55,7 @@ struct tenon_statement {
     Arena *arena;
     tenon_connection *connection;
     const AstStatement *ast;
+    const char *sql;       /* its whole text */
     Parameter *parameters; /* lined up with the tree's */
     Type *declared_types;  /* likewise */
     char text[ACTIVITY_SQL_BYTES];

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "api/reporting.h"
 #include "base/work_area.h"
 #include "kernel/hash.h"
 
@@ -30,6 +31,8 @@ static Status fill_run(tenon_connection *connection, Arena *holder, Run **out, E
     *run = (Run){
         .holder = holder,
         .connection = connection,
+        .start_ns = clock_ns(),
+        .gathers_statistics = settings->gathers_statistics,
         .query = {.memory = connection->database->memory,
                   .pool = connection->database->pool,
                   .worker_count =
@@ -60,7 +63,10 @@ Status run_begin(tenon_connection *connection, tenon_statement *statement, Run *
     }
     catalog_begin_statement(connection->catalog, holder);
     (*out)->statement = statement;
-    if (statement) statement->references++;
+    if (statement) {
+        statement->references++;
+        connection->has_report = false;
+    }
     run_renew(*out);
     return OK;
 }
@@ -98,6 +104,7 @@ void run_end(Run *run) {
     if (!run) return;
     run_pause(run);
     while (atomic_load(&run->connection->visitors)) sched_yield();
+    run_finish_recording(run);
     tenon_statement *statement = run->statement;
     arena_destroy(run->query.arena);
     arena_destroy(run->holder);
@@ -127,14 +134,20 @@ Status run_plan_aside(Run *run, PlanRequest request, const AstQuery *ast, Plan *
     request.dry_run = run->plan_only;
     *execution = NULL;
     TRY(plan_query(&run->query, run->query.arena, &request, ast, plan, err));
+    (*plan)->gathers_statistics |= run->gathers_statistics;
+    /* Only downwards, since what the statement has set up already is sized by the workers. */
+    if ((*plan)->degree) run->query.worker_count = MIN(run->query.worker_count, (*plan)->degree);
     return run->plan_only ? OK : execution_create(&run->query, *plan, execution, err);
 }
 
 Status run_plan(Run *run, const AstQuery *ast, Error *err) {
     Plan *plan;
+    run_finish_recording(run);
     TRY(run_plan_aside(run, run->request, ast, &plan, &run->execution, err));
     run->plan = plan;
-    if (run->execution) atomic_store(&run->profile, execution_profile(run->execution));
+    if (!run->execution) return OK;
+    atomic_store(&run->profile, execution_profile(run->execution));
+    run_start_recording(run);
     return OK;
 }
 

@@ -22,9 +22,12 @@ struct Run {
 
     const Plan *plan;     /* NULL if the statement needed none */
     Execution *execution; /* of the plan */
-    uint64_t row_count;   /* written, changed or copied */
-    const char *tag; /* the command tag, without a count; NULL if the statement's kind says it */
-    RowSet changed;  /* the rows that it has updated or deleted */
+    Running running;      /* its `plan` is NULL unless the run is being recorded */
+    uint64_t start_ns;
+    bool gathers_statistics;
+    uint64_t row_count; /* written, changed or copied */
+    const char *tag;    /* the command tag, without a count; NULL if the statement's kind says it */
+    RowSet changed;     /* the rows that it has updated or deleted */
     bool needs_transaction;     /* it locks or draws as its rows are taken */
     const AstQuery *lazy_query; /* what it is then running */
 

@@ -23,6 +23,7 @@ typedef enum {
     MEMORY_LIMIT,
     REWRITES,
     STATEMENT_TIMEOUT,
+    STATISTICS_LEVEL,
     TEMP_DIR,
     TEMP_LIMIT,
     THREADS,
@@ -43,6 +44,7 @@ static const char *const NAMES[] = {
     [MEMORY_LIMIT] = "memory_limit",
     [REWRITES] = "rewrites",
     [STATEMENT_TIMEOUT] = "statement_timeout",
+    [STATISTICS_LEVEL] = "statistics_level",
     [TEMP_DIR] = "temp_dir",
     [TEMP_LIMIT] = "temp_limit",
     [THREADS] = "threads",
@@ -52,6 +54,7 @@ static const char *const NAMES[] = {
 };
 static const char *const BUILD_SIDES[] = {"auto", "left", "right"};
 static const char *const JOIN_METHODS[] = {"auto", "broadcast", "shuffle_hash", "merge"};
+static const char *const STATISTICS_LEVELS[] = {"typical", "all"};
 static const char *const ISAS[] = {"auto", "baseline", "avx2", "avx512"};
 
 typedef struct {
@@ -195,6 +198,11 @@ static Status change(Settings *settings, Setting setting, const char *value, Err
         if (number < 0) return FAIL(err, STATE_BAD_ARGUMENT, "expected auto, left or right");
         settings->optimizer.build = number;
         return OK;
+    case STATISTICS_LEVEL:
+        number = find_word(STATISTICS_LEVELS, COUNT_OF(STATISTICS_LEVELS), value);
+        if (number < 0) return FAIL(err, STATE_BAD_ARGUMENT, "expected typical or all");
+        settings->gathers_statistics = number;
+        return OK;
     case ISA: return set_isa(settings, value, err);
     case JOIN_METHOD:
         number = find_word(JOIN_METHODS, COUNT_OF(JOIN_METHODS), value);
@@ -245,6 +253,7 @@ static void reset(Settings *settings, Setting setting) {
     case REWRITES: settings->optimizer.rewrites = true; break;
     case TEMP_DIR: reset_temp_dir(settings); break;
     case THREADS: settings->threads = pool_default_size(); break;
+    case STATISTICS_LEVEL: settings->gathers_statistics = false; break;
     case TIMING: settings->timing = false; break;
     }
 }
@@ -306,6 +315,7 @@ Status settings_show(Settings *settings, const char *name, const char **out, Err
     case REWRITES: *out = settings->optimizer.rewrites ? "on" : "off"; break;
     case TEMP_DIR: *out = settings->temp_dir; break;
     case THREADS: *out = show_number(settings, (size_t)settings->threads, ""); break;
+    case STATISTICS_LEVEL: *out = STATISTICS_LEVELS[settings->gathers_statistics]; break;
     case TIMING: *out = settings->timing ? "on" : "off"; break;
     }
     return OK;

@@ -15,6 +15,7 @@ typedef struct {
     Isa isa;
     OptimizerSettings optimizer;
     bool timing;
+    bool gathers_statistics;
     bool default_read_only;
     int lock_timeout_ms, statement_timeout_ms; /* 0 for none */
     char application_name[64];

@@ -31,6 +31,8 @@ static Status prepare(tenon_connection *connection, Arena *arena, const char *sq
     TRY(ALLOC(arena, statement, 1, err));
     *statement =
         (tenon_statement){.arena = arena, .connection = connection, .ast = ast, .references = 1};
+    statement->sql = arena_string(arena, sql + ast->position, (size_t)(ast->end - ast->position));
+    TRY(ARENA_CHECK(arena, statement->sql, err));
     TRY(ALLOC(arena, statement->parameters, ast->parameters.count, err));
     TRY(ALLOC(arena, statement->declared_types, ast->parameters.count, err));
     activity_copy_text(statement->text, sizeof statement->text, sql + ast->position,

@@ -19,7 +19,8 @@ typedef struct {
 
 struct Catalog {
     Arena *arena;
-    LIST(AddedView) views;
+    LIST(AddedView) views, functions;
+    StatisticsStore *statistics;
     Transaction *transaction;
     OwnerId owner;
     FileCache *files;
@@ -41,6 +42,17 @@ Status catalog_create(Arena *arena, Transaction *transaction, Catalog **out, Err
 Status catalog_add_view(Catalog *catalog, const SystemView *view, void *context, Error *err) {
     return LIST_PUSH(catalog->arena, catalog->views, ((AddedView){view, context}), err);
 }
+
+Status catalog_add_function(Catalog *catalog, const SystemView *function, void *context,
+                            Error *err) {
+    return LIST_PUSH(catalog->arena, catalog->functions, ((AddedView){function, context}), err);
+}
+
+void catalog_use_statistics(Catalog *catalog, StatisticsStore *statistics) {
+    catalog->statistics = statistics;
+}
+
+StatisticsStore *catalog_statistics(const Catalog *catalog) { return catalog->statistics; }
 
 static const AddedView *find_added_view(const Catalog *catalog, const char *name) {
     for (int i = 0; i < catalog->views.count; i++)
@@ -172,6 +184,7 @@ Status catalog_find(Catalog *catalog, Query *query, const char *name, Relation *
                     object->kind == OBJECT_INDEX ? "an index" : "a sequence");
     if (object->kind == OBJECT_TABLE) {
         out->table = object;
+        TRY(statistics_find(catalog->statistics, query->arena, object, &out->statistics, err));
         return table_source_open(query->arena, snapshot, object, &out->source, err);
     }
     out->view_sql = object->view.sql;
@@ -236,6 +249,13 @@ Status catalog_call(Catalog *catalog, Query *query, const char *name,
         return series_open(query, arguments, argument_count, out, err);
     Suggestion suggestion = {.typed = name};
     suggestion_offer(&suggestion, SERIES_NAME);
+    for (int i = 0; i < catalog->functions.count; i++) {
+        const AddedView *added = &catalog->functions.items[i];
+        SystemCall call = {added->context, arguments, argument_count};
+        if (strcasecmp(name, added->view->name) == 0)
+            return system_view_open(added->view, &call, query, out, err);
+        suggestion_offer(&suggestion, added->view->name);
+    }
     for (size_t i = 0; i < COUNT_OF(readers); i++) {
         if (strcasecmp(name, readers[i].name) == 0)
             return read_file(catalog, query, readers[i].name, readers[i].format, arguments,

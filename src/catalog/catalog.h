@@ -4,6 +4,7 @@
  * live at least as long as the query's arena. */
 #pragma once
 #include "catalog/file_cache.h"
+#include "catalog/statistics.h"
 #include "catalog/system_view.h"
 #include "store/transaction.h"
 
@@ -17,6 +18,14 @@ MUST_CHECK Status catalog_create(Arena *arena, Transaction *transaction, Catalog
  * its `fill` is given, must outlive the catalog. */
 MUST_CHECK Status catalog_add_view(Catalog *catalog, const SystemView *view, void *context,
                                    Error *err);
+
+/* The same for a table function, whose `fill` is given a SystemCall. */
+MUST_CHECK Status catalog_add_function(Catalog *catalog, const SystemView *function, void *context,
+                                       Error *err);
+
+/* The store outlives the catalog. */
+void catalog_use_statistics(Catalog *catalog, StatisticsStore *statistics);
+StatisticsStore *catalog_statistics(const Catalog *catalog);
 
 /* Starts a statement. Until the next one starts, all look-ups see one snapshot of the tables and
  * one version of each file, which `holder` keeps alive. It must outlive the query's arena. */
@@ -54,7 +63,8 @@ Source *catalog_last_file(const Catalog *catalog);
 /* Either a source or a view. */
 typedef struct {
     Source *source;
-    const Object *table;                  /* if the source is one */
+    const Object *table; /* if the source is one */
+    TableStatistics statistics;
     const char *view_sql;                 /* the view's query */
     LIST(const char *) view_column_names; /* perhaps fewer than the query has */
 } Relation;
@@ -75,6 +85,12 @@ typedef struct {
     const char *name; /* of `name => value`; NULL by position */
     Value value;
 } TableArgument;
+
+typedef struct {
+    void *context;
+    const TableArgument *arguments;
+    int argument_count;
+} SystemCall;
 
 /* `FROM name(arguments)`, such as generate_series, read_csv and read_parquet. */
 MUST_CHECK Status catalog_call(Catalog *catalog, Query *query, const char *name,

@@ -12,6 +12,19 @@ typedef struct {
     Type type;
 } SystemColumn;
 
+#define TEXT_COLUMN(name)                                                                          \
+    {                                                                                              \
+        name, { .id = TYPE_TEXT }                                                                  \
+    }
+#define BIGINT_COLUMN(name)                                                                        \
+    {                                                                                              \
+        name, { .id = TYPE_BIGINT }                                                                \
+    }
+#define TIME_COLUMN(name)                                                                          \
+    {                                                                                              \
+        name, { .id = TYPE_TIMESTAMP }                                                             \
+    }
+
 typedef struct {
     const char *name;
     const SystemColumn *columns;

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cli/display.h"
 #include "cli/progress.h"
 #include "cli/signals.h"
 #include "cli/table.h"
@@ -45,6 +46,26 @@ static bool output_is_file(void) {
            (S_ISREG(status.st_mode) || S_ISCHR(status.st_mode));
 }
 
+static void print_lines(const char *prefix, const char *text) {
+    for (size_t length; *text; text += length + 1) {
+        length = strcspn(text, "\n");
+        fputs(prefix, stderr);
+        display_print(stderr, text, length, ANY_WIDTH);
+        fputc('\n', stderr);
+    }
+}
+
+/* The ledger is for people, and follows a result that they see; a warning is for everyone. */
+static void print_report(const Session *session, tenon_statement_kind kind) {
+    const char *text;
+    if (session->options->quiet || kind == TENON_STATEMENT_EXPLAIN) return;
+    if (isatty(STDOUT_FILENO) && isatty(STDERR_FILENO) &&
+        tenon_report(session->connection, TENON_REPORT_LEDGER, &text, NULL) == TENON_OK)
+        print_lines("", text);
+    if (tenon_report(session->connection, TENON_REPORT_WARNINGS, &text, NULL) == TENON_OK)
+        print_lines("note: ", text);
+}
+
 /* `path` is where its rows go, or NULL for standard output. */
 static tenon_status run_statement(const Session *session, tenon_statement *statement,
                                   const char *path, tenon_error *error) {
@@ -77,6 +98,7 @@ static tenon_status run_statement(const Session *session, tenon_statement *state
     }
     table_free(table);
     if (status != TENON_OK) return status;
+    print_report(session, kind);
     if (path && wants_notes(options))
         fprintf(stderr, "Wrote %" PRIu64 " row%s to %s\n", rows, rows == 1 ? "" : "s", path);
     if (strcmp(tenon_setting(session->connection, "timing"), "on") == 0)

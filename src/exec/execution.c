@@ -54,7 +54,9 @@ static Status open_result(Execution *execution, Stream *out, Error *err) {
 Status execution_write(Execution *execution, Sink *sink, uint64_t *row_count, Error *err) {
     Stream stream;
     TRY(open_result(execution, &stream, err));
-    return stream_write(&stream, (PipelineEnd){.sink = sink}, &execution->profile, row_count, err);
+    TRY(stream_write(&stream, (PipelineEnd){.sink = sink}, &execution->profile, row_count, err));
+    execution->profile.finished = true;
+    return OK;
 }
 
 Status execution_next(Execution *execution, const Batch **out, Error *err) {
@@ -64,7 +66,9 @@ Status execution_next(Execution *execution, const Batch **out, Error *err) {
         TRY(result_queue_create(&stream, &execution->profile, &execution->queue, err));
         if (execution->opener.pulled_lock) result_queue_go_slowly(execution->queue);
     }
-    return result_queue_next(execution->queue, out, err);
+    TRY(result_queue_next(execution->queue, out, err));
+    execution->profile.finished = *out == NULL;
+    return OK;
 }
 
 void execution_want(Execution *execution, uint32_t row_count) {

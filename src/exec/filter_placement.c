@@ -138,3 +138,36 @@ Status filter_of_join(Arena *arena, const PlanNode *node, Side probe, PlacedFilt
         TRY(LIST_PUSH(arena, out->keys, keys->items[i].sides[probe], err));
     return OK;
 }
+
+Status filters_entering(Arena *arena, PlacedFilters filters, const PlanNode *node,
+                        PlacedFilters *out, Error *err) {
+    TRY(filters_within(arena, filters, &node->output, out, NULL, err));
+    for (int i = 0; i < out->count; i++) out->items[i].only_removes |= plan_node_can_fail(node);
+    return OK;
+}
+
+/* The columns by which a breaker's input rows can be removed without changing its other rows. */
+static const ColumnIds *independent_columns(const PlanNode *node) {
+    static const ColumnIds none;
+    if (node->kind == PLAN_AGGREGATE) return &node->aggregate.keys;
+    if (node->kind == PLAN_WINDOW) return &node->window.partition;
+    return node->sort.limit == NO_LIMIT ? &node->output : &none;
+}
+
+Status filters_around_breaker(Arena *arena, PlacedFilters filters, const PlanNode *node,
+                              PlacedFilters *below, PlacedFilters *above, Error *err) {
+    return filters_within(arena, filters, independent_columns(node), below, above, err);
+}
+
+Status filters_into_set(Arena *arena, PlacedFilters filters, const Plan *plan, const PlanNode *node,
+                        int input, PlacedFilters *out, Error *err) {
+    const ColumnIds *own = &node->set.columns, *given = &node->set.input_columns[input];
+    LIST(Projection) renames = {0};
+    for (int i = 0; i < own->count && filters.count; i++) {
+        Projection rename = {.id = own->items[i]};
+        TRY(expr_column(arena, given->items[i], plan->columns.items[rename.id].type, &rename.expr,
+                        err));
+        TRY(LIST_PUSH(arena, renames, rename, err));
+    }
+    return filters_substitute(arena, filters, renames.items, renames.count, out, err);
+}

@@ -25,5 +25,15 @@ MUST_CHECK Status filters_substitute(Arena *arena, PlacedFilters filters,
 MUST_CHECK Status filters_through_join(Arena *arena, PlacedFilters filters, const PlanNode *join,
                                        Side side, PlacedFilters *out, Error *err);
 
+/* Those that can go on into `node`, as they are within it. */
+MUST_CHECK Status filters_entering(Arena *arena, PlacedFilters filters, const PlanNode *node,
+                                   PlacedFilters *out, Error *err);
+/* Splits the filters on an aggregation, window or sort into those for its input and the rest. */
+MUST_CHECK Status filters_around_breaker(Arena *arena, PlacedFilters filters, const PlanNode *node,
+                                         PlacedFilters *below, PlacedFilters *above, Error *err);
+/* The filters on a set operation, in terms of the columns of one input. */
+MUST_CHECK Status filters_into_set(Arena *arena, PlacedFilters filters, const Plan *plan,
+                                   const PlanNode *node, int input, PlacedFilters *out, Error *err);
+
 /* Whether one more input row could make the node an error. */
 bool plan_node_can_fail(const PlanNode *node);

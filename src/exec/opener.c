@@ -175,14 +175,6 @@ static Status open_apart(Opener *opener, Arena *arena, const PlanNode *node, Pla
     return open_node(opener, own, node, filters, out, err);
 }
 
-/* The columns by which a breaker's input rows can be removed without changing its other rows. */
-static const ColumnIds *independent_columns(const PlanNode *node) {
-    static const ColumnIds none;
-    if (node->kind == PLAN_AGGREGATE) return &node->aggregate.keys;
-    if (node->kind == PLAN_WINDOW) return &node->window.partition;
-    return node->sort.limit == NO_LIMIT ? &node->output : &none;
-}
-
 /* The rows will reach their sort in order, so any number will do. */
 static Status skip_numbering(Opener *opener, Arena *arena, const PlanNode *node,
                              PlacedFilters filters, Stream *out, Error *err) {
@@ -215,7 +207,7 @@ static Status open_breaker(Opener *opener, Arena *arena, const PlanNode *node,
     if (node->kind == PLAN_WINDOW && node->restores_order && !opener->order_lost)
         return skip_numbering(opener, arena, node, filters, out, err);
     PlacedFilters below, above;
-    TRY(filters_within(arena, filters, independent_columns(node), &below, &above, err));
+    TRY(filters_around_breaker(arena, filters, node, &below, &above, err));
     Stream input;
     BreakerSpec *spec;
     Breaker breaker;
@@ -303,14 +295,7 @@ static Status open_shared_scan(Opener *opener, Arena *arena, const PlanNode *nod
 static Status open_set_input(Opener *opener, Arena *arena, const PlanNode *node, int index,
                              PlacedFilters filters, NodeProfile *profile, Stream *out, Error *err) {
     const ColumnIds *own = &node->set.columns, *given = &node->set.input_columns[index];
-    Projections renames = {0};
-    for (int i = 0; i < own->count && filters.count; i++) {
-        Projection rename = {.id = own->items[i]};
-        Type type = opener->plan->columns.items[rename.id].type;
-        TRY(expr_column(arena, given->items[i], type, &rename.expr, err));
-        TRY(LIST_PUSH(arena, renames, rename, err));
-    }
-    TRY(filters_substitute(arena, filters, renames.items, renames.count, &filters, err));
+    TRY(filters_into_set(arena, filters, opener->plan, node, index, &filters, err));
     TRY(open_apart(opener, arena, node->inputs.items[index], filters, out, err));
     return stream_rename(out, given, own, profile, err);
 }
@@ -357,9 +342,7 @@ Status open_node(Opener *opener, Arena *arena, const PlanNode *node, PlacedFilte
                  Stream *out, Error *err) {
     TRY(query_check_running(opener->query, err));
     opener_profile(opener, node)->starts++;
-    TRY(filters_within(arena, filters, &node->output, &filters, NULL, err));
-    for (int i = 0; i < filters.count; i++)
-        filters.items[i].only_removes |= plan_node_can_fail(node);
+    TRY(filters_entering(arena, filters, node, &filters, err));
     switch (node->kind) {
     case PLAN_SCAN: return open_scan(opener, arena, node, filters, out, err);
     case PLAN_VALUES: return open_values(opener, arena, node, out, err);

@@ -131,6 +131,7 @@ typedef struct {
     NodeProfile *nodes; /* by PlanNode.id */
     int worker_count;
     bool detailed;
+    bool finished; /* the whole result has been taken */
     /* Of the pipeline now running, for a progress bar. */
     atomic_size_t morsels_done, morsels_total;
 } Profile;

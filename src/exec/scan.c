@@ -6,9 +6,6 @@
 
 /* Filters are judged and reordered once per period, of this many windows. */
 enum { PERIOD_WINDOWS = 16, FIRST_REST_PERIODS = 8, MAX_REST_PERIODS = 256 };
-/* Reading a selection costs more per row than reading a window, so a join filter that passes
- * more than this share saves nothing. */
-static const double USEFUL_PASS_SHARE = 0.7;
 
 typedef struct {
     Evaluator *evaluator;       /* of the condition, or of a join filter's keys */

@@ -8,6 +8,10 @@
 #include "exec/join/join_filter.h"
 #include "exec/profile.h"
 
+/* Reading a selection costs more per row than reading a window, so a join filter that passes
+ * more than this share saves nothing. */
+static const double USEFUL_PASS_SHARE = 0.7;
+
 typedef struct {
     Source *source;
     LIST(ScanColumn) columns;

@@ -4,6 +4,7 @@
  * is made by exactly one node and keeps its ColumnId on the way up. Only scans, filters,
  * projections, VALUES and joins hold expressions; every other node takes plain columns. */
 #pragma once
+#include "catalog/statistics.h"
 #include "column/source.h"
 #include "expr/expr.h"
 #include "store/lock_request.h"
@@ -43,6 +44,8 @@ typedef struct {
     const char *alias;
     LIST(PlanScanColumn) columns; /* those read, for the output or for a filter */
     Exprs filters; /* all must hold; one that can fail stays behind those before it */
+    TableStatistics statistics;
+    const char *hinted_index; /* the index that a hint asks for, "" for any; or NULL */
 } ScanPlan;
 
 /* The one input of a PLAN_SCAN that reads its table through an index; made by the last rewrite. */
@@ -344,6 +347,7 @@ typedef struct {
     LIST(PlanTable) tables;
     LIST(HintComment) hint_comments;
     LIST(PlanHint) hints;
+    int analyzed_tables;     /* the scans that were estimated from stored statistics */
     int degree;              /* the workers that a hint asks for, or 0 */
     bool gathers_statistics; /* the run counts what is costly to count too */
 } Plan;

@@ -440,7 +440,7 @@ struct AstStatement {
     union {
         AstQuery *query;
         struct {
-            bool analyze;
+            bool analyze, as_json;
             AstStatement *statement; /* a query, a change, COPY TO or CREATE TABLE AS */
         } explain;
         AstCopy copy;

@@ -95,10 +95,12 @@ static Status parse_copy(Parser *p, AstStatement *statement) {
 static bool take_analyze(Parser *p) { return take(p, "ANALYZE") || take(p, "ANALYSE"); }
 
 /* PostgreSQL's other switches choose among details; our plans have one form. */
-static Status parse_explain_options(Parser *p, bool *analyze) {
+static Status parse_explain_options(Parser *p, AstStatement *statement) {
     do {
         if (take_analyze(p)) {
-            *analyze = !AT_ANY(p, "FALSE", "OFF");
+            statement->explain.analyze = !AT_ANY(p, "FALSE", "OFF");
+        } else if (take(p, "FORMAT JSON")) {
+            statement->explain.as_json = true;
         } else if (AT_ANY(p, "VERBOSE", "COSTS", "BUFFERS", "TIMING", "SUMMARY")) {
             p->next++;
         } else if (!take(p, "FORMAT TEXT")) {
@@ -122,7 +124,7 @@ static bool has_plan(const AstStatement *statement) {
 static Status parse_explain(Parser *p, AstStatement *statement) {
     statement->kind = AST_STATEMENT_EXPLAIN;
     if (!peek(p, 0)->holds_query && take(p, "(")) {
-        TRY(parse_explain_options(p, &statement->explain.analyze));
+        TRY(parse_explain_options(p, statement));
     } else if (!take(p, "PLAN FOR")) {
         statement->explain.analyze = take_analyze(p);
         take(p, "VERBOSE");

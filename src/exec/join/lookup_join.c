@@ -21,6 +21,7 @@ typedef struct {
     pthread_mutex_t mutex; /* guards the rest */
     RowSet given;
     NodeProfile *scan_profile, *index_profile;
+    JoinProfile *counts;
 } LookupJoin;
 
 typedef struct {
@@ -182,14 +183,21 @@ static Status give_pairs(Worker *worker, Pairs *pairs, Batch *out, Error *err) {
     TRY(test_pairs(worker, worker->conditions[0], pairs, err));
     uint32_t read = pairs->inner.count;
     TRY(test_pairs(worker, worker->conditions[1], pairs, err));
+    uint32_t newly_matched = 0;
+    for (uint32_t i = 0; i < pairs->inner.count; i++) {
+        newly_matched += !worker->matched[pairs->outer_rows[i]];
+        worker->matched[pairs->outer_rows[i]] = 1;
+    }
     pthread_mutex_lock(&join->mutex);
+    join->counts->pairs += pairs->inner.count;
+    join->counts->sides[join->counts->build].matched.value += newly_matched;
+    join->counts->sides[!join->counts->build].arrived.rows += read;
     join->index_profile->rows += found;
     join->scan_profile->scan.rows_read += found;
     join->scan_profile->rows += read;
     Status status = join->gives_inner_once ? drop_given(join, pairs, err) : OK;
     pthread_mutex_unlock(&join->mutex);
     TRY(status);
-    for (uint32_t i = 0; i < pairs->inner.count; i++) worker->matched[pairs->outer_rows[i]] = 1;
     if (only_tests(join) || !pairs->inner.count) return OK;
     *out = (Batch){pairs->vectors, pairs->inner.count};
     return fill_vectors(worker, pairs, err);
@@ -276,7 +284,13 @@ Status open_lookup_join(Opener *opener, Arena *arena, const PlanNode *node, Stre
                          .conditions[1] = node->join.condition,
                          .mutex = PTHREAD_MUTEX_INITIALIZER,
                          .scan_profile = opener_profile(opener, inner),
-                         .index_profile = opener_profile(opener, index)};
+                         .index_profile = opener_profile(opener, index),
+                         .counts = &profile->join};
+    join->base.phase = PHASE_PROBE;
+    join->base.rows_in = &profile->join.sides[node->join.build].arrived;
+    profile->join.sides[!node->join.build].matched.unknown = true;
+    profile->join.keys.unknown = profile->join.most_key_rows.unknown =
+        profile->join.keyed_rows.unknown = profile->join.displaced_keys.unknown = true;
     profile->join.sides[SIDE_LEFT].matched.unknown =
         profile->join.sides[SIDE_RIGHT].matched.unknown = true;
     join->scan_profile->starts++;

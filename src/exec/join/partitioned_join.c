@@ -5,6 +5,7 @@
 #include "exec/join/router.h"
 #include "kernel/vector_kernels.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -166,6 +167,12 @@ static uint32_t affordable_partitions(const HashJoin *join) {
 
 double partitioned_join_one_pass_bytes(const HashJoin *join) {
     return (double)affordable_partitions(join) * (double)work_area_ceiling(join->area);
+}
+
+/* The partitions are rounded down to a power of two, which may halve them. */
+double partitioned_join_one_pass_area(double table_bytes, int worker_count) {
+    double by_write_space = sqrt(2 * table_bytes * MIN_WRITE_BYTES * worker_count);
+    return MIN(MAX(by_write_space, 2 * table_bytes / MAX_PARTITIONS), table_bytes);
 }
 
 static uint32_t choose_partition_count(const HashJoin *join, const Schema *input,

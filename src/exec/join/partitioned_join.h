@@ -15,6 +15,8 @@ MUST_CHECK Status partitioned_join_create(HashJoin *join, const Schema *input,
                                           Error *err);
 /* The largest table whose partitions would each fit in the join's area. */
 double partitioned_join_one_pass_bytes(const HashJoin *join);
+/* About the least area whose partitions of such a table would each fit in it. */
+double partitioned_join_one_pass_area(double table_bytes, int worker_count);
 /* For build rows; with `unmatchable`, for those known to have no partner. It needs no finishing. */
 Sink *partitioned_join_sink(PartitionedJoin *join, bool unmatchable);
 

@@ -137,6 +137,7 @@ static Status bind_table(Block *block, const AstFrom *ast, FromItem *out, Error 
         return suggest_with_query(block, ast->name, err);
     if (relation.source) {
         TRY(add_scan(binder, ast, ast->name, relation.source, out, err));
+        out->node->scan.statistics = relation.statistics;
         return relation.table ? locking_note_scan(binder, out->node, relation.table, err) : OK;
     }
     TRY(bind_view(block, ast->name, &relation, &query, err));

@@ -60,7 +60,8 @@ double estimate_groups(const Optimizer *optimizer, const PlanNode *node, const C
         double here = distinct_at(node, origin, together);
         groups *= here < 0 ? together : here;
     }
-    return fmax(fmin(groups, node->estimated_rows), 1);
+    double stored = stored_group_values(optimizer, columns->items, columns->count);
+    return fmax(fmin(stored ? fmin(groups, stored) : groups, node->estimated_rows), 1);
 }
 
 double estimate_row_bytes(const Optimizer *optimizer, const ColumnIds *columns) {

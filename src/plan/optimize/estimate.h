@@ -26,6 +26,7 @@ struct ColumnEstimate {
     double min, max; /* of the integers held */
     const HotValue *hot;
     int hot_count;
+    const ColumnStatistics *stored; /* NULL unless it has been analyzed */
 };
 
 static inline ColumnEstimate *column_estimate(const Optimizer *optimizer, ColumnId id) {
@@ -34,6 +35,14 @@ static inline ColumnEstimate *column_estimate(const Optimizer *optimizer, Column
 
 /* estimate_scans.c: estimates every scan and its columns. Comes before all else here. */
 MUST_CHECK Status estimate_scans(Optimizer *optimizer, Error *err);
+
+/* stored_statistics.c */
+
+/* Improves the estimates that the facts have given the scan's columns. */
+MUST_CHECK Status use_stored_statistics(Optimizer *optimizer, const ScanPlan *scan, Error *err);
+/* The combinations of these columns, which do not repeat, if they were analyzed as a group; else 0.
+ */
+double stored_group_values(const Optimizer *optimizer, const ColumnId *ids, int count);
 
 /* estimate.c */
 

@@ -64,6 +64,7 @@ static Status add_subject(Survey *survey, PlanNode *node, bool joined, Error *er
     const ScanPlan *scan = &node->scan;
     for (int i = 0; i < scan->columns.count; i++)
         estimate_from_facts(optimizer, node, scan->columns.items[i]);
+    TRY(use_stored_statistics(optimizer, scan, err));
     survey->work_ns += scan->source->row_count * scan->columns.count * QUERY_VALUE_NS;
 
     Subject subject = {.node = node, .joined = joined, .sample.node = node};

@@ -215,6 +215,7 @@ static Status read_arguments(Reading *reading, Hint *hint, const AstHintArgument
     default:
         if (count == 0 && hint->kind != HINT_NO_FILTER)
             return reject(reading, HINT_MALFORMED, "it needs a table", err);
+        hint->index = count == 2 && arguments[1].name ? arguments[1].name : "";
         return read_tables(reading, hint, arguments, hint->kind == HINT_INDEX ? 1 : count,
                            &hint->tables, err);
     }

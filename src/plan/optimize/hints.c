@@ -156,6 +156,12 @@ static const char *use_filter(const Hint *hint, const Place *place) {
            "partner";
 }
 
+static const char *ask_for_index(PlanNode *table, const char *index) {
+    if (table->kind != PLAN_SCAN) return "only a stored table has indexes";
+    table->scan.hinted_index = index;
+    return NULL;
+}
+
 static Status follow_on_join(Optimizer *optimizer, const Hint *hint, const Place *place,
                              const char **reason, Error *err) {
     JoinPlan *join = &place->join->join;
@@ -198,7 +204,7 @@ static Status follow(Optimizer *optimizer, const Hint *hint, PlanHint *reported,
     else if (hint->kind <= HINT_LEADING)
         *reason = check_order(optimizer, hint);
     else if (hint->kind == HINT_INDEX)
-        *reason = "no index serves the conditions on that table";
+        *reason = ask_for_index(place.holder, hint->index);
     else if (!place.join)
         *reason = "that table is not joined to another";
     else {
@@ -237,4 +243,16 @@ Status apply_hints(Optimizer *optimizer, Error *err) {
         if (optimizer->hints.items[i].kind <= HINT_LEADING)
             build_first_table(optimizer->plan, &optimizer->hints.items[i]);
     return follow_kinds(optimizer, HINT_NO_FILTER, HINT_GATHER, err);
+}
+
+void judge_index_hints(const Optimizer *optimizer) {
+    for (int i = 0; i < optimizer->hints.count; i++) {
+        PlanHint *reported = &optimizer->plan->hints.items[optimizer->hints.items[i].reported];
+        if (optimizer->hints.items[i].kind != HINT_INDEX || reported->reason ||
+            reported->node->inputs.count)
+            continue;
+        reported->outcome = HINT_UNUSED;
+        reported->reason =
+            "the table has no such index that serves its conditions, its order or its join";
+    }
 }

@@ -36,7 +36,8 @@ struct Hint {
     /* An order: the sets that are to be joined before they meet another table, inner ones first. */
     TableSets groups;
     TableSet first_pair[2];
-    int degree; /* of HINT_PARALLEL; 0 for all threads */
+    int degree;        /* of HINT_PARALLEL; 0 for all threads */
+    const char *index; /* of HINT_INDEX; "" for any */
     enum { SEND_HASH, SEND_OTHERS, SEND_NAMED, SEND_AS_STORED } distribution;
 };
 
@@ -49,3 +50,5 @@ MUST_CHECK Status read_hints(Optimizer *optimizer, Error *err);
 int count_leaves_in(const PlanNode *node, TableSet tables);
 /* Needs the joins' branches. */
 MUST_CHECK Status apply_hints(Optimizer *optimizer, Error *err);
+/* Once indexes are chosen: tells whether those asked for were. */
+void judge_index_hints(const Optimizer *optimizer);

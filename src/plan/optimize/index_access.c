@@ -3,7 +3,9 @@
  *
  * Costs are in rows read through an index. Rather than guess how many rows a range holds, this
  * counts its entries, and stops at the number from which reading the whole table is cheaper. */
+#include <float.h>
 #include <math.h>
+#include <strings.h>
 
 #include "plan/optimize/index_match.h"
 #include "plan/optimize/passes.h"
@@ -29,7 +31,13 @@ typedef struct {
 } Access;
 
 static double whole_table_cost(const ScanPlan *scan) {
+    if (scan->hinted_index) return DBL_MAX;
     return fmax(scan->source->row_count / ROW_BY_INDEX_COST, FEW_ROWS);
+}
+
+static bool hints_allow(const ScanPlan *scan, const Object *index) {
+    return !scan->hinted_index || !*scan->hinted_index ||
+           strcasecmp(scan->hinted_index, index->name) == 0;
 }
 
 /* Gives more than `most` if there are more. */
@@ -106,6 +114,7 @@ static Status choose_index(Optimizer *optimizer, PlanNode *node, Demand demand, 
     for (int i = 0; source && i < source->indexes.count && !(best.match.unique && best.cost <= 1);
          i++) {
         Access access = {0};
+        if (!hints_allow(&node->scan, source->indexes.items[i])) continue;
         TRY(index_match(optimizer, &node->scan, source->indexes.items[i], &access.match, err));
         TRY(weigh(optimizer, node, demand, best.cost, &access, err));
         if (access.cost < best.cost || (access.cost == best.cost && access.ordered >= best.ordered))
@@ -207,10 +216,12 @@ static bool can_look_up(const Optimizer *optimizer, const PlanNode *node, Side i
     const PlanNode *scan = node->inputs.items[inner];
     bool either_side = join->kind == JOIN_INNER || join->kind == JOIN_SEMI;
     bool right_side = join->kind == JOIN_LEFT || join->kind == JOIN_ANTI;
+    if ((join->hinted.method && !join->hinted.loop) || (join->hinted.build && join->build == inner))
+        return false;
     return (either_side || (right_side && inner == SIDE_RIGHT)) && !join->test && !join->nearest &&
-           !join->looks_up && !join->hinted.method && !join->hinted.build && join->method == METHOD_AUTO &&
-           optimizer->settings->build == BUILD_BY_BYTES && scan->kind == PLAN_SCAN &&
-           as_table_source(scan->scan.source);
+           !join->looks_up && !join->hinted.method && !join->hinted.build &&
+           join->method == METHOD_AUTO && optimizer->settings->build == BUILD_BY_BYTES &&
+           scan->kind == PLAN_SCAN && as_table_source(scan->scan.source);
 }
 
 static Status try_lookup(Optimizer *optimizer, Lookup *lookup, Error *err) {
@@ -218,11 +229,13 @@ static Status try_lookup(Optimizer *optimizer, Lookup *lookup, Error *err) {
     const TableSource *source = as_table_source(lookup->scan.source);
     double least = inner->inputs.count ? inner->inputs.items[0]->estimated_rows + FEW_ROWS
                                        : whole_table_cost(&lookup->scan);
+    if (lookup->join->join.hinted.loop) least = INFINITY;
     IndexScanPlan best = {0};
     TRY(conjuncts_of(optimizer, lookup->join->join.condition, &lookup->conjuncts, err));
     TRY(visible_set(optimizer, lookup->join->inputs.items[SIDE_RIGHT], &lookup->right, err));
     for (int i = 0; i < source->indexes.count; i++) {
         IndexScanPlan plan;
+        if (!hints_allow(&lookup->scan, source->indexes.items[i])) continue;
         TRY(match_lookup(optimizer, lookup, source->indexes.items[i], &plan, err));
         if (!plan.conditions.count || lookup_cost(lookup, &plan) >= least) continue;
         least = lookup_cost(lookup, &plan);

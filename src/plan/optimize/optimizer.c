@@ -67,6 +67,7 @@ static Status optimize(Optimizer *optimizer, Error *err) {
     TRY(apply_hints(optimizer, err));
     TRY(plan_prune(plan, err));
     if (optimizer->settings->rewrites) TRY(rewrite_trees(optimizer, use_indexes, err));
+    judge_index_hints(optimizer);
     if (optimizer->settings->rewrites) TRY(rewrite_trees(optimizer, find_restored_orders, err));
 
     publish_estimates(optimizer);

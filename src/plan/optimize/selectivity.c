@@ -57,6 +57,17 @@ static double key_table_rows(const Optimizer *optimizer, const JoinComparisons *
     return first->table_rows;
 }
 
+/* The combinations of one side's keys, if they were analyzed as a group; else 0. */
+static double stored_key_values(const Optimizer *optimizer, const JoinComparisons *keys,
+                                Side side) {
+    ColumnId ids[MAX_NARROWED_COLUMNS];
+    for (int i = 0; i < keys->count; i++)
+        if (i == MAX_NARROWED_COLUMNS ||
+            (ids[i] = column_under_casts(keys->items[i].sides[side])) == NO_COLUMN)
+            return 0;
+    return stored_group_values(optimizer, ids, keys->count);
+}
+
 double keys_selectivity(const Optimizer *optimizer, const JoinComparisons *keys) {
     double product = 1, least = 1;
     for (int i = 0; i < keys->count; i++) {
@@ -65,6 +76,9 @@ double keys_selectivity(const Optimizer *optimizer, const JoinComparisons *keys)
         least = fmin(least, share);
     }
     if (keys->count < 2) return product;
+    double stored = fmax(stored_key_values(optimizer, keys, SIDE_LEFT),
+                         stored_key_values(optimizer, keys, SIDE_RIGHT));
+    if (stored) return fmin(least, 1 / stored);
     /* The parts of a composite key are not independent: it has no more values than the smaller
      * table, to which the other most likely refers, has rows. */
     double left = key_table_rows(optimizer, keys, SIDE_LEFT);
@@ -93,11 +107,21 @@ bool can_index_pairs(const Expr *condition) {
     return condition->kind == EXPR_AND ? indexed > 0 : indexed == condition->arg_count;
 }
 
-/* The integers, from `low` to `high`, that some inequalities leave to a column. */
+/* The integers, from `low` to `high`, that some inequalities leave to a column; or if it has a
+ * histogram, the shares of its rows that lie before those ends. */
 typedef struct {
     const ColumnEstimate *column;
     double low, high;
 } Span;
+
+static Span histogram_span(const ColumnEstimate *column, CompareOp op, const Value *bound) {
+    double before = statistics_less_share(column->stored, bound);
+    if (op == COMPARE_LE || op == COMPARE_GT)
+        before += statistics_equal_share(column->stored, bound);
+    before = fmin(before, 1 - column->null_share);
+    return op == COMPARE_LT || op == COMPARE_LE ? (Span){column, 0, before}
+                                                : (Span){column, before, 1 - column->null_share};
+}
 
 /* Whether `condition` bounds a column whose range is known by a constant. */
 static bool as_span(const Optimizer *optimizer, const Expr *condition, Span *out) {
@@ -107,9 +131,14 @@ static bool as_span(const Optimizer *optimizer, const Expr *condition, Span *out
     if (value->kind != EXPR_COLUMN || bound->kind != EXPR_CONSTANT || bound->constant.is_null)
         return false;
     const ColumnEstimate *column = column_estimate(optimizer, value->column);
+    CompareOp op = at == 0 ? condition->compare : compare_mirror(condition->compare);
+    if (column->stored) {
+        if (!type_equal(bound->constant.type, column->stored->type)) return false;
+        *out = histogram_span(column, op, &bound->constant);
+        return true;
+    }
     if (!column->has_range) return false;
     double held = (double)value_to_integer(&bound->constant);
-    CompareOp op = at == 0 ? condition->compare : compare_mirror(condition->compare);
     *out = (Span){column, column->min, column->max};
     if (op == COMPARE_LT || op == COMPARE_LE)
         out->high = fmin(out->high, held - (op == COMPARE_LT));
@@ -119,13 +148,17 @@ static bool as_span(const Optimizer *optimizer, const Expr *condition, Span *out
 }
 
 static double span_selectivity(Span span) {
+    if (span.column->stored) return fmax(span.high - span.low, 0);
     return (1 - span.column->null_share) * fmax(span.high - span.low + 1, 0) /
            (span.column->max - span.column->min + 1);
 }
 
-/* The share of rows in which `value` is one given constant. */
-static double one_value_share(Judge *judge, const Expr *value) {
+/* The share of rows in which `value` is that constant. */
+static double one_value_share(Judge *judge, const Expr *value, const Value *constant) {
     const ColumnEstimate *column = estimate_under(judge->optimizer, value);
+    if (column && column->stored && !constant->is_null &&
+        type_equal(constant->type, column->stored->type))
+        return statistics_equal_share(column->stored, constant);
     if (column && column->measured) return (1 - column->null_share) / column->domain;
     /* A number is most likely an id, and a text one of a few kinds. */
     double domain = expr_domain(judge->optimizer, value);
@@ -138,7 +171,8 @@ static double comparison_selectivity(Judge *judge, const Expr *condition) {
     if (is_inequality(condition->compare)) return guess(judge, GUESS_INEQUALITY);
     double equal;
     if (a->kind == EXPR_CONSTANT || b->kind == EXPR_CONSTANT)
-        equal = one_value_share(judge, a->kind == EXPR_CONSTANT ? b : a);
+        equal = a->kind == EXPR_CONSTANT ? one_value_share(judge, b, &a->constant)
+                                         : one_value_share(judge, a, &b->constant);
     else
         equal = guess(judge, key_selectivity(judge->optimizer, a, b));
     return is_equality(condition->compare) ? equal : 1 - fmin(equal, 0.9);
@@ -168,10 +202,13 @@ static double one_selectivity(Judge *judge, const Expr *condition) {
     case EXPR_NOT: return 1 - all_selectivity(judge, condition->args, 1);
     case EXPR_IS_NULL: {
         const ColumnEstimate *column = estimate_under(judge->optimizer, condition->args[0]);
-        return column && column->null_share > 0 ? column->null_share : guess(judge, GUESS_NULL);
+        return column && (column->null_share > 0 || column->stored) ? column->null_share
+                                                                    : guess(judge, GUESS_NULL);
     }
     case EXPR_IN_LIST: {
-        double share = (condition->arg_count - 1) * one_value_share(judge, condition->args[0]);
+        double share = 0;
+        for (int i = 1; i < condition->arg_count; i++)
+            share += one_value_share(judge, condition->args[0], &condition->args[i]->constant);
         return fmin(share, judge->guessed ? GUESS_FLAG : 1);
     }
     case EXPR_CALL: return guess(judge, GUESS_CALL);
@@ -179,11 +216,34 @@ static double one_selectivity(Judge *judge, const Expr *condition) {
     }
 }
 
-/* Bounds on one column are intersected; all else is taken as independent. */
+/* How much likelier than independent ones the equalities with constants are, if their columns were
+ * analyzed as a group. */
+static double group_correction(Judge *judge, const Expr *const *conditions, int count) {
+    ColumnId ids[MAX_NARROWED_COLUMNS];
+    ColumnIds fixed = {.items = ids};
+    double product = 1, least = 1;
+    for (int i = 0; i < count && fixed.count < MAX_NARROWED_COLUMNS; i++) {
+        const Expr *condition = conditions[i];
+        if (condition->kind != EXPR_COMPARE || condition->compare != COMPARE_EQ ||
+            condition->sole_column < 0 ||
+            !column_estimate(judge->optimizer, condition->sole_column)->stored ||
+            column_ids_find(&fixed, condition->sole_column) >= 0)
+            continue;
+        double share = comparison_selectivity(judge, condition);
+        product *= share;
+        least = fmin(least, share);
+        ids[fixed.count++] = condition->sole_column;
+    }
+    double values = stored_group_values(judge->optimizer, ids, fixed.count);
+    return values && product > 0 ? fmax(fmin(1 / values, least) / product, 1) : 1;
+}
+
+/* Bounds on one column are intersected; all else is taken as independent, unless it is known not to
+ * be. */
 static double all_selectivity(Judge *judge, const Expr *const *conditions, int count) {
     Span spans[MAX_NARROWED_COLUMNS], span;
     int span_count = 0;
-    double share = 1;
+    double share = count > 1 ? group_correction(judge, conditions, count) : 1;
     for (int i = 0; i < count; i++) {
         if (!as_span(judge->optimizer, conditions[i], &span)) {
             share *= one_selectivity(judge, conditions[i]);

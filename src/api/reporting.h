@@ -1,0 +1,13 @@
+/* reporting.h: enters runs in the database's history, and shows their reports. */
+#pragma once
+#include "api/run.h"
+
+MUST_CHECK Status reporting_start(tenon_connection *connection, Error *err);
+
+/* Once the run has an execution. */
+void run_start_recording(Run *run);
+/* Makes the run's report the connection's latest. Does nothing if the run is not being recorded.
+ * Without the memory for a report, there is none. */
+void run_finish_recording(Run *run);
+
+MUST_CHECK Status command_explain(Run *run, const AstStatement *ast, Error *err);
