@@ -115,6 +115,9 @@ target_link_libraries(tenon PRIVATE $<TARGET_FILE:tenon_static> ${COMMAND_LIBS} 
                       ${CMAKE_DL_LIBS})
 target_link_options(tenon PRIVATE LINKER:--as-needed)
 
+add_executable(snappy_bench EXCLUDE_FROM_ALL bench/snappy.c)
+target_link_libraries(snappy_bench PRIVATE tenon_static)
+
 include(GNUInstallDirs)
 install(TARGETS tenon tenon_shared tenon_static)
 install(FILES include/tenon.h TYPE INCLUDE)

@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include "base/guarded_block.h"
+
 #include <limits.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -24,6 +26,7 @@ struct Arena {
     char *at, *end; /* the free part of `current` */
     Chunk *current;
     Chunk *chunks; /* all of them */
+    GuardedBlock *guarded;
     size_t size;
     Deferred *deferred;
     Memory *memory;
@@ -85,6 +88,7 @@ static void clear(Arena *arena, Chunk *kept) {
         deferred->release(deferred->resource);
     }
     while (arena->first_child) arena_destroy(arena->first_child);
+    if (HAS_ADDRESS_SANITIZER) guarded_blocks_free(&arena->guarded);
     for (Chunk *chunk = arena->chunks, *next; chunk; chunk = next) {
         next = chunk->next;
         if (chunk != kept) memory_give(arena->memory, chunk, chunk->bytes);
@@ -119,7 +123,7 @@ static Chunk *add_chunk(Arena *arena, size_t bytes, bool zeroed) {
     return chunk;
 }
 
-static char *allocate(Arena *arena, size_t bytes, size_t alignment, bool zeroed) {
+static char *take_room(Arena *arena, size_t bytes, size_t alignment, bool zeroed) {
     size_t padding = -(uintptr_t)arena->at & (alignment - 1);
     size_t room = (uintptr_t)arena->end - (uintptr_t)arena->at;
     if (UNLIKELY(padding >= room || bytes > room - padding)) {
@@ -138,6 +142,12 @@ static char *allocate(Arena *arena, size_t bytes, size_t alignment, bool zeroed)
     arena->at = start + bytes;
     if (zeroed) memset(start, 0, bytes);
     return start;
+}
+
+static char *allocate(Arena *arena, size_t bytes, size_t alignment, bool zeroed) {
+    if (!HAS_ADDRESS_SANITIZER) return take_room(arena, bytes, alignment, zeroed);
+    if (!take_room(arena, bytes, alignment, false)) return NULL;
+    return guarded_block_add(&arena->guarded, bytes, alignment, zeroed);
 }
 
 static void *allocate_items(Arena *arena, size_t count, size_t item_bytes, bool zeroed) {
