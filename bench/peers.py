@@ -13,15 +13,24 @@ import time
 
 from job import COPY, STORED_CHECK, Job, Rows
 
-INPUT = re.compile(r"(?<!TO )'(\w+)\.(parquet|csv)'")
+INPUT = re.compile(r"(?<!TO )'((\w+)(?:/\*)?\.(?:parquet|csv|jsonl|arrow)(?:\.gz|\.zst)?)'")
 
 
 def input_files(job: Job) -> set[tuple[str, str]]:
-    return set(INPUT.findall(job.sql)) | {(name, "parquet") for name in job.tables}
+    """Each path, and the table name that stands for it."""
+    return set(INPUT.findall(job.sql)) | {(f"{name}.parquet", name) for name in job.tables}
 
 
 def without_paths(sql: str) -> str:
-    return INPUT.sub(r"\1", sql)
+    return INPUT.sub(r"\2", sql)
+
+
+def format_of(path: str) -> str:
+    return path.split(".")[1]
+
+
+def compression_of(path: str) -> str | None:
+    return {"gz": "gzip", "zst": "zstd"}.get(path.rsplit(".", 1)[1])
 
 
 class Peer(abc.ABC):
@@ -55,7 +64,22 @@ class DuckDB(Peer):
             self.connection.execute(job.definitions())
 
     def query(self, sql: str) -> Rows:
-        return list(self.connection.execute(sql).fetchall())
+        """DuckDB has no Arrow files of its own, so those go through pyarrow."""
+        if ".arrow'" not in sql:
+            return list(self.connection.execute(sql).fetchall())
+        import pyarrow.dataset
+
+        for path, name in INPUT.findall(sql):
+            if format_of(path) == "arrow":
+                self.connection.register(name, pyarrow.dataset.dataset(path, format="ipc"))
+                sql = sql.replace(f"'{path}'", name)
+        if not (copy := COPY.match(sql)):
+            return list(self.connection.execute(sql).fetchall())
+        batches = pyarrow.RecordBatchReader.from_stream(self.connection.sql(copy[1]))
+        with pyarrow.ipc.new_file(copy[2], batches.schema) as writer:
+            for batch in batches:
+                writer.write_batch(batch)
+        return []
 
     def store(self, sql: str) -> None:
         self.query(f"CREATE TEMP TABLE stored AS {sql}")
@@ -72,18 +96,22 @@ class Polars(Peer):
             sys.exit("no memory cap")
         verb = "read" if job.in_memory else "scan"
         self.context = polars.SQLContext()
-        for name, kind in input_files(job):
-            self.context.register(name, getattr(polars, f"{verb}_{kind}")(f"{name}.{kind}"))
+        for path, name in input_files(job):
+            self.context.register(name, getattr(polars, f"{verb}_{self.kind(path)}")(path))
+
+    @staticmethod
+    def kind(path: str) -> str:
+        return {"jsonl": "ndjson", "arrow": "ipc"}.get(format_of(path), format_of(path))
 
     def query(self, sql: str) -> Rows:
         copy = COPY.match(sql)
         plan = self.context.execute(without_paths(copy[1] if copy else sql))
         if not copy:
             return list(plan.collect(engine=self.engine).rows())
-        if copy[2].endswith(".csv"):
-            plan.sink_csv(copy[2], engine=self.engine)
-        else:
-            plan.sink_parquet(copy[2], compression="snappy", engine=self.engine)
+        kind = self.kind(copy[2])
+        usual = "snappy" if kind == "parquet" else "uncompressed"
+        sink = getattr(plan, f"sink_{kind}")
+        sink(copy[2], compression=compression_of(copy[2]) or usual, engine=self.engine)
         return []
 
     def store(self, sql: str) -> None:
@@ -109,9 +137,13 @@ class DataFusion(Peer):
         config = datafusion.SessionConfig()
         config = config.set("datafusion.execution.parquet.compression", "snappy")
         self.context = datafusion.SessionContext(config, runtime)
-        for name, kind in input_files(job):
+        for path, name in input_files(job):
             source = f"{name}_file" if job.in_memory else name
-            getattr(self.context, f"register_{kind}")(source, f"{name}.{kind}")
+            options = {"file_extension": path[path.index(".") :]}
+            if compression := compression_of(path):
+                options["file_compression_type"] = compression
+            register = getattr(self.context, f"register_{format_of(path).replace('jsonl', 'json')}")
+            register(source, path.partition("*")[0], **options)
             if job.in_memory:
                 self.query(f"CREATE TABLE {name} AS SELECT * FROM {source}")
 

@@ -8,6 +8,8 @@ sets     OR joins, INTERSECT and EXCEPT, on the same data
 tpch1    the 22 TPC-H queries on Parquet, at scale 1
 tpch10   the same at scale 10; 4 GB
 h2o      the five join questions of H2O's db-benchmark: 10 million rows, in memory
+formats  reading and writing CSV, JSON Lines, Parquet and Arrow, and 1,000 small files
+packed   the same in gzip and zstd, where the compression library is the bound
 
 With no suite, all run.  Exits 1 if any misses its target.  Write the options that go on to
 race.py with an equals sign: --set=isa=avx2 --peers=duckdb --runs=5.
@@ -25,6 +27,10 @@ BUILD = HERE.parent / "build"
 
 JOINS = """bloom-star star-three large-large composite-key string-key hot-key validity-range anti
            full-outer pre-aggregate csv-to-csv save-parquet"""
+
+FORMATS = """read-csv read-json read-parquet read-arrow many-csv many-parquet write-csv write-json
+             write-parquet write-arrow"""
+PACKED = "read-csv-gzip read-csv-zstd write-csv-zstd"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,12 +56,18 @@ def suites(scale: float) -> dict[str, Suite]:
     suffix = "" if scale == 1 else f"-{scale:g}"
     joins = f"joins{suffix}", script("make_data.py", f"--scale={scale}")
     h2o = f"h2o{suffix}", script("make_h2o_data.py", f"--rows={1e7 * scale}")
+    formats = f"formats{suffix}", script("make_format_data.py", f"--rows={4e6 * scale}")
+    format_queries = f"--queries={HERE / 'formats'}"
     return {
         "joins": Suite(*joins, [*JOINS.split(), "--need=3", "--need-each=1.2"]),
         "sets": Suite(*joins, ["match-any", "intersect", "except", "--need-each=2"]),
         "tpch1": tpch(scale),
         "tpch10": tpch(10 * scale),
         "h2o": Suite(*h2o, [f"--queries={HERE / 'h2o'}", "--in-memory"]),
+        "formats": Suite(
+            *formats, [*FORMATS.split(), format_queries, "--need=1.5", "--need-each=1.5"]
+        ),
+        "packed": Suite(*formats, [*PACKED.split(), format_queries, "--need=1", "--need-each=0.8"]),
     }
 
 

@@ -3,6 +3,7 @@
 enum {
     ROWS_COMPARED = 20,
     COLUMNS_COMPARED = 200,
+    ROWS_THAT_CONVINCE = 4, /* that one word above them is no value of their column */
     MAX_TITLE_ROWS = 30,
     FIRST_YEAR = 1800,
     LAST_YEAR = 2200,
@@ -238,12 +239,25 @@ static bool is_unit(Cursor cell) {
     return false;
 }
 
+/* Cells that were merged over groups of columns leave most of a row empty. */
+static bool names_groups(const CsvExcerpt *excerpt, const CsvRow *header, int width) {
+    int unnamed = 0;
+    for (int column = 1; column < width; column++) {
+        Cursor name = csv_row_cell(excerpt, header, column);
+        unnamed += cursor_done(&name);
+    }
+    return unnamed > 1 && 2 * unnamed >= width;
+}
+
 bool csv_has_second_heading(const CsvExcerpt *excerpt, int header_row) {
     int row = header_row + 1, rows_below = excerpt->rows.count - row - 1;
     const CsvRow *header = &excerpt->rows.items[header_row];
     if (rows_below < 1 || header[1].field_count < header->reach) return false;
     Likeness likeness = compare_row(excerpt, row, row + 1);
-    if (likeness.typed || !likeness.unlike) return false;
+    if (likeness.typed) return false;
+    if (!likeness.empty && names_groups(excerpt, header, header[1].reach)) return true;
+    if (!likeness.unlike) return false;
+    if (header->reach > 1 && rows_below >= ROWS_THAT_CONVINCE) return true;
     bool is_alone = header->reach > 1 && likeness.empty == header[1].reach - 1;
     if ((likeness.unlike > 1 || is_alone) && rows_below > 1) return true;
     for (int column = 0; column < MIN(header[1].reach, COLUMNS_COMPARED); column++) {

@@ -235,8 +235,10 @@ Status csv_find_layout(Query *query, Arena *arena, Arena *scratch, const InputFi
         csv_has_second_heading(excerpt, head.heading.first_row)) {
         error_fill(err, STATE_BAD_FILE_FORMAT,
                    "this looks like a units row or a second header row");
-        error_fill_hint(err, "Give read_csv the option header_rows => 2 to leave it out, or "
-                             "header_rows => 1 to read it as values.");
+        error_fill_hint(err,
+                        "Give read_csv the option header_rows => 2 to leave it out, skip_rows to "
+                        "take the names from it, or "
+                        "header_rows => 1 to read it as values.");
         return fail_at(&head, csv_row_line(first + 1).at, err);
     }
     const CsvRow *values =

@@ -1,0 +1,3 @@
+SELECT count(*) AS n, max(id) AS id, sum(quantity) AS quantity, max(price) AS price,
+       min(country) AS country, max(note) AS note
+FROM 'parquet_parts/*.parquet';

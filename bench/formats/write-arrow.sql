@@ -1,0 +1,1 @@
+COPY (SELECT * FROM 'events.parquet') TO 'out.arrow';
