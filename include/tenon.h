@@ -343,6 +343,49 @@ tenon_status tenon_path_save_dataset(tenon_path *path, const char *file, uint64_
 /* Forgets the columns that a saved dataset recorded, so that changed inputs are no error. */
 tenon_status tenon_path_accept_inputs(tenon_path *path, tenon_error *error);
 
+/* ---- Examining a query ----
+ *
+ * These take a query, or any statement that has one; for UPDATE and DELETE it is their tables and
+ * WHERE. They use the values that are bound, and change nothing: no row is written or locked, and
+ * no sequence moves. */
+
+typedef enum {
+    TENON_DIAGNOSIS_TEXT,
+    TENON_DIAGNOSIS_JSON,
+    TENON_DIAGNOSIS_HTML
+} tenon_diagnosis_format;
+
+/* As EXPLAIN (DIAGNOSE): the result has the lines of the report, as rows of one text column. JSON
+ * is one line. Unless `full`, counting stops short of 5 times the query's own time. */
+tenon_status tenon_diagnose(tenon_statement *statement, tenon_diagnosis_format format, bool full,
+                            tenon_result **out, tenon_error *error);
+
+/* What a query took in the fastest of up to three runs. */
+typedef struct {
+    uint64_t rows;
+    int columns;
+    char build_sides[256]; /* the tables that each join built on, with "; " between joins */
+    uint64_t build_bytes, memory_bytes, temp_bytes;
+    uint64_t filter_tested, filter_removed; /* rows, over all join filters */
+    double cpu_ms;                          /* of the whole process */
+    double elapsed_ms;
+    /* Over the concurrent runs; 0 if there were none. */
+    double concurrent_mean_ms, concurrent_worst_ms;
+    uint64_t concurrent_temp_bytes;
+} tenon_form;
+
+typedef struct {
+    bool same_rows; /* each as often, in any order; floats are compared to 12 digits */
+    tenon_form forms[2];
+    int failed_form; /* 0 or 1 if that statement caused the failure; else -1 */
+} tenon_comparison;
+
+/* Runs two forms of a query, which may belong to different connections. If `concurrent`, from 1 to
+ * 256, is above 1, each is also run that many times at once, on threads and connections made for
+ * the purpose. */
+tenon_status tenon_compare(tenon_statement *a, tenon_statement *b, int concurrent,
+                           tenon_comparison *out, tenon_error *error);
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }

@@ -19,6 +19,7 @@ LEVELS = [
     "plan",
     "exec",
     "report",
+    "diagnose",
     "api",
     "boards",
 ]

@@ -105,7 +105,8 @@ static Status start_query(Run *run, const AstQuery *query, Error *err) {
 Status command_start(Run *run, const AstStatement *ast, Error *err) {
     switch (ast->kind) {
     case AST_STATEMENT_QUERY: return start_query(run, ast->query, err);
-    case AST_STATEMENT_EXPLAIN: return command_explain(run, ast, err);
+    case AST_STATEMENT_EXPLAIN:
+        return (ast->explain.diagnose ? command_diagnose : command_explain)(run, ast, err);
     case AST_STATEMENT_DESCRIBE: return describe(run, ast, err);
     case AST_STATEMENT_COPY: return command_copy(run, &ast->copy, err);
     case AST_STATEMENT_CREATE_TABLE: return command_create_table(run, &ast->create, err);

@@ -53,6 +53,9 @@ MUST_CHECK Status settle_with_changes(Run *run, const AstQuery **ast, Error *err
 MUST_CHECK Status change_lock_table(Run *run, AstName name, const Object **out, Error *err);
 MUST_CHECK Status change_open_writer(Run *run, const Object *table, TableWriter **out, Error *err);
 
+/* In diagnosis.c. `ast` is an EXPLAIN. */
+MUST_CHECK Status command_diagnose(Run *run, const AstStatement *ast, Error *err);
+
 /* In insert.c. */
 
 typedef struct {

@@ -114,6 +114,12 @@ Status work_hold_create(WorkArea *area, Arena *arena, WorkHold **out, Error *err
 
 size_t work_area_peak(const WorkArea *area) { return area->peak; }
 
+size_t work_area_limit_for(const Query *query, size_t bytes) {
+    /* An area leaves half as much again for those to come, and the buffers may take a sixteenth. */
+    return (size_t)(1.5 * (double)bytes / GREATEST_SHARE) +
+           2 * (size_t)query->worker_count * WORKER_BUFFER_BYTES;
+}
+
 int work_area_affordable_workers(const Memory *memory, int wanted) {
     size_t affordable = memory_limit(memory) * 2 / 5 / WORKER_BUFFER_BYTES;
     return (int)MIN(MAX(affordable, 1), (size_t)wanted);

@@ -51,5 +51,8 @@ void work_hold_set(WorkHold *hold, size_t bytes);
 /* The most that its holders have reported together. */
 size_t work_area_peak(const WorkArea *area);
 
+/* A memory limit under which the query's areas may hold so much together. */
+size_t work_area_limit_for(const Query *query, size_t bytes);
+
 /* How many workers a query should use, so that their buffers leave room for the work. */
 int work_area_affordable_workers(const Memory *memory, int wanted);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cli/boards.h"
+#include "cli/examine.h"
 #include "tenon.h"
 
 static const char HELP[] =
@@ -16,6 +17,8 @@ static const char HELP[] =
     "       tenon [OPTIONS]              a shell, or the script on standard input\n"
     "       tenon join | union | diff LEFT RIGHT ...   without SQL; see the --help of each\n"
     "       tenon run PATH.json          a saved series of joins and other boards\n"
+    "       tenon diagnose -c SQL        why a query has too many rows or too few, or is slow\n"
+    "       tenon compare A.sql B.sql    two forms of a query, side by side\n"
     "       tenon serve --db FILE ...    a server for PostgreSQL's clients; see its --help\n"
     "       tenon work URL ...           workers for a queue that it serves; see its --help\n"
     "\n"
@@ -38,8 +41,8 @@ static const char HELP[] =
     "Exit status: 0 done, 1 a statement failed, 2 wrong call.\n";
 
 enum { CSV = 256, JSON, TABLE, DB, BIND, SET, MEMORY, THREADS, TEMP_DIR, VERSION };
-static const Subcommand *const SUBCOMMANDS[] = {&JOIN_COMMAND, &UNION_COMMAND, &DIFF_COMMAND,
-                                                &RUN_COMMAND};
+static const Subcommand *const SUBCOMMANDS[] = {&JOIN_COMMAND, &UNION_COMMAND,    &DIFF_COMMAND,
+                                                &RUN_COMMAND,  &DIAGNOSE_COMMAND, &COMPARE_COMMAND};
 
 enum { MAX_OWN_OPTIONS = 16, MAX_OPTION_BYTES = 24, FIRST_OWN = 512 };
 
@@ -159,7 +162,8 @@ void options_parse(int argc, char **argv, Options *out) {
     out->subcommand = argc > 1 ? find_subcommand(argv[1]) : NULL;
     if (out->subcommand) argc--, argv++;
     take_options(argc, argv, out);
-    if (out->subcommand) take_arguments(argc, argv, out);
+    if (out->subcommand && out->subcommand->argument_count != TAKES_SCRIPT)
+        take_arguments(argc, argv, out);
     if (optind < argc && !out->sql) out->script_path = argv[optind++];
     if (optind < argc)
         exit_wrong_call("unexpected argument \"%s\": give either -c SQL or one script",

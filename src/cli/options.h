@@ -17,12 +17,14 @@ typedef struct {
 
 typedef struct Session Session;
 
+enum { TAKES_SCRIPT = -1 }; /* -c SQL or a script, as tenon itself does */
+
 /* A command such as `tenon join`, which takes the common options too. */
 typedef struct {
     const char *name, *help;
     const char *const
-        *options; /* long names, each with "=" after it if it takes a value; then NULL */
-    int argument_count;
+        *options;       /* long names, each with "=" after it if it takes a value; then NULL */
+    int argument_count; /* or TAKES_SCRIPT */
     /* Prints its errors, and returns whether there were none. */
     bool (*run)(const Session *session);
 } Subcommand;

@@ -1,7 +1,9 @@
 #include "cli/session.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -20,8 +22,53 @@ static double now_ms(void) {
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-static tenon_status bind_all(const Assignments *binds, tenon_statement *statement,
-                             tenon_error *error) {
+/* SQL holds no zero byte, so reading up to one reads it all, and stops early in a binary file given
+ * by mistake. */
+static char *read_script(const char *path, size_t *length) {
+    FILE *file = path ? fopen(path, "r") : stdin;
+    const char *name = path ? path : "standard input";
+    char *text = NULL;
+    size_t capacity = 0;
+    ssize_t count = file ? getdelim(&text, &capacity, '\0', file) : -1;
+    if (!file || (count < 0 && !feof(file)))
+        exit_wrong_call("cannot read the script %s: %s", name, strerror(errno));
+    if (count > 0 && text[count - 1] == '\0')
+        exit_wrong_call("%s is not a SQL script: it holds a zero byte", name);
+    if (path) fclose(file);
+    *length = count > 0 ? (size_t)count : 0;
+    return text;
+}
+
+char *script_read(const char *path, Script *out) {
+    static const char byte_order_mark[] = "\xEF\xBB\xBF";
+    if (path && strcmp(path, "-") == 0) path = NULL;
+    size_t length;
+    char *text = read_script(path, &length);
+    size_t skip = length >= 3 && memcmp(text, byte_order_mark, 3) == 0 ? 3 : 0;
+    *out = (Script){path, length ? text + skip : "", length - skip};
+    return text;
+}
+
+void session_apply_settings(const Session *session) {
+    tenon_connection *connection = session->connection;
+    const Assignments *settings = &session->options->settings;
+    for (int i = 0; i < settings->count; i++) {
+        tenon_error error;
+        if (tenon_set(connection, settings->items[i].name, settings->items[i].value, &error) ==
+            TENON_OK)
+            continue;
+        message_print_error(&error, NULL, 0, -1);
+        _exit(EXIT_WRONG_CALL);
+    }
+}
+
+void session_explain_unbound(tenon_error *error) {
+    if (strcmp(error->state, UNBOUND_PARAMETER) == 0)
+        snprintf(error->hint, sizeof error->hint, "Give it one with --bind NAME=VALUE.");
+}
+
+tenon_status session_bind(const Assignments *binds, tenon_statement *statement,
+                          tenon_error *error) {
     for (int i = 0; i < binds->count; i++) {
         const char *name = binds->items[i].name, *value = binds->items[i].value;
         int number = tenon_parameter_number(statement, name + (*name == ':' || *name == '$'));
@@ -70,7 +117,7 @@ static void print_report(const Session *session, tenon_statement_kind kind) {
 static tenon_status run_statement(const Session *session, tenon_statement *statement,
                                   const char *path, tenon_error *error) {
     const Options *options = session->options;
-    if (bind_all(&options->binds, statement, error) != TENON_OK) return TENON_FAILED;
+    if (session_bind(&options->binds, statement, error) != TENON_OK) return TENON_FAILED;
     tenon_statement_kind kind = tenon_kind(statement);
     bool as_table = !path && wants_table(options->style, kind);
     bool streams = !path && !as_table && kind != TENON_STATEMENT_COMMAND;
@@ -106,9 +153,8 @@ static tenon_status run_statement(const Session *session, tenon_statement *state
     return TENON_OK;
 }
 
-/* Prepares the statement at `*offset` and moves past it. Prints a syntax error. */
-static bool prepare_next(const Session *session, const Script *script, size_t *offset,
-                         tenon_statement **out) {
+bool session_prepare_next(const Session *session, const Script *script, size_t *offset,
+                          tenon_statement **out) {
     tenon_error error;
     const char *tail;
     if (tenon_prepare(session->connection, script->text + *offset, script->length - *offset, out,
@@ -124,7 +170,7 @@ static bool prepare_next(const Session *session, const Script *script, size_t *o
 static bool find_last_query(const Session *session, const Script *script, size_t *end) {
     for (size_t offset = 0;;) {
         tenon_statement *statement;
-        if (!prepare_next(session, script, &offset, &statement)) return false;
+        if (!session_prepare_next(session, script, &offset, &statement)) return false;
         if (!statement) break;
         if (tenon_kind(statement) != TENON_STATEMENT_COMMAND) *end = offset;
         tenon_close_statement(statement);
@@ -140,14 +186,13 @@ bool session_run(const Session *session, const Script *script) {
     for (size_t offset = 0;;) {
         size_t base = offset;
         tenon_statement *statement;
-        if (!prepare_next(session, script, &offset, &statement)) return false;
+        if (!session_prepare_next(session, script, &offset, &statement)) return false;
         if (!statement) return true;
         tenon_error error;
         bool done = run_statement(session, statement, offset == last_query_end ? path : NULL,
                                   &error) == TENON_OK;
         if (!done) {
-            if (strcmp(error.state, UNBOUND_PARAMETER) == 0)
-                snprintf(error.hint, sizeof error.hint, "Give it one with --bind NAME=VALUE.");
+            session_explain_unbound(&error);
             size_t rest = offset + strspn(script->text + offset, " \t\r\n");
             bool alone = base == 0 && rest == script->length;
             message_print_error(&error, script, base, alone ? -1 : tenon_position(statement));

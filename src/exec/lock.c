@@ -54,6 +54,11 @@ static Status gather(const Lock *lock, Group *group, const Vector *from, const u
     return OK;
 }
 
+/* Whether it counts among the connection's claims. */
+static bool is_claim(const LockPlan *plan) {
+    return !plan->changed && !(plan->targets.count && plan->targets.items[0].request.only_looks);
+}
+
 static Status take_locks(Lock *lock, uint32_t wanted, Group *group, Error *err) {
     const LockPlan *plan = lock->plan;
     RowLocking locking = {.count = lock->batch->count - lock->next_row, .wanted = wanted};
@@ -70,7 +75,7 @@ static Status take_locks(Lock *lock, uint32_t wanted, Group *group, Error *err) 
     lock->next_row += tried;
     lock->profile->lock.rows_tried += tried;
     lock->profile->lock.rows_skipped += tried - locking.count;
-    if (!plan->changed) plan->transaction->counts.rows_skipped += tried - locking.count;
+    if (is_claim(plan)) plan->transaction->counts.rows_skipped += tried - locking.count;
     group->rows = locking.rows;
     return gather(lock, group, lock->batch->columns, locking.rows, locking.count, err);
 }
@@ -229,7 +234,7 @@ static Status next_group(Lock *lock, Group *group, Error *err) {
         lock->locked += group->count;
         node_profile_add_rows(lock->profile, 0, group->count);
         lock->profile->time_ns += clock_ns() - start_ns;
-        if (!lock->plan->changed) lock->plan->transaction->counts.rows_claimed += group->count;
+        if (is_claim(lock->plan)) lock->plan->transaction->counts.rows_claimed += group->count;
         if (before_offset) group->count = 0;
     }
     return OK;
@@ -237,7 +242,7 @@ static Status next_group(Lock *lock, Group *group, Error *err) {
 
 static Status supply(void *context, Arena *arena, Stream *out, bool *ended, Error *err) {
     Lock *lock = context;
-    ClaimCounts *counts = lock->plan->changed ? NULL : &lock->plan->transaction->counts;
+    ClaimCounts *counts = is_claim(lock->plan) ? &lock->plan->transaction->counts : NULL;
     Group group = {.arena = arena};
     Source *source;
     if (counts && !lock->started) counts->claims++;

@@ -20,6 +20,8 @@ typedef struct {
     OptimizerSettings optimizer;
     /* The plan will not run, so nothing is locked and no sequence is drawn from. */
     bool dry_run;
+    /* With `dry_run`: it will run after all, and FOR UPDATE will only look at the locks. */
+    bool only_looks;
     RowSet *changed; /* for UPDATE and DELETE; see LockPlan */
     /* The result will only be spelled as text, so a column that is merely copied from a text file
      * is given as written, with type text. */

@@ -177,6 +177,7 @@ typedef struct {
     AstJoinKind kind;
     bool asof; /* with AST_JOIN_INNER or AST_JOIN_LEFT */
     bool natural;
+    bool comma; /* a cross join that was written as one */
     AstFrom *left, *right;
     AstExpr *on;
     AstNames using;
@@ -441,7 +442,8 @@ struct AstStatement {
         AstQuery *query;
         struct {
             bool analyze, as_json;
-            AstStatement *statement; /* a query, a change, COPY TO or CREATE TABLE AS */
+            AstStatement *statement;      /* a query, a change, COPY TO or CREATE TABLE AS */
+            bool diagnose, full, as_html; /* the last two only with the first */
         } explain;
         AstCopy copy;
         AstCreate create;

@@ -170,6 +170,7 @@ Status parse_from(Parser *p, AstFrom **out) {
         AstFrom *node;
         TRY(make_from(p, AST_FROM_JOIN, &node));
         node->join.kind = AST_JOIN_CROSS;
+        node->join.comma = true;
         p->next++;
         TRY(parse_joins(p, &node->join.right));
         TRY(finish_join(p, node, out));

@@ -103,6 +103,12 @@ static Status parse_explain_options(Parser *p, AstStatement *statement) {
             statement->explain.as_json = true;
         } else if (AT_ANY(p, "VERBOSE", "COSTS", "BUFFERS", "TIMING", "SUMMARY")) {
             p->next++;
+        } else if (take(p, "DIAGNOSE")) {
+            statement->explain.diagnose = !AT_ANY(p, "FALSE", "OFF");
+        } else if (statement->explain.diagnose && take(p, "FULL")) {
+            statement->explain.full = !AT_ANY(p, "FALSE", "OFF");
+        } else if (statement->explain.diagnose && take(p, "FORMAT HTML")) {
+            statement->explain.as_html = true;
         } else if (!take(p, "FORMAT TEXT")) {
             return FAIL_UNSUPPORTED(p, "this EXPLAIN option");
         }

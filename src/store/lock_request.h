@@ -8,4 +8,5 @@ typedef struct {
     LockMode mode;
     enum { LOCK_WAIT, LOCK_NOWAIT, LOCK_SKIP } policy;
     uint64_t wait_ms; /* of WAIT n, in the place of the locker's limit; else 0 */
+    bool only_looks;  /* of rows: nothing is locked or waited for, but LOCK_SKIP still skips */
 } LockRequest;

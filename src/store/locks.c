@@ -275,6 +275,10 @@ static Status take_row(Locker *locker, Query *query, const Claim *claim, LockReq
     for (;;) {
         Standing standing = look(locker, claim);
         *taken = standing.held || !standing.blocker;
+        if (request.only_looks) {
+            *taken |= request.policy != LOCK_SKIP;
+            return OK;
+        }
         if (*taken) return standing.held ? OK : grant(locker, claim, standing.own, err);
         if (request.policy == LOCK_SKIP) return OK;
         if (request.policy == LOCK_NOWAIT)

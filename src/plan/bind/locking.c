@@ -45,6 +45,8 @@ static Status add_target(Locking *locking, PlanNode *scan, LockRequest request, 
                                err));
     /* Only a dry run gets here with a columnar table, whose rows have no ids. */
     LockTarget target = {.source = as_table_source(scan->scan.source), .request = request};
+    target.request.only_looks = binder->request->only_looks;
+    if (target.request.only_looks && !target.source) return OK; /* so no row of it is locked */
     for (int i = 0; i < scan->scan.columns.count; i++) {
         TRY(LIST_PUSH(binder->arena, target.columns, scan->scan.columns.items[i], err));
         TRY(LIST_PUSH(binder->arena, locking->changing, scan->scan.columns.items[i].id, err));
@@ -119,8 +121,9 @@ static Status add_clause(Locking *locking, const FromItem *from, const AstLockin
                          PlanNode *tree, Error *err) {
     static const int policies[] = {
         [AST_LOCK_WAIT] = LOCK_WAIT, [AST_LOCK_NOWAIT] = LOCK_NOWAIT, [AST_LOCK_SKIP] = LOCK_SKIP};
-    LockRequest request = {ast->shared ? LOCK_SHARED : LOCK_EXCLUSIVE, policies[ast->policy],
-                           (uint64_t)ast->wait_seconds * 1000};
+    LockRequest request = {.mode = ast->shared ? LOCK_SHARED : LOCK_EXCLUSIVE,
+                           .policy = policies[ast->policy],
+                           .wait_ms = (uint64_t)ast->wait_seconds * 1000};
     if (!ast->of.count)
         return find_targets(locking, &(Search){from->node, request, 0}, tree, false, NULL, err);
     for (const AstLocked *locked = ast->of.items; locked < ast->of.items + ast->of.count;
@@ -219,6 +222,7 @@ static Status stack_lock(Locking *locking, PlanNode **node, Error *err) {
             if (columns_contain(&locking->watched, target->columns.items[i].id))
                 TRY(LIST_PUSH(binder->arena, target->watched, target->columns.items[i].from.index,
                               err));
+    if (binder->request->only_looks && !lock->targets.count) return OK;
     lock->transaction = catalog_transaction(binder->request->catalog);
     lock->limit = NO_LIMIT;
     TRY(plan_stack(binder->plan, PLAN_LOCK, node, err));

@@ -1,0 +1,265 @@
+/* Why a join loses rows: keys that differ only in their spelling, a condition too many, or keys
+ * that the other side does not have. */
+#include "diagnose/checks.h"
+
+enum { MOST_DROPPED_CONDITIONS = 16 };
+
+/* Round a key, these make spellings alike. The last does all that the others do. */
+typedef struct {
+    const char *name, *open, *close;
+} Repair;
+static const Repair REPAIRS[] = {
+    {"spaces", "btrim(", ", E' \\t\\r\\n\\u00A0')"},
+    {"letter case", "lower(", ")"},
+    {"leading zeros", "ltrim(", ", '0')"},
+    {"Unicode form", "normalize(", ", NFKC)"},
+    {"accents", "strip_accents(", ")"},
+    {"all of these", "ltrim(lower(strip_accents(btrim(normalize(",
+     ", NFKC), E' \\t\\r\\n'))), '0')"},
+};
+enum { ALL_REPAIRS = COUNT_OF(REPAIRS) - 1 };
+
+typedef struct {
+    Inquiry *q;
+    WrittenJoin *join;
+    Side side;    /* whose rows are lost */
+    Schema types; /* of the keys */
+} Mending;
+
+typedef struct {
+    uint64_t keys, rows;
+} Recovery;
+
+static const char *say_repaired(const Mending *m, const Repair *repair, int key, const char *sql) {
+    if (m->types.items[key].type.id != TYPE_TEXT) return sql;
+    return say(m->q, "%s%s%s", repair->open, sql, repair->close);
+}
+
+static const char *say_repaired_keys(const Mending *m, const Repair *repair, const char *table) {
+    const char *list = "";
+    for (int i = 0; i < m->join->keys.count; i++)
+        list = say_both(m->q, list, ", ",
+                        say_repaired(m, repair, i, say(m->q, "%s.k%d", table, i + 1)));
+    return list;
+}
+
+/* The lost keys as `a`, each with its rows, then `join` and the other side as `b`. */
+static const char *say_lost_meeting(const Mending *m, const Repair *repair, const char *join) {
+    Inquiry *q = m->q;
+    const char *keys = say_key_list(q, m->join, ""),
+               *other = say_keys(q, m->join, other_side(m->side));
+    return say(q,
+               "(SELECT %s, count(*) AS n FROM %s a ANTI JOIN %s b ON %s GROUP BY %s) a %s %s b ON "
+               "(%s) = (%s)",
+               keys, say_keys(q, m->join, m->side), other, say_keys_equal(q, m->join), keys, join,
+               other, say_repaired_keys(m, repair, "a"), say_repaired_keys(m, repair, "b"));
+}
+
+static Recovery try_repair(const Mending *m, const Repair *repair) {
+    Answer answer;
+    if (!ask(m->q, m->join->block->setting, &answer, "SELECT count(*), sum(n) FROM %s",
+             say_lost_meeting(m, repair, "SEMI JOIN")))
+        return (Recovery){0};
+    return (Recovery){answer_number(&answer, 0, 0), answer_number(&answer, 0, 1)};
+}
+
+static void add_example(const Mending *m, const Repair *repair, Finding *finding) {
+    Inquiry *q = m->q;
+    int width = m->join->keys.count;
+    const char *own = say_key_list(q, m->join, "a."), *other = say_key_list(q, m->join, "b.");
+    Answer answer;
+    if (!ask(q, m->join->block->setting, &answer, "SELECT %s, %s FROM %s ORDER BY ALL LIMIT 1", own,
+             other, say_lost_meeting(m, repair, "JOIN")) ||
+        !answer.row_count)
+        return;
+    Answer partner = answer;
+    partner.cells.items += width;
+    ADD(q, finding->evidence,
+        say(q, "for example %s and %s", say_briefly(q, say_values(q, &answer, 0, width)),
+            say_briefly(q, say_values(q, &partner, 0, width))));
+}
+
+/* A repair that makes two keys of the other side into one may give a row a false partner. */
+static void add_merged_keys(const Mending *m, const Repair *repair, Finding *finding) {
+    Inquiry *q = m->q;
+    Side other = other_side(m->side);
+    Answer answer;
+    if (!ask(q, m->join->block->setting, &answer,
+             "SELECT sum(n - 1) FROM (SELECT count(*) AS n FROM (SELECT DISTINCT * FROM %s) b "
+             "GROUP BY %s)",
+             say_keys(q, m->join, other), say_repaired_keys(m, repair, "b")))
+        return;
+    uint64_t merged = answer_number(&answer, 0, 0);
+    ADD(q, finding->evidence,
+        say(q, "the fix merges %s of %s", merged ? say_count(q, merged, "key") : "no keys",
+            m->join->inputs[other]->name));
+}
+
+static const char *say_repaired_condition(const Mending *m, const Repair *repair) {
+    const char *all = "";
+    for (int i = 0; i < m->join->keys.count; i++) {
+        const char *const *sides = m->join->keys.items[i].sides;
+        all = say_both(m->q, all, " AND ",
+                       say(m->q, "%s = %s", say_repaired(m, repair, i, sides[SIDE_LEFT]),
+                           say_repaired(m, repair, i, sides[SIDE_RIGHT])));
+    }
+    return all;
+}
+
+static void report_repair(const Mending *m, Recovery all) {
+    Inquiry *q = m->q;
+    const CountedSide *counts = &m->join->ledger.sides[m->side];
+    const Repair *best = &REPAIRS[ALL_REPAIRS];
+    const char *tried = "";
+    for (size_t i = 0; i < ALL_REPAIRS; i++) {
+        Recovery recovery = try_repair(m, &REPAIRS[i]);
+        tried = say_both(q, tried, "; ",
+                         say(q, "%s %s", REPAIRS[i].name, say_number(q, recovery.rows)));
+        if (recovery.rows == all.rows && best == &REPAIRS[ALL_REPAIRS]) best = &REPAIRS[i];
+    }
+    Finding finding = {"key_spelling", TOO_FEW, .join = m->join->ledger.number};
+    bool is_mixed = best == &REPAIRS[ALL_REPAIRS];
+    finding.summary =
+        say(q, "%s of %s differ%s from a key of %s only in %s", say_count(q, all.keys, "key"),
+            counts->name, all.keys == 1 ? "s" : "", m->join->ledger.sides[other_side(m->side)].name,
+            is_mixed ? "spelling" : best->name);
+    ADD(q, finding.evidence,
+        say(q, "%s of %s of %s have no partner", say_number(q, lost_rows(m->join, m->side)),
+            say_count(q, counts->rows.value, "row"), counts->name));
+    add_example(m, best, &finding);
+    ADD(q, finding.evidence, say(q, "rows recovered by ignoring %s", tried));
+    add_merged_keys(m, best, &finding);
+    finding.fix = "compare";
+    finding.fix_sql = say_repaired_condition(m, best);
+    report(q, finding, say(q, "rows of %s with a partner", counts->name), counts->matched.value,
+           counts->matched.value + all.rows);
+}
+
+static bool explain_by_spelling(Inquiry *q, WrittenJoin *join, Side side) {
+    Mending m = {q, join, side, {0}};
+    if (!lost_rows(join, side) || !join->keys.count || !join_is_keyed(join)) return false;
+    const char *keys = say_keys(q, join, side);
+    bool has_text = false;
+    if (!ask_columns(q, join->block->setting, true, &m.types, say(q, "SELECT * FROM %s", keys)))
+        return false;
+    for (int i = 0; i < m.types.count; i++) has_text |= m.types.items[i].type.id == TYPE_TEXT;
+    Recovery all = has_text ? try_repair(&m, &REPAIRS[ALL_REPAIRS]) : (Recovery){0};
+    if (!all.rows) return false;
+    uint64_t deadline_ns = lift_deadline(q);
+    report_repair(&m, all);
+    q->deadline_ns = deadline_ns;
+    return true;
+}
+
+/* Takes from `*best` the condition that costs it most pairs, and gives that; or NULL. A join that
+ * stays clear of N:M is preferred, and unless `may_multiply` it is the only kind allowed. */
+static const Conjunct *drop_strictest(Inquiry *q, WrittenJoin *best, bool may_multiply) {
+    const WrittenJoin base = *best;
+    const Conjunct *dropped = NULL;
+    for (int i = 0; i < MIN(base.conditions.count, MOST_DROPPED_CONDITIONS); i++) {
+        WrittenJoin trial = join_varied(q, &base, join_conditions(q, &base, i, NULL));
+        if (!trial.keys.count || !census_count(q, &trial) ||
+            trial.ledger.pairs.value <= base.ledger.pairs.value)
+            continue;
+        bool multiplies = join_is_many_to_many(&trial);
+        bool is_better = multiplies == join_is_many_to_many(best)
+                             ? trial.ledger.pairs.value > best->ledger.pairs.value
+                             : !multiplies;
+        if ((multiplies && !may_multiply) || (dropped && !is_better)) continue;
+        *best = trial;
+        dropped = &base.conditions.items[i];
+    }
+    return dropped;
+}
+
+/* A join with no pairs; or a NATURAL one with few, whose columns nobody chose. */
+static bool explain_by_extra_condition(Inquiry *q, WrittenJoin *join) {
+    const CountedJoin *ledger = &join->ledger;
+    uint64_t least = MIN(ledger->sides[SIDE_LEFT].rows.value, ledger->sides[SIDE_RIGHT].rows.value);
+    bool natural = join->ast->natural;
+    if (!least || join->conditions.count < 2 || join->ast->asof ||
+        ledger->pairs.value > (natural ? least / 10 : 0))
+        return false;
+    WrittenJoin best = *join;
+    const Conjunct *culprit = drop_strictest(q, &best, true);
+    if (!culprit || best.ledger.pairs.value <= 2 * ledger->pairs.value) return false;
+    Finding finding = {"extra_condition", TOO_FEW, .join = ledger->number, .fix = "join on"};
+    finding.summary = natural ? say(q, "NATURAL JOIN also compares %s", culprit->sql)
+                              : say(q, "no pair meets %s as well as the other conditions",
+                                    say_briefly(q, culprit->sql));
+    ADD(q, finding.evidence,
+        say(q, "%s match with it, and %s without", say_count(q, ledger->pairs.value, "pair"),
+            say_number(q, best.ledger.pairs.value)));
+    /* More may go only while each row keeps one partner at most, so that the rest is still a key.
+     */
+    for (WrittenJoin looser = best; natural && (culprit = drop_strictest(q, &looser, false));
+         best = looser) {
+        if (strcmp(looser.ledger.relationship, best.ledger.relationship) != 0) break;
+        ADD(q, finding.evidence,
+            say(q, "%s match without %s too", say_number(q, looser.ledger.pairs.value),
+                culprit->sql));
+    }
+    finding.fix_sql = best.ledger.condition;
+    report(q, finding, "rows", ledger->rows.value, best.ledger.rows.value);
+    return true;
+}
+
+static void add_commonest_lost_keys(Inquiry *q, WrittenJoin *join, Side side, Finding *finding) {
+    const char *keys = say_key_list(q, join, ""), *list = "";
+    int width = join->keys.count;
+    Answer answer;
+    if (!ask(q, join->block->setting, &answer,
+             "SELECT %s, count(*) AS n FROM %s a ANTI JOIN %s b ON %s GROUP BY %s ORDER BY n DESC, "
+             "%s LIMIT 3",
+             keys, say_keys(q, join, side), say_keys(q, join, other_side(side)),
+             say_keys_equal(q, join), keys, keys))
+        return;
+    for (int row = 0; row < answer.row_count; row++)
+        list = say_both(q, list, "; ",
+                        say(q, "%s in %s", say_briefly(q, say_values(q, &answer, row, width)),
+                            say_count(q, answer_number(&answer, row, width), "row")));
+    ADD(q, finding->evidence, say(q, "commonest: %s", list));
+}
+
+/* Rows that refer to a whole table, and find nothing there. To lose rows to a filter is its
+ * purpose. */
+static bool explain_by_orphans(Inquiry *q, WrittenJoin *join, Side side) {
+    Side other = other_side(side);
+    const Input *target = join->inputs[other];
+    const CountedJoin *ledger = &join->ledger;
+    bool refers = join_multiplies(join, other) && !join_multiplies(join, side);
+    bool is_whole =
+        target->table && !target->is_derived && !*target->filter && !*join->gates[other];
+    bool nothing_matches = !ledger->pairs.value && ledger->sides[other].rows.value;
+    uint64_t lost = lost_rows(join, side);
+    if (!lost || !join->keys.count || !join_is_keyed(join) || *join->gates[side] ||
+        !(nothing_matches || (refers && is_whole && !join_preserves(join->kind, side))))
+        return false;
+    Finding finding = {"unmatched_keys", TOO_FEW, .is_doubtful = !nothing_matches,
+                       .join = ledger->number};
+    finding.summary = say(q, "%s of %s of %s have a key that %s lacks", say_number(q, lost),
+                          say_count(q, ledger->sides[side].rows.value, "row"),
+                          join->inputs[side]->name, target->name);
+    add_commonest_lost_keys(q, join, side, &finding);
+    if (join_preserves(join->kind, side)) {
+        finding.fix = "check the key columns, since the join only adds NULLs; as an inner join it "
+                      "would give none";
+        report(q, finding, "rows", ledger->rows.value, 0);
+        return true;
+    }
+    finding.fix = nothing_matches ? "check the key columns; to keep the rows regardless, write"
+                                  : "to keep them, write";
+    finding.fix_sql = join_preserves(join->kind, other) ? "FULL JOIN"
+                      : side == SIDE_LEFT               ? "LEFT JOIN"
+                                                        : "RIGHT JOIN";
+    report(q, finding, "rows", ledger->rows.value, ledger->rows.value + lost);
+    return true;
+}
+
+void check_losses(Inquiry *q, WrittenJoin *join) {
+    if (!join->is_counted || join->is_at_fault || explain_by_spelling(q, join, SIDE_LEFT) ||
+        !join_gives_pairs(join))
+        return;
+    if (explain_by_spelling(q, join, SIDE_RIGHT) || explain_by_extra_condition(q, join)) return;
+    if (!explain_by_orphans(q, join, SIDE_LEFT)) explain_by_orphans(q, join, SIDE_RIGHT);
+}
