@@ -85,7 +85,11 @@ def test_every_flat_type(tenon: Tenon, form: str, compression: str | None) -> No
         back.validate(full=True)
         for name, column in expected.items():
             assert back[name].combine_chunks().equals(column[::step]), columns[name].type
-    assert 'cannot read column "nested"' in tenon("SELECT * FROM 'in.arrow'", check=False).stderr
+    tenon("SELECT nested FROM 'in.arrow'", "-o", "out.arrow")
+    assert (
+        pa.ipc.open_file(tenon.folder / "out.arrow").read_all()["nested"].to_pylist()
+        == nested.to_pylist()
+    )
 
 
 def test_durations(tenon: Tenon) -> None:

@@ -52,6 +52,9 @@ def test_pages_are_skipped(tenon: Tenon, ours: bool) -> None:
     ):
         rows = tenon(f"SELECT s FROM 'in.parquet' {rest} ORDER BY 1", "--threads", "1").rows
         assert rows == [["000007"], ["099000"]], rest
+    (tenon.folder / "in2.parquet").write_bytes(path.read_bytes())
+    both = tenon("SELECT count(*) FROM 'in*.parquet' WHERE id IN (7, 99000)", "--threads", "1")
+    assert both.rows == [["4"]]
 
 
 @pytest.mark.parametrize("page_rows", [30, 700, 40_000])

@@ -305,3 +305,50 @@ def test_duckdb_and_polars_both_ways(tenon: Tenon) -> None:
     assert_same(read(tenon), table)
     duckdb.sql(f"COPY (FROM '{ours}') TO '{theirs}'")
     assert_same(read(tenon), table)
+
+
+def write_arrow(tenon: Tenon, table: pa.Table, compression: str | None = None) -> None:
+    options = pa.ipc.IpcWriteOptions(compression=compression)
+    with pa.ipc.new_file(tenon.folder / "in.arrow", table.schema, options=options) as writer:
+        writer.write_table(table, max_chunksize=1700)
+
+
+@pytest.mark.parametrize("compression", [None, "zstd"])
+def test_through_arrow(tenon: Tenon, compression: str | None) -> None:
+    table = sample().select(["id", "lot", "uuid", *COLUMNS])
+    table = table.append_column("nothing", pa.array([[None]] * len(table)))
+    write_arrow(tenon, table, compression)
+    for lots in 1000, 300, 1:
+        wanted = table.filter(pc.field("lot") < lots)
+        assert_same(saved(tenon, f"SELECT * FROM 'in.arrow' WHERE lot < {lots}"), wanted)
+        options = f"(COMPRESSION {compression})" if compression else ""
+        tenon(f"COPY (SELECT * FROM 'out.parquet') TO 'out.arrow' {options}")
+        got = pa.ipc.open_file(tenon.folder / "out.arrow").read_all()
+        got.validate(full=True)
+        assert_same(got, wanted)
+
+
+def test_other_arrow_lists(tenon: Tenon) -> None:
+    rows = [[1, 2], None, [3, None]]
+    kinds = {
+        "large": pa.large_list(pa.int8()),
+        "fixed": pa.list_(pa.int8(), 2),
+        "view": pa.list_view(pa.int8()),
+    }
+    write_arrow(tenon, pa.table({name: pa.array(rows, kind) for name, kind in kinds.items()}))
+    for name in "large", "fixed":
+        assert values(tenon, f"SELECT {name} FROM 'in.arrow'") == rows
+    assert "a list view" in tenon("SELECT * FROM 'in.arrow'", check=False).stderr
+
+
+def test_damaged_arrow_never_crashes(tenon: Tenon) -> None:
+    r, path = random.Random(0), tenon.folder / "in.arrow"
+    write_arrow(tenon, sample(20).select(["grid", "pairs", "tree"]))
+    whole = path.read_bytes()
+    for _ in range(100):
+        damaged = bytearray(whole)
+        for _ in range(3):
+            damaged[r.randrange(len(whole))] = r.choice([0, 1, 0x80, 0xFF, r.randrange(256)])
+        path.write_bytes(damaged)
+        result = tenon("SELECT * FROM 'in.arrow'", "--memory", "64MB", check=False)
+        assert result.returncode == 0 or (result.returncode == 1 and result.stderr)

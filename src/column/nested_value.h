@@ -32,6 +32,13 @@ MUST_CHECK static inline Status nested_check_length(const Buffer *out, size_t st
     return FAIL(err, STATE_LIMIT, "a nested value is longer than %d bytes", TEXT_MAX_BYTES);
 }
 
+/* Points `values`, which have only their lengths, at the values that `bytes` holds side by side. */
+static inline void nested_view_values(const Buffer *bytes, Text *values, uint32_t count) {
+    const char *at = bytes->data;
+    for (uint32_t i = 0; i < count; at += values[i++].length)
+        values[i] = text_view_padded(at, values[i].length);
+}
+
 /* A place in a value's bytes. */
 typedef struct {
     const char *at, *end;

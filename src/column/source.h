@@ -104,7 +104,8 @@ typedef struct {
                    Error *err);
     /* Both NULL unless the source has bounds finer than a morsel's. Each ends the current window.
      * The first gives bounds on the column's next `*row_count` rows, which is 0 at the morsel's end
-     * and may pass it; they live until the next `seek`. The second passes over rows. */
+     * and may pass it; they live until the next `seek`. The second passes over rows, and is called
+     * only after some column has given a count other than INT64_MAX, which stands for no end. */
     Status (*bounds_ahead)(Reader *reader, int column, Bounds *out, int64_t *row_count, Error *err);
     Status (*skip)(Reader *reader, int64_t row_count, Error *err);
 } ReaderOps;

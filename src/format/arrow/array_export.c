@@ -1,19 +1,37 @@
 #include "format/arrow/array_export.h"
 
+#include "column/nested_value.h"
+#include "column/uuid.h"
+#include "kernel/half_float.h"
 #include "kernel/unaligned.h"
 
 enum { VALIDITY, VALUES, DATA };
 
-Status arrow_builder_create(Arena *arena, Type type, ArrowBuilder *out, Error *err) {
-    *out = (ArrowBuilder){.type = type, .arrow = arrow_type_from_sql(type)};
-    out->buffer_count = type_storage(type) == STORAGE_TEXT ? 3 : 2;
+static Status create_tree(Arena *arena, NestedMember member, bool waits, ArrowBuilder *out,
+                          Error *err) {
+    *out = (ArrowBuilder){.type = member.type,
+                          .arrow = arrow_type_from_sql(member.type, member.origin)};
+    out->buffer_count = arrow_layout_buffer_count(arrow_type_layout(out->arrow.id));
     for (int i = 0; i < out->buffer_count; i++) TRY(buffer_create(arena, &out->buffers[i], err));
+    if (waits) TRY(vector_space_create(arena, member.type, &out->waiting, err));
+    const NestedType *tree = member.type.nested;
+    if (!tree) return OK;
+    out->child_count = tree->member_count;
+    TRY(ALLOC(arena, out->children, (size_t)out->child_count, err));
+    for (int i = 0; i < out->child_count; i++)
+        TRY(create_tree(arena, nested_member(tree, i), true, &out->children[i], err));
     return OK;
+}
+
+Status arrow_builder_create(Arena *arena, Type type, ArrowBuilder *out, Error *err) {
+    TRY(create_tree(arena, (NestedMember){.type = type}, type.nested != NULL, out, err));
+    return type.nested ? arena_create_child(arena, &out->scratch, err) : OK;
 }
 
 void arrow_builder_clear(ArrowBuilder *builder) {
     builder->length = builder->null_count = 0;
     for (int i = 0; i < builder->buffer_count; i++) builder->buffers[i]->length = 0;
+    for (int i = 0; i < builder->child_count; i++) arrow_builder_clear(&builder->children[i]);
 }
 
 /* Appends each flag xor `flip`, or ones if there are no flags, after `length` bits. Bits past the
@@ -92,6 +110,27 @@ static Status convert_intervals(const Vector *vector, uint32_t count, void *out,
     return OK;
 }
 
+/* For UUIDs, and for the narrow types that only members of nested values have. */
+static void convert_one(const ArrowBuilder *builder, const void *value, void *out) {
+    size_t width = (size_t)builder->arrow.width;
+    if (builder->arrow.is_uuid)
+        uuid_to_bytes(*(const Int128 *)value, out);
+    else if (builder->arrow.id == ARROW_FIXED_BINARY)
+        memcpy(out, text_data(value), MIN(((const Text *)value)->length, width));
+    else if (builder->arrow.id == ARROW_FLOAT)
+        store_unsigned(out, 2, half_float_from_double(*(const double *)value));
+    else if (builder->arrow.id == ARROW_TIME)
+        store_unsigned(out, 4, (uint64_t)(*(const int64_t *)value / 1000));
+    else
+        memcpy(out, value, width);
+}
+
+static bool is_converted_singly(const ArrowType *arrow) {
+    return arrow->id == ARROW_FIXED_BINARY || arrow->is_unsigned || arrow->width == 1 ||
+           (arrow->id == ARROW_FLOAT && arrow->width == 2) ||
+           (arrow->id == ARROW_TIME && arrow->width == 4);
+}
+
 static Status append_fixed(ArrowBuilder *builder, const Vector *vector, uint32_t count,
                            Error *err) {
     Buffer *values = builder->buffers[VALUES];
@@ -102,6 +141,9 @@ static Status append_fixed(ArrowBuilder *builder, const Vector *vector, uint32_t
     values->length += count * width;
     if (builder->type.id == TYPE_INTERVAL)
         TRY(convert_intervals(vector, count, out, err));
+    else if (is_converted_singly(&builder->arrow))
+        for (size_t row = 0, held = type_width(builder->type); row < count; row++)
+            convert_one(builder, (const char *)in + row * held, (char *)out + row * width);
     else if (width == type_width(builder->type))
         memcpy(out, in, count * width);
     else if (builder->type.id == TYPE_NUMERIC)
@@ -129,13 +171,73 @@ static Status append_booleans(ArrowBuilder *builder, const Vector *vector, uint3
                        err);
 }
 
-Status arrow_builder_append(ArrowBuilder *builder, const Vector *vector, uint32_t count,
-                            Error *err) {
-    Storage storage = type_storage(builder->type);
-    TRY(append_validity(builder, vector->nulls, count, err));
-    TRY(storage == STORAGE_TEXT   ? append_texts(builder, *vector, count, err)
-        : storage == STORAGE_BOOL ? append_booleans(builder, vector, count, err)
-                                  : append_fixed(builder, vector, count, err));
+/* Of a nested array, only the validity. */
+static Status append_own(ArrowBuilder *builder, const Vector *vector, uint32_t count, Error *err) {
+    ArrowLayout layout = arrow_type_layout(builder->arrow.id);
+    if (layout == ARROW_LAYOUT_NONE)
+        builder->null_count += count;
+    else
+        TRY(append_validity(builder, vector->nulls, count, err));
+    if (layout == ARROW_LAYOUT_OFFSETS) TRY(append_texts(builder, *vector, count, err));
+    if (layout == ARROW_LAYOUT_BITS) TRY(append_booleans(builder, vector, count, err));
+    if (layout == ARROW_LAYOUT_FIXED) TRY(append_fixed(builder, vector, count, err));
     builder->length += count;
     return OK;
+}
+
+static Status append_waiting(ArrowBuilder *builder, Error *err) {
+    Vector vector = {builder->waiting.data, builder->waiting.nulls, NULL};
+    uint32_t count = builder->waiting_count;
+    builder->waiting_count = 0;
+    return append_own(builder, &vector, count, err);
+}
+
+static Status append_all_waiting(ArrowBuilder *builder, Error *err) {
+    for (int i = 0; i < builder->child_count; i++)
+        TRY(append_all_waiting(&builder->children[i], err));
+    return append_waiting(builder, err);
+}
+
+static Status end_list(ArrowBuilder *list, Error *err) {
+    Buffer *offsets = list->buffers[VALUES];
+    int64_t end = list->children->length + list->children->waiting_count;
+    if (end > INT32_MAX)
+        return FAIL(err, STATE_LIMIT, "an Arrow array cannot hold over %d elements", INT32_MAX);
+    if (offsets->length == 0) TRY(buffer_append(offsets, &(int32_t){0}, sizeof(int32_t), err));
+    return buffer_append(offsets, &(int32_t){(int32_t)end}, sizeof(int32_t), err);
+}
+
+/* `mark` is the member's, already taken. */
+static Status add_member(ArrowBuilder *builder, NestedMark mark, NestedCursor *in, Error *err) {
+    if (builder->waiting_count == BATCH_ROWS) TRY(append_waiting(builder, err));
+    bool is_null = mark == MARK_NULL;
+    char *value = (char *)builder->waiting.data + builder->waiting_count * builder->waiting.width;
+    builder->waiting.nulls[builder->waiting_count++] = is_null;
+    if (builder->child_count == 0) {
+        if (!is_null) return nested_take_leaf(in, type_storage(builder->type), value, err);
+        memset(value, 0, builder->waiting.width);
+    } else if (builder->arrow.id == ARROW_STRUCT) {
+        for (int i = 0; i < builder->child_count; i++)
+            TRY(add_member(&builder->children[i], is_null ? MARK_NULL : nested_take_mark(in), in,
+                           err));
+    } else {
+        while (!is_null && (mark = nested_take_mark(in)) != MARK_END) {
+            if (builder->arrow.id == ARROW_MAP && *in->at == MARK_NULL)
+                return FAIL(err, STATE_NOT_SUPPORTED, "Arrow cannot hold a map with a NULL key");
+            TRY(add_member(builder->children, mark, in, err));
+        }
+        return end_list(builder, err);
+    }
+    return OK;
+}
+
+Status arrow_builder_append(ArrowBuilder *builder, const Vector *vector, uint32_t count,
+                            Error *err) {
+    if (builder->child_count == 0) return append_own(builder, vector, count, err);
+    arena_reset(builder->scratch);
+    for (uint32_t row = 0; row < count; row++) {
+        NestedCursor in = nested_cursor(vector_text(vector, row), builder->scratch);
+        TRY(add_member(builder, vector_is_null(vector, row) ? MARK_NULL : MARK_VALUE, &in, err));
+    }
+    return append_all_waiting(builder, err);
 }

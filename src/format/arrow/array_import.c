@@ -2,6 +2,7 @@
 
 #include "column/calendar.h"
 #include "column/numeric.h"
+#include "column/uuid.h"
 #include "kernel/half_float.h"
 #include "kernel/unaligned.h"
 #include "kernel/utf8_kernels.h"
@@ -226,6 +227,10 @@ Status arrow_import(Isa isa, const ArrowType *arrow, const ArrowBuffers *buffers
             vector_kernels(isa)->gather(first, space->width, rows.rows, rows.count, space->data);
         else
             out->data = first;
+    } else if (arrow->is_uuid) {
+        for (uint32_t i = 0; i < rows.count; i++)
+            ((Int128 *)space->data)[i] = uuid_from_bytes(
+                (const uint8_t *)arrow_bytes_at(values, row_at(&rows, i) * UUID_BYTES));
     } else if (arrow->id == ARROW_BOOL) {
         spread_bits(values, &rows, 0, space->data);
     } else if (arrow->id == ARROW_FLOAT) {

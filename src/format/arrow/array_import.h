@@ -2,6 +2,7 @@
 #pragma once
 #include "column/vector.h"
 #include "format/arrow/array_type.h"
+#include "kernel/unaligned.h"
 
 /* The part of a buffer that is in memory: its bytes `first` up to `end`, the first at `data`.
  * Values are aligned, and 64 bytes past the end may be read. */
@@ -11,11 +12,14 @@ typedef struct {
 } ArrowBytes;
 
 /* `validity` and `values` must cover the rows that are imported; the rest is checked. */
-typedef struct {
+typedef struct ArrowBuffers {
     ArrowBytes validity; /* its data is NULL if no row is */
     ArrowBytes values;   /* or offsets, or views */
     const ArrowBytes *data;
     int64_t data_count;
+    const struct ArrowBuffers *const *children;
+    /* Of a child: the rows that its buffers cover, and the row that its parent calls 0. */
+    int64_t first_row, end_row, offset;
 } ArrowBuffers;
 
 /* Of the array's rows from `first` on, those listed, which ascend, or else the first `count`. */
@@ -36,8 +40,19 @@ static inline const char *arrow_bytes_at(const ArrowBytes *bytes, int64_t offset
     return bytes->data + (offset - bytes->first);
 }
 
-/* The type is one that arrow_type_to_sql accepts, and `space` is for that SQL type. The vector
- * lies there or in the buffers. An error does not name the place. */
+static inline bool arrow_is_valid(const ArrowBytes *validity, int64_t row) {
+    return !validity->data || *arrow_bytes_at(validity, row / 8) >> row % 8 & 1;
+}
+
+/* Where a row of a list or map starts in its child; unchecked. */
+static inline int64_t arrow_list_start(const ArrowType *type, const ArrowBuffers *buffers,
+                                       int64_t row) {
+    if (type->id == ARROW_FIXED_LIST) return (int64_t)((uint64_t)row * (uint64_t)type->list_size);
+    return integer_at(arrow_bytes_at(&buffers->values, row * type->width), (size_t)type->width, 0);
+}
+
+/* The type is a flat one that arrow_type_to_sql accepts, and `space` is for that SQL type. The
+ * vector lies there or in the buffers. An error does not name the place. */
 MUST_CHECK Status arrow_import(Isa isa, const ArrowType *type, const ArrowBuffers *buffers,
                                ArrowRows rows, const VectorSpace *space, Vector *out, Error *err);
 

@@ -1,5 +1,7 @@
 #include "format/arrow/array_type.h"
 
+#include "column/uuid.h"
+
 enum { UINT64_DIGITS = 20 };
 
 ArrowLayout arrow_type_layout(ArrowTypeId id) {
@@ -21,6 +23,11 @@ ArrowLayout arrow_type_layout(ArrowTypeId id) {
     case ARROW_LARGE_UTF8: return ARROW_LAYOUT_OFFSETS;
     case ARROW_BINARY_VIEW:
     case ARROW_UTF8_VIEW: return ARROW_LAYOUT_VIEWS;
+    case ARROW_LIST:
+    case ARROW_LARGE_LIST:
+    case ARROW_MAP: return ARROW_LAYOUT_LIST;
+    case ARROW_STRUCT:
+    case ARROW_FIXED_LIST: return ARROW_LAYOUT_PARENT;
     default: return ARROW_LAYOUT_OTHER;
     }
 }
@@ -53,7 +60,7 @@ static TypeId plain_type(const ArrowType *arrow) {
     case ARROW_UTF8:
     case ARROW_LARGE_UTF8:
     case ARROW_UTF8_VIEW: return TYPE_TEXT;
-    default: return TYPE_BYTES;
+    default: return arrow->is_uuid ? TYPE_UUID : TYPE_BYTES;
     }
 }
 
@@ -68,12 +75,67 @@ const char *arrow_type_to_sql(const ArrowType *arrow, Type *out) {
     else
         *out = type_of(plain_type(arrow));
     if (arrow->id == ARROW_TIME && arrow->unit == ARROW_NANOS) out->unit = UNIT_NANOS;
+    if (arrow->nested.nested) *out = arrow->nested;
     if (arrow->id == ARROW_RUN_END_ENCODED) return "run-end encoded";
-    return arrow_type_layout(arrow->id) == ARROW_LAYOUT_OTHER ? "a list, map, struct or union"
-                                                              : NULL;
+    return arrow_type_layout(arrow->id) == ARROW_LAYOUT_OTHER ? "a union or a list view"
+                                                              : arrow->refusal;
 }
 
-ArrowType arrow_type_from_sql(Type type) {
+/* The types that an origin stands for, but for fixed binary. */
+static const ArrowType ORIGIN_TYPES[] = {
+    [ORIGIN_NULL] = {.id = ARROW_NULL},
+    [ORIGIN_INT8] = {.id = ARROW_INT, .width = 1},
+    [ORIGIN_UINT8] = {.id = ARROW_INT, .width = 1, .is_unsigned = true},
+    [ORIGIN_UINT16] = {.id = ARROW_INT, .width = 2, .is_unsigned = true},
+    [ORIGIN_UINT32] = {.id = ARROW_INT, .width = 4, .is_unsigned = true},
+    [ORIGIN_UINT64] = {.id = ARROW_INT, .width = 8, .is_unsigned = true},
+    [ORIGIN_FLOAT16] = {.id = ARROW_FLOAT, .width = 2},
+    [ORIGIN_TIME_MILLIS] = {.id = ARROW_TIME, .width = 4, .unit = ARROW_MILLIS},
+};
+
+static Origin origin_of(const ArrowType *arrow) {
+    if (arrow->id == ARROW_FIXED_BINARY && !arrow->is_uuid && arrow->width)
+        return (Origin){ORIGIN_FIXED_BYTES, (uint32_t)arrow->width};
+    for (size_t kind = ORIGIN_NULL; kind < COUNT_OF(ORIGIN_TYPES); kind++) {
+        const ArrowType *known = &ORIGIN_TYPES[kind];
+        if (known->id == arrow->id && known->width == arrow->width &&
+            known->is_unsigned == arrow->is_unsigned)
+            return (Origin){.kind = (OriginKind)kind};
+    }
+    return (Origin){0};
+}
+
+static bool has_sound_children(const ArrowType *arrow) {
+    if (arrow->id == ARROW_STRUCT) return arrow->child_count > 0;
+    return arrow->child_count == 1 &&
+           (arrow->id != ARROW_MAP ||
+            (arrow->children->id == ARROW_STRUCT && arrow->children->child_count == 2));
+}
+
+Status arrow_type_settle(Arena *arena, ArrowType *arrow, Error *err) {
+    if (!arrow_type_is_nested(arrow->id) || arrow->refusal) return OK;
+    if (!has_sound_children(arrow)) arrow->refusal = "nested, with too few or too many fields";
+    NestedMember *members;
+    TRY(ALLOC(arena, members, (size_t)arrow->child_count, err));
+    for (int i = 0; i < arrow->child_count && !arrow->refusal; i++) {
+        const ArrowType *child = &arrow->children[i];
+        members[i] = (NestedMember){.name = child->name, .origin = origin_of(child)};
+        arrow->refusal = arrow_type_to_sql(child, &members[i].type);
+        if (child->id == ARROW_NULL) members[i].type = type_of(TYPE_INTEGER);
+    }
+    if (arrow->refusal) return OK;
+    if (arrow->id == ARROW_STRUCT)
+        return nested_type_struct(arena, members, arrow->child_count, &arrow->nested, err);
+    if (arrow->id != ARROW_MAP) return nested_type_list(arena, *members, &arrow->nested, err);
+    const NestedType *entry = members->type.nested;
+    return nested_type_map(arena, nested_member(entry, 0), nested_member(entry, 1), &arrow->nested,
+                           err);
+}
+
+ArrowType arrow_type_from_sql(Type type, Origin origin) {
+    static const ArrowType trees[] = {[NESTED_LIST] = {.id = ARROW_LIST, .width = 4},
+                                      [NESTED_STRUCT] = {.id = ARROW_STRUCT},
+                                      [NESTED_MAP] = {.id = ARROW_MAP, .width = 4}};
     static const ArrowType types[] = {
         [TYPE_UNKNOWN] = {.id = ARROW_UTF8, .width = 4},
         [TYPE_BOOLEAN] = {.id = ARROW_BOOL},
@@ -89,10 +151,14 @@ ArrowType arrow_type_from_sql(Type type) {
         [TYPE_TIME] = {.id = ARROW_TIME, .width = 8},
         [TYPE_TIMESTAMP] = {.id = ARROW_TIMESTAMP, .width = 8},
         [TYPE_INTERVAL] = {.id = ARROW_INTERVAL, .width = 16},
+        [TYPE_UUID] = {.id = ARROW_FIXED_BINARY, .width = UUID_BYTES, .is_uuid = true},
     };
     static const ArrowUnit units[] = {
         [UNIT_MILLIS] = ARROW_MILLIS, [UNIT_MICROS] = ARROW_MICROS, [UNIT_NANOS] = ARROW_NANOS};
-    assert(type.id < COUNT_OF(types));
+    if (type.nested) return trees[type.nested->kind];
+    if (origin.kind == ORIGIN_FIXED_BYTES)
+        return (ArrowType){.id = ARROW_FIXED_BINARY, .width = origin.fixed_bytes};
+    if (origin.kind && origin.kind < COUNT_OF(ORIGIN_TYPES)) return ORIGIN_TYPES[origin.kind];
     ArrowType arrow = types[type.id];
     arrow.zoned = type.zoned;
     arrow.unit = units[type.unit];

@@ -3,7 +3,7 @@
  * This, array_import.h and array_export.h know nothing of files, so they serve Arrow's C interface
  * as well. */
 #pragma once
-#include "column/type.h"
+#include "column/nested_type.h"
 
 /* Numbered as in Arrow's Schema.fbs. */
 typedef enum {
@@ -38,12 +38,21 @@ typedef enum {
 typedef enum { ARROW_SECONDS, ARROW_MILLIS, ARROW_MICROS, ARROW_NANOS } ArrowUnit;
 
 /* Among dates, and among intervals, the width tells the kinds apart. */
-typedef struct {
+typedef struct ArrowType {
     ArrowTypeId id;
     int64_t width; /* bytes of a value, an offset or a view; 0 for bits */
     bool is_unsigned, zoned;
     ArrowUnit unit;
     int precision, scale;
+    bool is_uuid; /* fixed binary, with that extension's name */
+
+    /* For reading lists, structs and maps. */
+    const char *name; /* of a child */
+    struct ArrowType *children;
+    int child_count;
+    int64_t list_size;   /* of a fixed list */
+    const char *refusal; /* why it cannot be read, if that lies in how a child is stored */
+    Type nested;         /* from arrow_type_settle */
 } ArrowType;
 
 typedef enum {
@@ -52,12 +61,29 @@ typedef enum {
     ARROW_LAYOUT_FIXED,   /* likewise */
     ARROW_LAYOUT_OFFSETS, /* validity, offsets, data */
     ARROW_LAYOUT_VIEWS,   /* validity, views, any number of data buffers */
+    ARROW_LAYOUT_LIST,    /* validity, offsets into the child */
+    ARROW_LAYOUT_PARENT,  /* validity alone: structs and fixed lists */
     ARROW_LAYOUT_OTHER,
 } ArrowLayout;
 
 ArrowLayout arrow_type_layout(ArrowTypeId id);
+/* The data buffers of views are left out. */
+static inline int arrow_layout_buffer_count(ArrowLayout layout) {
+    if (layout == ARROW_LAYOUT_NONE) return 0;
+    return layout == ARROW_LAYOUT_PARENT ? 1 : layout == ARROW_LAYOUT_OFFSETS ? 3 : 2;
+}
+static inline bool arrow_type_is_nested(ArrowTypeId id) {
+    return arrow_type_layout(id) == ARROW_LAYOUT_LIST ||
+           arrow_type_layout(id) == ARROW_LAYOUT_PARENT;
+}
+
+#define ARROW_UUID_EXTENSION "arrow.uuid"
+
+/* Works out the SQL type of a list, struct or map whose children are settled, and lie no deeper
+ * than NESTED_MAX_DEPTH. Does nothing to other types. */
+MUST_CHECK Status arrow_type_settle(Arena *arena, ArrowType *arrow, Error *err);
 
 /* Gives the SQL type, and returns NULL; or, if its values cannot be read, says what it is. */
 const char *arrow_type_to_sql(const ArrowType *arrow, Type *out);
-/* For any type but TYPE_NESTED and TYPE_UUID. */
-ArrowType arrow_type_from_sql(Type type);
+/* Its children are left out: they are the members of the type's tree. */
+ArrowType arrow_type_from_sql(Type type, Origin origin);

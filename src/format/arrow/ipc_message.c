@@ -60,7 +60,15 @@ Status ipc_message_read(IpcMessage *message, uint64_t offset, Error *err) {
     return parse_head(message, err);
 }
 
-Status ipc_array_create(Arena *arena, IpcArray *out, Error *err) {
+Status ipc_array_create(Arena *arena, const ArrowType *type, IpcArray *out, Error *err) {
+    const ArrowBuffers **children;
+    TRY(ALLOC(arena, children, (size_t)type->child_count, err));
+    TRY(ALLOC(arena, out->children, (size_t)type->child_count, err));
+    out->buffers.children = children;
+    for (int i = 0; i < type->child_count; i++) {
+        children[i] = &out->children[i].buffers;
+        TRY(ipc_array_create(arena, &type->children[i], &out->children[i], err));
+    }
     TRY(buffer_create(arena, &out->validity, err));
     TRY(buffer_create(arena, &out->values, err));
     TRY(buffer_create(arena, &out->data, err));
@@ -135,10 +143,6 @@ static Status load_range(IpcMessage *message, size_t index, int64_t first, int64
     return OK;
 }
 
-static bool is_valid(const ArrowBytes *validity, int64_t row) {
-    return !validity->data || *arrow_bytes_at(validity, row / 8) >> row % 8 & 1;
-}
-
 /* Of each data buffer, reads the stretch that the views point into. */
 static Status load_view_data(IpcArray *array, IpcMessage *message, size_t first_buffer,
                              int64_t first, int64_t end, ArrowBytes *ranges, Error *err) {
@@ -147,7 +151,7 @@ static Status load_view_data(IpcArray *array, IpcMessage *message, size_t first_
         const ArrowView *view =
             (const void *)arrow_bytes_at(&buffers->values, row * (int64_t)sizeof *view);
         if (view->length <= TEXT_INLINE_BYTES || view->buffer < 0 ||
-            view->buffer >= buffers->data_count || !is_valid(&buffers->validity, row))
+            view->buffer >= buffers->data_count || !arrow_is_valid(&buffers->validity, row))
             continue;
         ArrowBytes *range = &ranges[view->buffer];
         range->first = range->end ? MIN(range->first, view->offset) : view->offset;
@@ -186,15 +190,18 @@ static Status count_data(const IpcMessage *message, size_t view_array, int64_t *
     return FAIL_DAMAGED_IPC(err, "a batch does not fit its schema");
 }
 
-Status ipc_array_load(IpcArray *array, IpcMessage *message, const ArrowType *type, IpcPlace place,
-                      int64_t first, int64_t end, Error *err) {
+static Status load_own(IpcArray *array, IpcMessage *message, const ArrowType *type, IpcPlace place,
+                       int64_t first, int64_t end, Error *err) {
     ArrowLayout layout = arrow_type_layout(type->id);
     ArrowBuffers *buffers = &array->buffers;
-    *buffers = (ArrowBuffers){.data_count = layout == ARROW_LAYOUT_OFFSETS};
+    *buffers = (ArrowBuffers){.data_count = layout == ARROW_LAYOUT_OFFSETS,
+                              .children = buffers->children,
+                              .first_row = first,
+                              .end_row = end};
     IpcNode node;
     TRY(list_item(message, BATCH_NODES, place.node, &node, sizeof node, err));
     if (node.length < end) return FAIL_DAMAGED_IPC(err, "an array is shorter than its batch");
-    if (layout == ARROW_LAYOUT_NONE) return OK;
+    if (layout == ARROW_LAYOUT_NONE || first == end) return OK;
     size_t index = place.buffer;
     for (size_t i = 0; i < place.view_array; i++) {
         int64_t count;
@@ -204,14 +211,41 @@ Status ipc_array_load(IpcArray *array, IpcMessage *message, const ArrowType *typ
     if (node.null_count)
         TRY(load_range(message, index, first / 8, (end + 7) / 8, array->validity,
                        &buffers->validity, err));
+    if (layout == ARROW_LAYOUT_PARENT) return OK;
+    bool has_offsets = layout == ARROW_LAYOUT_OFFSETS || layout == ARROW_LAYOUT_LIST;
     if (layout == ARROW_LAYOUT_BITS)
         return load_range(message, index + 1, first / 8, (end + 7) / 8, array->values,
                           &buffers->values, err);
-    TRY(load_range(message, index + 1, first * type->width,
-                   (end + buffers->data_count) * type->width, array->values, &buffers->values,
-                   err));
-    if (layout == ARROW_LAYOUT_FIXED) return OK;
+    TRY(load_range(message, index + 1, first * type->width, (end + has_offsets) * type->width,
+                   array->values, &buffers->values, err));
+    if (layout == ARROW_LAYOUT_FIXED || layout == ARROW_LAYOUT_LIST) return OK;
     if (layout == ARROW_LAYOUT_VIEWS)
         TRY(count_data(message, place.view_array, &buffers->data_count, err));
     return load_data(array, message, type, index + 2, first, end, err);
+}
+
+/* Moves `place` past the array and its children. */
+static Status load_tree(IpcArray *array, IpcMessage *message, const ArrowType *type,
+                        IpcPlace *place, int64_t first, int64_t end, Error *err) {
+    TRY(load_own(array, message, type, *place, first, end, err));
+    ArrowLayout layout = arrow_type_layout(type->id);
+    place->node++;
+    place->buffer += (size_t)arrow_layout_buffer_count(layout);
+    place->view_array += layout == ARROW_LAYOUT_VIEWS;
+    if (type->child_count && type->id != ARROW_STRUCT && first < end) {
+        first = arrow_list_start(type, &array->buffers, first);
+        end = arrow_list_start(type, &array->buffers, end);
+        if (first < 0 || first > end || end > UINT32_MAX)
+            return FAIL_DAMAGED_IPC(err, "a list has impossible offsets");
+    } else if (first == end) {
+        first = end = 0;
+    }
+    for (int i = 0; i < type->child_count; i++)
+        TRY(load_tree(&array->children[i], message, &type->children[i], place, first, end, err));
+    return OK;
+}
+
+Status ipc_array_load(IpcArray *array, IpcMessage *message, const ArrowType *type, IpcPlace place,
+                      int64_t first, int64_t end, Error *err) {
+    return load_tree(array, message, type, &place, first, end, err);
 }

@@ -29,12 +29,13 @@ MUST_CHECK Status ipc_message_create(Arena *arena, const InputFile *file, IpcMes
 MUST_CHECK Status ipc_message_read(IpcMessage *message, uint64_t offset, Error *err);
 
 /* An array's buffers, and the memory that holds them. */
-typedef struct {
+typedef struct IpcArray {
     ArrowBuffers buffers;
     Buffer *validity, *values, *data, *data_list;
+    struct IpcArray *children;
 } IpcArray;
 
-MUST_CHECK Status ipc_array_create(Arena *arena, IpcArray *out, Error *err);
+MUST_CHECK Status ipc_array_create(Arena *arena, const ArrowType *type, IpcArray *out, Error *err);
 /* Reads what the rows from `first` up to `end` need; of a compressed batch, that is all. */
 MUST_CHECK Status ipc_array_load(IpcArray *array, IpcMessage *message, const ArrowType *type,
                                  IpcPlace place, int64_t first, int64_t end, Error *err);

@@ -1,5 +1,6 @@
 /* Scans of an Arrow file. A morsel is part of a batch, and its column is read when first needed. */
 #include "format/arrow/ipc_source.h"
+#include "format/arrow/nested_import.h"
 
 typedef struct {
     Scan scan;
@@ -23,6 +24,7 @@ typedef struct {
     IpcArray array;
     VectorSpace space;
     DictionaryState dictionary;
+    ArrowNestedImporter *nested;
 } ColumnState;
 
 typedef struct {
@@ -100,6 +102,8 @@ static Status import_window(IpcReader *reader, ColumnState *column, ArrowRows ro
                            reader->first_row, reader->end_row, err));
         column->is_loaded = true;
     }
+    if (column->nested)
+        return arrow_import_nested(column->nested, &column->array.buffers, rows, out, err);
     if (!is_indices)
         return arrow_import(isa, &field->type, &column->array.buffers, rows, &column->space, out,
                             err);
@@ -148,11 +152,13 @@ static Status advance(Reader *base, uint32_t *row_count, Error *err) {
     return OK;
 }
 
-static Status create_column(Arena *arena, const IpcSource *ipc, int index, ColumnState *column,
-                            Error *err) {
+static Status create_column(Arena *arena, Isa isa, const IpcSource *ipc, int index,
+                            ColumnState *column, Error *err) {
     column->field = &ipc->fields.items[index];
     column->type = ipc->source.columns[index].type;
-    TRY(ipc_array_create(arena, &column->array, err));
+    TRY(ipc_array_create(arena, &column->field->type, &column->array, err));
+    if (column->type.nested)
+        return arrow_nested_importer_create(arena, isa, &column->field->type, &column->nested, err);
     TRY(vector_space_create(arena, column->type, &column->space, err));
     if (!column->field->has_dictionary) return OK;
     TRY(buffer_create(arena, &column->dictionary.values, err));
@@ -169,8 +175,8 @@ static Status open_reader(Scan *base, Arena *arena, Reader **out, Error *err) {
     *reader = (IpcReader){.reader.ops = &ops, .scan = scan};
     TRY(ALLOC(arena, reader->columns, (size_t)scan->request.column_count, err));
     for (int i = 0; i < scan->request.column_count; i++)
-        TRY(create_column(arena, scan->ipc, scan->request.columns[i].index, &reader->columns[i],
-                          err));
+        TRY(create_column(arena, scan->query->isa, scan->ipc, scan->request.columns[i].index,
+                          &reader->columns[i], err));
     *out = &reader->reader;
     TRY(ipc_message_create(arena, scan->ipc->file, &reader->dictionary_message, err));
     return ipc_message_create(arena, scan->ipc->file, &reader->message, err);

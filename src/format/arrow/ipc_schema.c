@@ -1,10 +1,21 @@
 #include "format/arrow/ipc_schema.h"
 
+#include "column/uuid.h"
 #include "format/column_names.h"
 #include "kernel/utf8_kernels.h"
 
 enum { SCHEMA_IS_BIG_ENDIAN, SCHEMA_FIELDS };
-enum { FIELD_NAME, FIELD_IS_NULLABLE, FIELD_TYPE_ID, FIELD_TYPE, FIELD_DICTIONARY, FIELD_CHILDREN };
+enum {
+    FIELD_NAME,
+    FIELD_IS_NULLABLE,
+    FIELD_TYPE_ID,
+    FIELD_TYPE,
+    FIELD_DICTIONARY,
+    FIELD_CHILDREN,
+    FIELD_METADATA
+};
+enum { PAIR_KEY, PAIR_VALUE };
+#define EXTENSION_KEY "ARROW:extension:name"
 enum { ENCODING_ID, ENCODING_INDEX_TYPE };
 /* Tables may share children, so a small schema could describe a vast tree. */
 enum { MAX_DEPTH = 1000, MAX_NODES = 10 * MAX_FILE_COLUMNS };
@@ -46,8 +57,14 @@ static bool read_type(ArrowTypeId id, FlatTable table, ArrowType *out) {
     case ARROW_FIXED_BINARY:
         out->width = flat_integer(table, 0, 4, 0);
         return out->width >= 0 && out->width <= TEXT_MAX_BYTES;
+    case ARROW_FIXED_LIST:
+        out->list_size = flat_integer(table, 0, 4, 0);
+        return out->list_size >= 0;
+    case ARROW_LIST:
+    case ARROW_MAP:
     case ARROW_BINARY:
     case ARROW_UTF8: out->width = 4; return true;
+    case ARROW_LARGE_LIST:
     case ARROW_LARGE_BINARY:
     case ARROW_LARGE_UTF8: out->width = 8; return true;
     case ARROW_BINARY_VIEW:
@@ -58,14 +75,11 @@ static bool read_type(ArrowTypeId id, FlatTable table, ArrowType *out) {
 
 static size_t own_buffer_count(ArrowTypeId id, FlatTable type, int64_t version) {
     switch (id) {
-    case ARROW_NULL:
     case ARROW_RUN_END_ENCODED: return 0;
-    case ARROW_STRUCT:
-    case ARROW_FIXED_LIST: return 1;
     case ARROW_UNION: return 1 + (flat_integer(type, 0, 2, 0) != 0) + (version < IPC_VERSION_5);
     case ARROW_LIST_VIEW:
     case ARROW_LARGE_LIST_VIEW: return 3;
-    default: return arrow_type_layout(id) == ARROW_LAYOUT_OFFSETS ? 3 : 2;
+    default: return (size_t)arrow_layout_buffer_count(arrow_type_layout(id));
     }
 }
 
@@ -87,7 +101,47 @@ static Status pass_over(FlatTable field, int64_t version, int depth, IpcPlace *p
     return OK;
 }
 
-static Status read_field(Isa isa, Arena *arena, FlatTable table, IpcField *field, Error *err) {
+static bool spells(FlatVector string, const char *text) {
+    return string.count == strlen(text) && memcmp(string.items, text, string.count) == 0;
+}
+
+static bool is_uuid(FlatTable field, const ArrowType *type) {
+    if (type->id != ARROW_FIXED_BINARY || type->width != UUID_BYTES) return false;
+    FlatVector pairs = flat_tables(field, FIELD_METADATA);
+    for (size_t i = 0; i < pairs.count; i++)
+        if (spells(flat_vector(flat_tables_at(pairs, i), PAIR_KEY, 1), EXTENSION_KEY))
+            return spells(flat_vector(flat_tables_at(pairs, i), PAIR_VALUE, 1),
+                          ARROW_UUID_EXTENSION);
+    return false;
+}
+
+static Status read_field(Isa isa, Arena *arena, FlatTable table, int depth, IpcField *field,
+                         Error *err);
+
+/* pass_over has bounded their number. */
+static Status read_children(Isa isa, Arena *arena, FlatTable table, int depth, IpcField *field,
+                            Error *err) {
+    static const char in_dictionary[] = "nested, and has a dictionary";
+    ArrowType *type = &field->type;
+    type->is_uuid = is_uuid(table, type);
+    if (!arrow_type_is_nested(type->id)) return OK;
+    if (field->has_dictionary) type->refusal = in_dictionary;
+    if (depth >= NESTED_MAX_DEPTH) type->refusal = "nested more than 64 levels deep";
+    if (type->refusal) return OK;
+    FlatVector children = flat_tables(table, FIELD_CHILDREN);
+    TRY(ALLOC(arena, type->children, children.count, err));
+    for (size_t i = 0; i < children.count; i++) {
+        IpcField child = {0};
+        TRY(read_field(isa, arena, flat_tables_at(children, i), depth + 1, &child, err));
+        child.type.name = child.name;
+        if (child.has_dictionary) type->refusal = in_dictionary;
+        type->children[type->child_count++] = child.type;
+    }
+    return arrow_type_settle(arena, type, err);
+}
+
+static Status read_field(Isa isa, Arena *arena, FlatTable table, int depth, IpcField *field,
+                         Error *err) {
     FlatVector name = flat_vector(table, FIELD_NAME, 1);
     size_t fault;
     TRY(ARENA_CHECK(arena, field->name = arena_string(arena, name.items, name.count), err));
@@ -101,7 +155,7 @@ static Status read_field(Isa isa, Arena *arena, FlatTable table, IpcField *field
     if (read_type((ArrowTypeId)flat_integer(table, FIELD_TYPE_ID, 1, 0),
                   flat_table(table, FIELD_TYPE), &field->type) &&
         (!index_type.at || read_type(ARROW_INT, index_type, &field->index_type)))
-        return OK;
+        return read_children(isa, arena, table, depth, field, err);
     return FAIL(err, STATE_NOT_SUPPORTED, "column \"%s\" has an unknown Arrow type", field->name);
 }
 
@@ -121,8 +175,8 @@ Status ipc_schema_read(Isa isa, Arena *arena, FlatTable schema, int64_t version,
          i++) {
         FlatTable table = flat_tables_at(fields, i);
         IpcField field = {.place = place};
-        TRY(read_field(isa, arena, table, &field, err));
         TRY(pass_over(table, version, 1, &place, err));
+        TRY(read_field(isa, arena, table, 0, &field, err));
         TRY(LIST_PUSH(arena, *out, field, err));
         name_bytes += flat_vector(table, FIELD_NAME, 1).count;
     }
@@ -131,11 +185,12 @@ Status ipc_schema_read(Isa isa, Arena *arena, FlatTable schema, int64_t version,
 }
 
 static void write_type(FlatBuilder *builder, FlatLink link, const ArrowType *type) {
-    enum { FLOAT_SINGLE = 1, FLOAT_DOUBLE = 2, DATE_IN_DAYS = 0, MONTHS_DAYS_NANOS = 2 };
+    enum { DATE_IN_DAYS = 0, MONTHS_DAYS_NANOS = 2 };
     int64_t bits = 8 * type->width, fields[] = {FLAT_ABSENT, FLAT_ABSENT, FLAT_ABSENT};
     switch (type->id) {
-    case ARROW_INT: fields[0] = bits, fields[1] = true; break;
-    case ARROW_FLOAT: fields[0] = type->width == 8 ? FLOAT_DOUBLE : FLOAT_SINGLE; break;
+    case ARROW_INT: fields[0] = bits, fields[1] = !type->is_unsigned; break;
+    case ARROW_FIXED_BINARY: fields[0] = type->width; break;
+    case ARROW_FLOAT: fields[0] = type->width / 4; break; /* half, single, double */
     case ARROW_DECIMAL:
         fields[0] = type->precision, fields[1] = type->scale, fields[2] = bits;
         break;
@@ -151,18 +206,55 @@ static void write_type(FlatBuilder *builder, FlatLink link, const ArrowType *typ
     if (type->zoned) flat_add_vector(builder, flat_field_link(table, 1), "UTC", 3, 1);
 }
 
+static void write_string(FlatBuilder *builder, FlatLink link, const char *text) {
+    flat_add_vector(builder, link, text, strlen(text), 1);
+}
+
+static void write_extension(FlatBuilder *builder, FlatLink link, const char *name) {
+    size_t pairs = flat_add_tables(builder, link, 1);
+    size_t pair =
+        flat_add_table(builder, flat_item_link(pairs, 0), (int64_t[]){FLAT_LINKED, FLAT_LINKED}, 2);
+    write_string(builder, flat_field_link(pair, PAIR_KEY), EXTENSION_KEY);
+    write_string(builder, flat_field_link(pair, PAIR_VALUE), name);
+}
+
+/* A map's entries and keys may not be NULL. */
+typedef enum { ROLE_ANY, ROLE_ENTRY, ROLE_KEY } FieldRole;
+
+static void write_field(FlatBuilder *builder, FlatLink link, NestedMember member, FieldRole role) {
+    ArrowType type = arrow_type_from_sql(member.type, member.origin);
+    int64_t values[] = {FLAT_LINKED,
+                        role == ROLE_ANY,
+                        type.id,
+                        FLAT_LINKED,
+                        FLAT_ABSENT,
+                        FLAT_LINKED,
+                        type.is_uuid ? FLAT_LINKED : FLAT_ABSENT};
+    size_t field = flat_add_table(builder, link, values, COUNT_OF(values));
+    write_string(builder, flat_field_link(field, FIELD_NAME), member.name);
+    write_type(builder, flat_field_link(field, FIELD_TYPE), &type);
+    if (type.is_uuid)
+        write_extension(builder, flat_field_link(field, FIELD_METADATA), ARROW_UUID_EXTENSION);
+    const NestedType *tree = member.type.nested;
+    int count = tree ? tree->member_count : 0;
+    size_t children =
+        flat_add_tables(builder, flat_field_link(field, FIELD_CHILDREN), (size_t)count);
+    for (int i = 0; i < count; i++) {
+        NestedMember child = nested_member(tree, i);
+        if (tree->kind != NESTED_STRUCT) child.name = tree->kind == NESTED_MAP ? "entries" : "item";
+        FieldRole own = tree->kind == NESTED_MAP       ? ROLE_ENTRY
+                        : role == ROLE_ENTRY && i == 0 ? ROLE_KEY
+                                                       : ROLE_ANY;
+        write_field(builder, flat_item_link(children, (size_t)i), child, own);
+    }
+}
+
 void ipc_schema_write(FlatBuilder *builder, FlatLink link, const Schema *schema,
                       const char **names) {
     size_t table = flat_add_table(builder, link, (int64_t[]){false, FLAT_LINKED}, 2);
     size_t fields =
         flat_add_tables(builder, flat_field_link(table, SCHEMA_FIELDS), (size_t)schema->count);
-    for (int i = 0; i < schema->count; i++) {
-        ArrowType type = arrow_type_from_sql(schema->items[i].type);
-        int64_t values[] = {FLAT_LINKED, true, type.id, FLAT_LINKED, FLAT_ABSENT, FLAT_LINKED};
-        size_t field =
-            flat_add_table(builder, flat_item_link(fields, (size_t)i), values, COUNT_OF(values));
-        flat_add_vector(builder, flat_field_link(field, FIELD_NAME), names[i], strlen(names[i]), 1);
-        write_type(builder, flat_field_link(field, FIELD_TYPE), &type);
-        flat_add_tables(builder, flat_field_link(field, FIELD_CHILDREN), 0);
-    }
+    for (int i = 0; i < schema->count; i++)
+        write_field(builder, flat_item_link(fields, (size_t)i),
+                    (NestedMember){.name = names[i], .type = schema->items[i].type}, ROLE_ANY);
 }

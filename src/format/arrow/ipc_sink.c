@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     _Alignas(CACHE_LINE_BYTES) Arena *arena; /* NULL until the worker's first rows */
     ArrowBuilder *columns;
+    LIST(ArrowBuilder *) arrays; /* the columns, each followed by its children */
     int64_t row_count;
     Compressor *compressor;
     Buffer *head, *compressed;
@@ -43,15 +44,25 @@ typedef struct {
     int64_t start_bytes; /* before the first batch */
 } IpcSink;
 
+static Status list_arrays(Encoder *encoder, ArrowBuilder *array, Error *err) {
+    TRY(LIST_PUSH(encoder->arena, encoder->arrays, array, err));
+    for (int i = 0; i < array->child_count; i++)
+        TRY(list_arrays(encoder, &array->children[i], err));
+    return OK;
+}
+
 static Status start_encoder(const IpcSink *sink, Encoder *encoder, Error *err) {
     size_t count = (size_t)sink->schema->count;
     TRY(arena_create_child(sink->arena, &encoder->arena, err));
     Arena *arena = encoder->arena;
     TRY(ALLOC(arena, encoder->columns, count, err));
-    TRY(ALLOC(arena, encoder->nodes, count, err));
-    TRY(ALLOC(arena, encoder->buffers, count * COUNT_OF(encoder->columns->buffers), err));
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         TRY(arrow_builder_create(arena, sink->schema->items[i].type, &encoder->columns[i], err));
+        TRY(list_arrays(encoder, &encoder->columns[i], err));
+    }
+    size_t array_count = (size_t)encoder->arrays.count;
+    TRY(ALLOC(arena, encoder->nodes, array_count, err));
+    TRY(ALLOC(arena, encoder->buffers, array_count * COUNT_OF(encoder->columns->buffers), err));
     TRY(buffer_create(arena, &encoder->head, err));
     TRY(buffer_create(arena, &encoder->compressed, err));
     if (!sink->options.compression) return OK;
@@ -84,11 +95,11 @@ static Status compress_in_place(Encoder *encoder, Buffer *buffer, Error *err) {
 }
 
 /* Fills in the nodes and buffers, and pads each buffer. */
-static Status lay_out_body(const IpcSink *sink, Encoder *encoder, size_t *buffer_count,
-                           int64_t *body_bytes, Error *err) {
+static Status lay_out_body(Encoder *encoder, size_t *buffer_count, int64_t *body_bytes,
+                           Error *err) {
     static const char zeros[IPC_ALIGNMENT];
-    for (int i = 0; i < sink->schema->count; i++) {
-        const ArrowBuilder *column = &encoder->columns[i];
+    for (int i = 0; i < encoder->arrays.count; i++) {
+        const ArrowBuilder *column = encoder->arrays.items[i];
         encoder->nodes[i] = (IpcNode){column->length, column->null_count};
         for (int j = 0; j < column->buffer_count; j++) {
             Buffer *buffer = column->buffers[j];
@@ -106,7 +117,7 @@ static Status write_record_batch(IpcSink *sink, int worker_id, size_t morsel, Er
     Encoder *encoder = &sink->encoders[worker_id];
     WrittenBatch written = {.morsel = morsel, .sequence = (size_t)encoder->written.count};
     size_t buffer_count = 0;
-    TRY(lay_out_body(sink, encoder, &buffer_count, &written.block.body_bytes, err));
+    TRY(lay_out_body(encoder, &buffer_count, &written.block.body_bytes, err));
     FlatBuilder builder = {encoder->head, err, OK};
     int64_t fields[] = {encoder->row_count, FLAT_LINKED, FLAT_LINKED,
                         encoder->compressor ? FLAT_LINKED : FLAT_ABSENT};
@@ -114,7 +125,7 @@ static Status write_record_batch(IpcSink *sink, int worker_id, size_t morsel, Er
         flat_add_table(&builder, begin_message(&builder, IPC_BATCH, written.block.body_bytes),
                        fields, COUNT_OF(fields));
     flat_add_vector(&builder, flat_field_link(table, BATCH_NODES), encoder->nodes,
-                    (size_t)sink->schema->count, sizeof(IpcNode));
+                    (size_t)encoder->arrays.count, sizeof(IpcNode));
     flat_add_vector(&builder, flat_field_link(table, BATCH_BUFFERS), encoder->buffers, buffer_count,
                     sizeof(IpcBuffer));
     int64_t codec = sink->options.compression == COMPRESSION_ZSTD ? IPC_CODEC_ZSTD : IPC_CODEC_LZ4;
@@ -127,12 +138,12 @@ static Status write_record_batch(IpcSink *sink, int worker_id, size_t morsel, Er
     TRY(append_message(&builder, out, err));
     written.block.head_bytes = (int32_t)(out->length - before);
     TRY(buffer_reserve(out, (size_t)written.block.body_bytes, err));
-    for (ArrowBuilder *column = encoder->columns; column < encoder->columns + sink->schema->count;
-         column++) {
-        for (int j = 0; j < column->buffer_count; j++)
-            TRY(buffer_append(out, column->buffers[j]->data, column->buffers[j]->length, err));
-        arrow_builder_clear(column);
+    for (int i = 0; i < encoder->arrays.count; i++) {
+        const ArrowBuilder *array = encoder->arrays.items[i];
+        for (int j = 0; j < array->buffer_count; j++)
+            TRY(buffer_append(out, array->buffers[j]->data, array->buffers[j]->length, err));
     }
+    for (int i = 0; i < sink->schema->count; i++) arrow_builder_clear(&encoder->columns[i]);
     encoder->row_count = 0;
     return sink->options.is_stream ? OK : LIST_PUSH(encoder->arena, encoder->written, written, err);
 }
@@ -147,8 +158,10 @@ static Status write_batch(Sink *base, int worker_id, size_t morsel, const Batch 
         ArrowBuilder *column = &encoder->columns[i];
         if (arrow_builder_append(column, &batch->columns[i], batch->count, err) != OK)
             return FAIL_PREFIX(err, "cannot write column \"%s\": ", sink->names[i]);
-        for (int j = 0; j < column->buffer_count; j++) bytes += column->buffers[j]->length;
     }
+    for (int i = 0; i < encoder->arrays.count; i++)
+        for (int j = 0; j < encoder->arrays.items[i]->buffer_count; j++)
+            bytes += encoder->arrays.items[i]->buffers[j]->length;
     encoder->row_count += batch->count;
     bool is_full = bytes >= (encoder->row_count < RECORD_BATCH_LEAST_ROWS ? RECORD_BATCH_MAX_BYTES
                                                                           : RECORD_BATCH_BYTES);
@@ -228,10 +241,6 @@ static Status write_start(IpcSink *sink, Error *err) {
 Status arrow_create_sink(Query *query, Arena *arena, const Schema *schema,
                          const ArrowOptions *options, OutputFile *file, Sink **out, Error *err) {
     static const SinkOps ops = {.write = write_batch, .end_morsel = end_morsel, .finish = finish};
-    for (int i = 0; i < schema->count; i++)
-        if (schema->items[i].type.id == TYPE_NESTED || schema->items[i].type.id == TYPE_UUID)
-            return FAIL(err, STATE_NOT_SUPPORTED, "cannot write column \"%s\" of type %s as Arrow",
-                        schema->items[i].name, type_name(schema->items[i].type).text);
     IpcSink *sink;
     TRY(ALLOC(arena, sink, 1, err));
     *sink = (IpcSink){.sink = {.ops = &ops, .keeps_order = true},

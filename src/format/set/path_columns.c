@@ -96,8 +96,22 @@ static Status read_column(Reader *base, int column, const uint32_t *rows, uint32
     return OK;
 }
 
+static Status bounds_ahead(Reader *base, int column, Bounds *out, int64_t *row_count, Error *err) {
+    const PathReader *reader = (const PathReader *)base;
+    int slot = reader->scan->slots[column];
+    *out = (Bounds){0};
+    *row_count = INT64_MAX;
+    if (slot < 0 || !reader->inner->ops->bounds_ahead) return OK;
+    return reader->inner->ops->bounds_ahead(reader->inner, slot, out, row_count, err);
+}
+
+static Status skip(Reader *base, int64_t row_count, Error *err) {
+    Reader *inner = ((PathReader *)base)->inner;
+    return inner->ops->skip(inner, row_count, err);
+}
+
 static Status open_reader(Scan *base, Arena *arena, Reader **out, Error *err) {
-    static const ReaderOps ops = {.seek = seek, .advance = advance, .read = read_column};
+    static const ReaderOps ops = {seek, advance, read_column, bounds_ahead, skip};
     const PathScan *scan = (const PathScan *)base;
     PathReader *reader;
     TRY(ALLOC(arena, reader, 1, err));

@@ -201,8 +201,22 @@ static Status read_column(Reader *base, int column, const uint32_t *rows, uint32
                        scan->set->source.columns[scan->request.columns[column].index].name);
 }
 
+static Status bounds_ahead(Reader *base, int column, Bounds *out, int64_t *row_count, Error *err) {
+    const SetReader *reader = (const SetReader *)base;
+    int slot = reader->scan->members[reader->member].slots[column];
+    *out = (Bounds){.always_null = slot < 0};
+    *row_count = INT64_MAX;
+    if (slot < 0 || reader->casts[column] || !reader->inner->ops->bounds_ahead) return OK;
+    return reader->inner->ops->bounds_ahead(reader->inner, slot, out, row_count, err);
+}
+
+static Status skip(Reader *base, int64_t row_count, Error *err) {
+    Reader *inner = ((SetReader *)base)->inner;
+    return inner->ops->skip(inner, row_count, err);
+}
+
 static Status open_reader(Scan *scan, Arena *arena, Reader **out, Error *err) {
-    static const ReaderOps ops = {.seek = seek, .advance = advance, .read = read_column};
+    static const ReaderOps ops = {seek, advance, read_column, bounds_ahead, skip};
     SetReader *reader;
     TRY(ALLOC(arena, reader, 1, err));
     *reader = (SetReader){.reader.ops = &ops, .scan = (const SetScan *)scan, .member = -1};

@@ -103,6 +103,7 @@ static ColumnFacts find_facts(const TypedSet *set, int index, Type type) {
         const SourceColumn *own = &member->columns[position];
         ColumnFacts facts = own->facts;
         facts.has_range &= type_equal(own->type, type) || type_is_integer(type);
+        if (!type_equal(own->type, type)) facts.origin = (Origin){0};
         /* A few values, each met often, are most likely the same few in every file. */
         double distinct = MAX(all.distinct, facts.distinct);
         all = is_first ? facts : facts_union(all, facts);

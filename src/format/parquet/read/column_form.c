@@ -2,7 +2,7 @@
 
 #include "column/calendar.h"
 #include "column/uuid.h"
-#include "kernel/float16.h"
+#include "kernel/half_float.h"
 
 enum { JULIAN_DAY_1970 = 2440588 };
 
@@ -170,7 +170,7 @@ static ALWAYS_INLINE bool convert_value(const ConvertJob *job, Conversion conver
         *(double *)out = narrow;
         break;
     }
-    case CONVERT_FLOAT16: *(double *)out = float16_to_double(load_u32(at)); break;
+    case CONVERT_FLOAT16: *(double *)out = half_float_to_double((uint16_t)load_u32(at)); break;
     case CONVERT_TIME_MILLIS: *(int64_t *)out = (int32_t)load_u32(at) * INT64_C(1000); break;
     case CONVERT_INT96: *(uint64_t *)out = int96_to_micros(at); break;
     case CONVERT_INTERVAL:

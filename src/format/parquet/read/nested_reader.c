@@ -145,9 +145,6 @@ Status nested_reader_read(NestedReader *reader, int group, int64_t first_row, co
         reader->space.nulls[i] = is_null;
         if (is_null) out->nulls = reader->space.nulls;
     }
-    /* Only now has the buffer stopped moving. */
-    const char *at = reader->bytes->data;
-    for (uint32_t i = 0; i < count; at += values[i++].length)
-        values[i] = text_view_padded(at, values[i].length);
+    nested_view_values(reader->bytes, values, count);
     return OK;
 }

@@ -1,7 +1,7 @@
 #include "format/parquet/write/stored_form.h"
 
 #include "column/uuid.h"
-#include "kernel/float16.h"
+#include "kernel/half_float.h"
 #include "kernel/text.h"
 
 size_t stored_plain_bytes(const Field *leaf, const void *values, size_t count) {
@@ -82,7 +82,7 @@ static bool put_narrowed(Origin origin, const void *values, size_t count, char *
         return true;
     case ORIGIN_FLOAT16:
         for (size_t i = 0; i < count; i++)
-            store_unsigned(out + 2 * i, 2, float16_from_double(((const double *)values)[i]));
+            store_unsigned(out + 2 * i, 2, half_float_from_double(((const double *)values)[i]));
         return true;
     case ORIGIN_TIME_MILLIS:
         for (size_t i = 0; i < count; i++)
