@@ -38,7 +38,7 @@ UNORDERED_QUERIES = [
     "SELECT i / 3, sum(x), max(s) FROM t GROUP BY 1",
     "SELECT DISTINCT s, f FROM t",
     "SELECT count(DISTINCT s), sum(DISTINCT u), max(wide) FROM t",
-    "SELECT hot, count(DISTINCT s), sum(DISTINCT x), median(DISTINCT x), count(*) FROM t GROUP BY 1",
+    "SELECT hot, count(DISTINCT s), sum(DISTINCT x), median(DISTINCT x), sum(i) FROM t GROUP BY 1",
     *(
         f"SELECT s, few FROM t {operation} SELECT s, few FROM t WHERE x < 100"
         for operation in ["UNION", "INTERSECT", "INTERSECT ALL", "EXCEPT", "EXCEPT ALL"]
@@ -121,16 +121,27 @@ def test_temp_limit_stops_it(tenon: Tenon, query: str) -> None:
     assert "would pass temp_limit" in tenon(TABLE + query, *options, check=False).stderr
 
 
-MILLION = "(SELECT i, i::bigint * 7919 % 1000003 AS u FROM generate_series(1, 1000000) AS g (i)) AS t"
-MEGABYTES = "(SELECT i, repeat('x', 1000000) || i * 7 % 61 AS s FROM generate_series(1, 60) AS g (i)) AS t"
+MILLION = (
+    "(SELECT i, i::bigint * 7919 % 1000003 AS u FROM generate_series(1, 1000000) AS g (i)) AS t"
+)
+MEGABYTES = (
+    "(SELECT i, repeat('x', 1000000) || i * 7 % 61 AS s FROM generate_series(1, 40) AS g (i)) AS t"
+)
 
 
 @pytest.mark.parametrize(
     ("query", "expected"),
     [
-        (f"SELECT count(*), max(c) FROM (SELECT count(*) AS c FROM {MILLION} GROUP BY u::text) AS r", "1000000,1"),
+        (
+            f"SELECT count(*), max(c) FROM (SELECT count(*) c FROM {MILLION} GROUP BY u::text) r",
+            "1000000,1",
+        ),
         (f"SELECT count(DISTINCT u), median(i) FROM {MILLION}", "1000000,500000.5"),
-        (f"SELECT max(r), max(s) FROM (SELECT rank() OVER w AS r, sum(i) OVER w AS s FROM {MILLION} WINDOW w AS (ORDER BY u)) AS r", "1000000,500000500000"),
+        (
+            f"SELECT max(r), max(s) FROM (SELECT rank() OVER w AS r, sum(i) OVER w AS s"
+            f" FROM {MILLION} WINDOW w AS (ORDER BY u)) AS r",
+            "1000000,500000500000",
+        ),
     ],
 )
 def test_inside_a_small_budget(tenon: Tenon, query: str, expected: str) -> None:
@@ -147,7 +158,14 @@ def test_inside_a_small_budget(tenon: Tenon, query: str, expected: str) -> None:
     ],
 )
 def test_rows_of_a_megabyte(tenon: Tenon, query: str) -> None:
-    assert tenon(query, "--memory", "40MB", "--set", "batch_rows=1").rows == tenon(query).rows
+    assert tenon(query, "--memory", "32MB", "--set", "batch_rows=1").rows == tenon(query).rows
+
+
+@pytest.mark.parametrize("order", ["u % 3", "i / 100000", "'key ' || u % 1000 DESC"])
+def test_ties_keep_their_order_over_many_morsels(tenon: Tenon, order: str) -> None:
+    ranked = f"SELECT i, row_number() OVER (ORDER BY {order}) AS r FROM {MILLION}"
+    query = f"SELECT sum(i * r % 1009) FROM ({ranked}) AS ranked"
+    assert tenon(query, "--set", "work_area_limit=2MB", "--threads", "4").rows == tenon(query).rows
 
 
 def test_a_frame_that_cannot_fit_names_its_need(tenon: Tenon) -> None:

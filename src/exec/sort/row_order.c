@@ -73,8 +73,7 @@ static Status list_rows(void *argument, int worker_id, size_t task, Error *err) 
 
 static Status list_entries(const StretchSort *sort, Arena *arena, EntrySort *job, Error *err) {
     Stretch *stretches = (Stretch *)sort->stretches->data;
-    Listing listing = {stretches, stretch_count(sort->stretches), sort->order->shape.layout.width,
-                       NULL};
+    Listing listing = {stretches, stretch_count(sort->stretches), sort->shape->layout.width, NULL};
     for (size_t i = 0; i < listing.stretch_count; i++) {
         stretches[i].first = job->count;
         job->count += stretches[i].count;
@@ -92,12 +91,12 @@ static Status list_entries(const StretchSort *sort, Arena *arena, EntrySort *job
 
 Status stretches_sort(const StretchSort *sort, Arena *arena, SortedRows *out, Error *err) {
     const RowOrder *order = sort->order;
-    *out = order->shape;
+    *out = *sort->shape;
     EntrySort job = {.query = sort->query, .coder = &out->coder, .limit = order->limit};
     TRY(list_entries(sort, arena, &job, err));
     OrderKeys keys = order->keys;
     keys.count -= !sort->by_morsel;
-    TRY(sort_coder_create(arena, out->isa, &order->shape.layout, &keys, sort->ranges, &out->coder,
+    TRY(sort_coder_create(arena, out->isa, &sort->shape->layout, &keys, sort->ranges, &out->coder,
                           err));
     Arena *scratch;
     TRY(arena_create_child(arena, &scratch, err));
@@ -117,4 +116,33 @@ bool stretches_were_sorted(const Buffer *stretches, const SortedRows *sorted) {
                 return false;
     }
     return true;
+}
+
+static int compare_addresses(const void *a, const void *b) {
+    uintptr_t x = (uintptr_t)((const Stretch *)a)->rows, y = (uintptr_t)((const Stretch *)b)->rows;
+    return (x > y) - (x < y);
+}
+
+Status stretches_find_morsels(Query *query, Buffer *stretches, const SortedRows *sorted,
+                              Error *err) {
+    Stretch *starts = (Stretch *)stretches->data;
+    qsort(starts, stretch_count(stretches), sizeof *starts, compare_addresses);
+    size_t start_count = 1;
+    for (size_t i = 1; i < stretch_count(stretches); i++)
+        if (starts[i].morsel != starts[start_count - 1].morsel) starts[start_count++] = starts[i];
+    /* A batch is searched a step at a time, so that no step waits for the one before. */
+    for (size_t first = 0; first < sorted->count; first += BATCH_ROWS) {
+        TRY(query_check_running(query, err));
+        SortEntry *entries = (SortEntry *)sorted->entries + first;
+        size_t count = MIN(sorted->count - first, BATCH_ROWS);
+        for (size_t i = 0; i < count; i++) entries[i].word = 0;
+        for (size_t left = start_count; left > 1; left -= left / 2)
+            for (size_t i = 0; i < count; i++) {
+                uint64_t passed =
+                    (uintptr_t)starts[entries[i].word + left / 2].rows <= (uintptr_t)entries[i].row;
+                entries[i].word += -passed & left / 2;
+            }
+        for (size_t i = 0; i < count; i++) entries[i].word = starts[entries[i].word].morsel;
+    }
+    return OK;
 }

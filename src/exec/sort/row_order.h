@@ -33,9 +33,10 @@ void stretches_line_up(Buffer *stretches);
 typedef struct {
     Query *query;
     const RowOrder *order;
-    Buffer *stretches;      /* rows that tie keep this order */
-    const KeyRange *ranges; /* by key */
-    bool by_morsel;         /* whether the last key counts */
+    const SortedRows *shape; /* the order's, perhaps less the morsel */
+    Buffer *stretches;       /* rows that tie keep this order */
+    const KeyRange *ranges;  /* by key */
+    bool by_morsel;          /* whether the last key counts */
 } StretchSort;
 
 /* Starts tasks, so a worker passes a query of its own. The entries live in `arena`. */
@@ -43,3 +44,6 @@ MUST_CHECK Status stretches_sort(const StretchSort *sort, Arena *arena, SortedRo
                                  Error *err);
 /* Whether sorting them has left every row in its place. */
 bool stretches_were_sorted(const Buffer *stretches, const SortedRows *sorted);
+/* Sets the word of each entry to its row's morsel. It rearranges the stretches. */
+MUST_CHECK Status stretches_find_morsels(Query *query, Buffer *stretches, const SortedRows *sorted,
+                                         Error *err);

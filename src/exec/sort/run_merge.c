@@ -249,8 +249,8 @@ Status run_merge_load(const RunMerge *merge, size_t chunk, Arena *arena, SortedR
     const RowOrder *order = merge->options.order;
     Query alone;
     query_init_alone(&alone, merge->query);
-    StretchSort sort = {&alone, order, NULL, merge->options.ranges,
-                        .by_morsel = !merge->as_written};
+    StretchSort sort = {
+        &alone, order, &order->shape, NULL, merge->options.ranges, .by_morsel = !merge->as_written};
     uint64_t rows_before;
     TRY(buffer_create(arena, &sort.stretches, err));
     TRY(read_chunk(merge, &merge->chunks.items[chunk], arena, sort.stretches, &rows_before, err));

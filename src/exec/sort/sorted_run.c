@@ -90,17 +90,19 @@ static size_t block_bytes(const RunWriter *writer, size_t share_bytes) {
 }
 
 /* Stages rows until they take `bytes` to work on, and gives their number. */
-static size_t stage_rows(RunWriter *writer, const SortEntry *entries, size_t count, size_t bytes,
-                         size_t *text_bytes) {
+static size_t stage_rows(RunWriter *writer, const RowLayout *from, const SortEntry *entries,
+                         size_t count, size_t bytes, size_t *text_bytes) {
     enum { AHEAD = 16 };
-    const RowLayout *layout = &writer->order->shape.layout;
-    size_t width = layout->width, row_bytes = width + writer->order->bytes_per_row, row = 0;
+    size_t width = writer->order->shape.layout.width, from_width = from->width;
+    size_t row_bytes = width + writer->order->bytes_per_row, row = 0;
     char *to = writer->staging->data;
     for (; row < count && row * row_bytes + *text_bytes < bytes; row++, to += width) {
         __builtin_prefetch(entries[MIN(row + AHEAD, count - 1)].row);
         /* Both ends have slack, and a copy of constant size needs no call. */
-        for (size_t at = 0; at < width; at += 16) memcpy(to + at, entries[row].row + at, 16);
-        if (layout->has_text) *text_bytes += row_text_size(layout, entries[row].row);
+        for (size_t at = 0; at < from_width; at += 16) memcpy(to + at, entries[row].row + at, 16);
+        uint32_t morsel = (uint32_t)entries[row].word;
+        if (from_width < width) memcpy(to + from_width, &morsel, sizeof morsel);
+        if (from->has_text) *text_bytes += row_text_size(from, entries[row].row);
     }
     writer->staging->length = row * width;
     return row;
@@ -108,17 +110,17 @@ static size_t stage_rows(RunWriter *writer, const SortEntry *entries, size_t cou
 
 Status run_writer_write(RunWriter *writer, const SortedRows *rows, size_t share_bytes,
                         SortedRun *out, Error *err) {
-    const RowLayout *layout = &rows->layout;
+    const RowLayout *layout = &writer->order->shape.layout;
     *out = (SortedRun){0};
     for (size_t first = 0, count; first < rows->count; first += count) {
         TRY(query_check_running(writer->query, err));
         size_t bytes = block_bytes(writer, share_bytes), text_bytes = 0;
         TRY(buffer_reserve(writer->staging, bytes + layout->width, err));
-        count = stage_rows(writer, rows->entries + first, MAX(rows->count - first - 1, 1), bytes,
-                           &text_bytes);
+        count = stage_rows(writer, &rows->layout, rows->entries + first,
+                           MAX(rows->count - first - 1, 1), bytes, &text_bytes);
         SortedBlock *block;
         TRY(ALLOC(writer->arena, block, 1, err));
-        TRY(keep_fence(writer, rows->entries[first].row, block, err));
+        TRY(keep_fence(writer, writer->staging->data, block, err));
         TRY(row_extent_write(writer->file, layout, writer->staging, text_bytes, &block->extent,
                              err));
         sorted_run_extend(out, (SortedRun){block, block, false});

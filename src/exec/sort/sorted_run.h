@@ -44,7 +44,8 @@ typedef struct RunWriter RunWriter;
 /* Thread-safe. The writer and its runs live as long as `arena`. */
 MUST_CHECK Status run_writer_create(Query *query, Arena *arena, const RowOrder *order,
                                     RunWriter **out, Error *err);
-/* Its blocks suit a worker that may hold `share_bytes`. */
+/* Its blocks suit a worker that may hold `share_bytes`. Rows that lack their last field, the
+ * morsel, have it as their entries' words. */
 MUST_CHECK Status run_writer_write(RunWriter *writer, const SortedRows *rows, size_t share_bytes,
                                    SortedRun *out, Error *err);
 /* Bytes on disk, and in memory. Both accept NULL. */

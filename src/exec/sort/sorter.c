@@ -40,8 +40,9 @@ struct Sorter {
     WorkArea *area;
     NodeProfile *profile;
     RowOrder order;
-    bool prunes;     /* which shuffles a worker's morsels */
-    int input_count; /* the columns that come from the input */
+    SortedRows shape; /* of the rows in memory, which leave the morsel out if they can */
+    bool prunes;      /* which shuffles a worker's morsels */
+    int input_count;  /* the columns that come from the input */
     int *positions;
     SortWorker **workers;
     RunSet *runs;
@@ -92,8 +93,12 @@ Status sorter_create(Query *query, Arena *arena, const SorterOptions *options, S
     order->bytes_per_row = sizeof(SortEntry) + MAX(sizeof(SortEntry), options->bytes_per_row);
     TRY(choose_columns(sorter, options, err));
     TRY(row_layout_create(arena, &order->shape.schema, 0, &order->shape.layout, err));
-    sorter->sorted = order->shape;
     sorter->prunes = order->keys.count > 1 && order->limit && order->limit < MAX_SORTED_ROWS;
+    sorter->shape = order->shape;
+    /* Rows are told apart by address, so even one without columns needs a field. */
+    sorter->shape.schema.count -= !sorter->prunes && sorter->input_count;
+    TRY(row_layout_create(arena, &sorter->shape.schema, 0, &sorter->shape.layout, err));
+    sorter->sorted = sorter->shape;
     TRY(ALLOC(arena, sorter->workers, query->worker_count, err));
     *out = sorter;
     if (!sorter->area) return OK;
@@ -108,7 +113,7 @@ const RunMerge *sorter_merge(const Sorter *sorter) { return sorter->merge; }
 static Status start_rows(const Sorter *sorter, SortWorker *worker, Error *err) {
     worker->row_count = worker->stretches->length = 0;
     TRY(arena_create_child(worker->arena, &worker->rows_arena, err));
-    TRY(row_buffer_create(worker->rows_arena, sorter->query->isa, &sorter->order.shape.layout, 1,
+    TRY(row_buffer_create(worker->rows_arena, sorter->query->isa, &sorter->shape.layout, 1,
                           &worker->rows, err));
     if (sorter->area) row_buffer_limit_open_pages(worker->rows, work_area_share(sorter->area) / 8);
     return OK;
@@ -130,8 +135,8 @@ static Status create_worker(const Sorter *sorter, SortWorker **out, Error *err) 
     if (sorter->area) TRY(work_hold_create(sorter->area, arena, &worker->hold, err));
     TRY(buffer_create(arena, &worker->stretches, err));
     TRY(create_ranges(sorter, arena, &worker->ranges, err));
-    TRY(ALLOC(arena, worker->columns, sorter->sorted.schema.count, err));
-    TRY(ALLOC(arena, worker->spaces, sorter->sorted.schema.count, err));
+    TRY(ALLOC(arena, worker->columns, sorter->shape.schema.count, err));
+    TRY(ALLOC(arena, worker->spaces, sorter->shape.schema.count, err));
     TRY(ALLOC_BATCH(arena, worker->addresses, err));
     TRY(start_rows(sorter, worker, err));
     *out = worker;
@@ -140,7 +145,7 @@ static Status create_worker(const Sorter *sorter, SortWorker **out, Error *err) 
 
 static Status ensure_space(const Sorter *sorter, SortWorker *worker, int column, Error *err) {
     if (worker->spaces[column].data) return OK;
-    return vector_space_create(worker->arena, sorter->sorted.schema.items[column].type,
+    return vector_space_create(worker->arena, sorter->shape.schema.items[column].type,
                                &worker->spaces[column], err);
 }
 
@@ -148,7 +153,7 @@ static Status ensure_space(const Sorter *sorter, SortWorker *worker, int column,
 static Status append_rows(const Sorter *sorter, SortWorker *worker, size_t morsel, uint32_t count,
                           Error *err) {
     char **rows = worker->addresses;
-    size_t width = sorter->sorted.layout.width;
+    size_t width = sorter->shape.layout.width;
     TRY(row_buffer_append(worker->rows, NULL, worker->columns, count, rows, err));
     for (uint32_t first = 0, end; first < count; first = end) {
         for (end = first + 1; end < count && rows[end] == rows[end - 1] + width;) end++;
@@ -189,8 +194,8 @@ static Status set_bound(const Sorter *sorter, SortWorker *worker, const SortedRo
 }
 
 static Status sort_own_rows(const Sorter *sorter, SortWorker *worker, SortedRows *out, Error *err) {
-    StretchSort sort = {&worker->alone, &sorter->order, worker->stretches, worker->ranges,
-                        sorter->prunes};
+    StretchSort sort = {&worker->alone,    &sorter->order, &sorter->shape,
+                        worker->stretches, worker->ranges, sorter->prunes};
     TRY(stretches_sort(&sort, worker->rows_arena, out, err));
     return sorter->prunes && out->count == sorter->order.limit ? set_bound(sorter, worker, out, err)
                                                                : OK;
@@ -219,6 +224,7 @@ static Status spill(const Sorter *sorter, int worker_id, Error *err) {
     SortedRows run;
     TRY(sort_own_rows(sorter, worker, &run, err));
     bool as_written = !sorter->prunes && stretches_were_sorted(worker->stretches, &run);
+    if (!sorter->prunes) TRY(stretches_find_morsels(sorter->query, worker->stretches, &run, err));
     TRY(run_set_write(sorter->runs, worker_id, &run, as_written, err));
     worker->spilled_rows += run.count;
     arena_destroy(worker->rows_arena);
@@ -273,6 +279,23 @@ static uint32_t select_before_bound(const Sorter *sorter, SortWorker *worker, ui
     return kept;
 }
 
+/* Widens the worker's ranges by its `columns`, and adds the morsel to those if rows have it. */
+static Status note_keys(const Sorter *sorter, SortWorker *worker, size_t morsel, uint32_t count,
+                        Error *err) {
+    int last_key = sorter->order.keys.count - 1, last = sorter->input_count;
+    for (int i = 0; i < last_key; i++)
+        key_range_widen(sorter->query->isa, sorter->order.keys.items[i].storage, worker->columns[i],
+                        count, &worker->ranges[i]);
+    KeyRange *morsels = &worker->ranges[last_key];
+    *morsels =
+        (KeyRange){MIN(morsels->min, (int64_t)morsel), MAX(morsels->max, (int64_t)morsel), false};
+    if (last == sorter->shape.schema.count) return OK;
+    TRY(ensure_space(sorter, worker, last, err));
+    Value number = value_from_integer(type_of(TYPE_INTEGER), morsel);
+    worker->columns[last] = vector_repeat(&number, count, &worker->spaces[last]);
+    return OK;
+}
+
 Status sorter_write(Sorter *sorter, int worker_id, size_t morsel, const Batch *batch,
                     const uint32_t *rows, uint32_t count, Error *err) {
     if (!sorter->workers[worker_id]) TRY(create_worker(sorter, &sorter->workers[worker_id], err));
@@ -290,15 +313,8 @@ Status sorter_write(Sorter *sorter, int worker_id, size_t morsel, const Batch *b
         worker->columns[i] =
             vector_gather(isa, worker->columns[i], rows, count, &worker->spaces[i]);
     }
-    int last = sorter->input_count;
-    TRY(ensure_space(sorter, worker, last, err));
-    Value number = value_from_integer(type_of(TYPE_INTEGER), (int32_t)MIN(morsel, INT32_MAX));
-    worker->columns[last] = vector_repeat(&number, count, &worker->spaces[last]);
-    for (int i = 0; i < sorter->order.keys.count; i++) {
-        const OrderKey *key = &sorter->order.keys.items[i];
-        key_range_widen(isa, key->storage, worker->columns[key->column],
-                        key->column == last ? 1 : count, &worker->ranges[i]);
-    }
+    morsel = MIN(morsel, INT32_MAX);
+    TRY(note_keys(sorter, worker, morsel, count, err));
     size_t text_bytes = row_buffer_text_size(worker->rows, 0);
     TRY(append_rows(sorter, worker, morsel, count, err));
     worker->has_wide_rows |=
@@ -317,7 +333,8 @@ static Status spill_rest(void *argument, int worker_id, size_t task, Error *err)
 }
 
 static Status sort_in_memory(Sorter *sorter, const KeyRange *ranges, Error *err) {
-    StretchSort sort = {sorter->query, &sorter->order, NULL, ranges, sorter->prunes};
+    StretchSort sort = {sorter->query, &sorter->order, &sorter->shape,
+                        NULL,          ranges,         sorter->prunes};
     TRY(buffer_create(sorter->arena, &sort.stretches, err));
     for (int id = 0; id < sorter->query->worker_count; id++) {
         const SortWorker *worker = sorter->workers[id];
@@ -343,7 +360,7 @@ Status sorter_finish(Sorter *sorter, Error *err) {
             ranges[i] =
                 (KeyRange){MIN(a.min, b.min), MAX(a.max, b.max), a.has_nulls || b.has_nulls};
         }
-        sorter->order.shape.has_wide_rows |= worker->has_wide_rows;
+        sorter->shape.has_wide_rows = sorter->order.shape.has_wide_rows |= worker->has_wide_rows;
         sorter->count =
             MIN(sorter->count + worker->spilled_rows + worker->row_count, sorter->order.limit);
         spilled |= worker->spilled_rows > 0;
