@@ -125,28 +125,38 @@ static Status read_start(Arena *arena, int descriptor, Buffer **out, Error *err)
     return OK;
 }
 
-static Status read_file(Compiler *compiler, const char *file, Buffer **out, Error *err) {
+static Status read_dataset(Arena *arena, const char *file, int descriptor, const char **json,
+                           Error *err) {
+    InputFile input = {.name = file, .descriptor = descriptor};
+    if (fstat(descriptor, &input.status) != 0) return FAIL_SYSTEM(err, "cannot read %s", file);
+    input.size = (uint64_t)input.status.st_size;
+    TRY(parquet_read_metadata(arena, &input, DATASET_METADATA_KEY, json, err));
+    return *json ? OK
+                 : FAIL(err, STATE_BAD_FILE_FORMAT,
+                        "%s holds no path: it was not saved as a dataset", file);
+}
+
+static Status read_file(Compiler *compiler, const char *file, Buffer **out,
+                        const char **dataset_json, Error *err) {
     int descriptor = open(file, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) return FAIL_SYSTEM(err, "cannot open %s", file);
     Status status = read_start(compiler->arena, descriptor, out, err);
+    if (status != OK)
+        status = FAIL_PREFIX(err, "%s: ", file);
+    else if (dataset_json && is_parquet(*out))
+        status = read_dataset(compiler->arena, file, descriptor, dataset_json, err);
     close(descriptor);
-    return status == OK ? OK : FAIL_PREFIX(err, "%s: ", file);
+    return status;
 }
 
 Status document_load(Compiler *compiler, const char *file, json_t **out, bool *is_dataset,
                      Error *err) {
     Buffer *bytes;
-    TRY(read_file(compiler, file, &bytes, err));
-    const char *json = bytes->data;
-    size_t length = bytes->length;
-    *is_dataset = is_parquet(bytes);
-    if (*is_dataset) {
-        TRY(parquet_read_metadata(compiler->arena, file, DATASET_METADATA_KEY, &json, err));
-        if (!json)
-            return FAIL(err, STATE_BAD_FILE_FORMAT,
-                        "%s holds no path: it was not saved as a dataset", file);
-        length = strlen(json);
-    }
+    const char *json = NULL;
+    TRY(read_file(compiler, file, &bytes, &json, err));
+    *is_dataset = json != NULL;
+    size_t length = json ? strlen(json) : bytes->length;
+    if (!json) json = bytes->data;
     if (document_parse(compiler->arena, json, length, out, err) != OK)
         return FAIL_PREFIX(err, "%s: ", file);
     return visit_datasets(compiler, *out, leave_folder, file, err);
@@ -159,7 +169,7 @@ Status document_detect(Compiler *compiler, const char *file, json_t **out, Error
     Error ignored; /* the file's own reader will say what is wrong with it */
     *out = NULL;
     if (!extension || strcasecmp(extension, ".json") != 0 ||
-        read_file(compiler, file, &bytes, &ignored) != OK ||
+        read_file(compiler, file, &bytes, NULL, &ignored) != OK ||
         parse_json(compiler->arena, bytes->data, bytes->length, &document, &ignored) != OK ||
         !field_get(document, "version") || !field_get(document, "start"))
         return OK;

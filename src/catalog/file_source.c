@@ -1,7 +1,5 @@
 #include "catalog/file_source.h"
 
-#include <stdio.h>
-
 #include "format/json/json.h"
 #include "format/set/path_columns.h"
 #include "format/set/typed_set.h"
@@ -30,25 +28,9 @@ Status file_source_list(Query *query, Arena *arena, const char *path, FileFormat
     return OK;
 }
 
-/* Its reader opens the file by name, as it can a temporary copy that has a descriptor to itself. */
-static Status open_parquet(Query *query, Arena *arena, const InputFile *file, Source **out,
-                           Error *err) {
-    if (!file->is_copy) return parquet_open(query, arena, file->name, out, err);
-    if (file->compression || file->start)
-        return FAIL(err, STATE_NOT_SUPPORTED,
-                    "%s: a Parquet file must be unpacked from its %s first", file->name,
-                    compression_name(file->compression));
-    char path[32];
-    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", file->descriptor);
-    if (parquet_open(query, arena, path, out, err) != OK)
-        return FAIL_PREFIX(err, "%s, copied to ", file->name);
-    (*out)->name = file->name;
-    return OK;
-}
-
 static Status open_format(Query *query, Arena *arena, InputFiles files, const FileOptions *options,
                           Source **out, Error *err) {
-    MemberOpener *open = options->format == FORMAT_ARROW ? arrow_open : open_parquet;
+    MemberOpener *open = options->format == FORMAT_ARROW ? arrow_open : parquet_open;
     switch (options->format) {
     case FORMAT_JSON:
         return json_open(query, arena, files, (size_t)options->csv.chunk_bytes.count, out, err);

@@ -2,15 +2,16 @@
 #pragma once
 #include "column/sink.h"
 #include "column/source.h"
+#include "format/input_file.h"
 #include "format/output_file.h"
 
 /* Reads the footer. The source lives in `arena`, may serve later queries, and does not keep
  * `query`. */
-MUST_CHECK Status parquet_open(Query *query, Arena *arena, const char *path, Source **out,
+MUST_CHECK Status parquet_open(Query *query, Arena *arena, const InputFile *file, Source **out,
                                Error *err);
 
 /* The value of `key` in the file's key-value metadata, in `arena`; NULL if it has none. */
-MUST_CHECK Status parquet_read_metadata(Arena *arena, const char *path, const char *key,
+MUST_CHECK Status parquet_read_metadata(Arena *arena, const InputFile *input, const char *key,
                                         const char **out, Error *err);
 
 /* Zeroed, it is Snappy with row groups of the writer's choice. */

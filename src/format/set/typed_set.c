@@ -1,9 +1,5 @@
 #include "format/set/members.h"
 
-#include <fcntl.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include "column/nested_type.h"
 #include "expr/function.h"
 #include "format/column_names.h"
@@ -16,19 +12,7 @@ typedef struct {
     Arena *arena;
     Arena **worker_arenas;
     FileColumns *names; /* by member */
-    size_t most_kept;
 } Opening;
-
-/* A new descriptor is the lowest free one, which shows how many are in use. Each set takes only
- * half of what is left below half the limit, so that any number of sets leave room. */
-static size_t spare_descriptors(void) {
-    struct rlimit limit;
-    int lowest = open("/", O_PATH | O_CLOEXEC);
-    if (lowest < 0) return 0;
-    close(lowest);
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || (rlim_t)lowest > limit.rlim_cur / 2) return 0;
-    return (limit.rlim_cur / 2 - (rlim_t)lowest) / 2;
-}
 
 static Status remember_columns(Arena *arena, Arena *scratch, const Source *source, Member *member,
                                FileColumns *names, Error *err) {
@@ -59,8 +43,7 @@ static Status open_member(void *argument, int worker_id, size_t number, Error *e
     TRY(opening->set->open(opening->query, arena, member->file, &source, err));
     TRY(remember_columns(*lasting, arena, source, member, &opening->names[number], err));
     const Memory *memory = opening->query->memory;
-    if (number < opening->most_kept &&
-        memory_used(memory) < memory_limit(memory) / KEPT_SHARE_OF_MEMORY)
+    if (memory_used(memory) < memory_limit(memory) / KEPT_SHARE_OF_MEMORY)
         member->kept = source;
     else
         arena_destroy(arena);
@@ -138,8 +121,7 @@ Status typed_set_open(Query *query, Arena *arena, InputFiles files, MemberOpener
     *set = (TypedSet){.source = {.ops = &ops, .name = files.items[0].name, .row_count_exact = true},
                       .open = open,
                       .member_count = files.count};
-    Opening opening = {
-        .set = set, .query = query, .arena = arena, .most_kept = spare_descriptors()};
+    Opening opening = {.set = set, .query = query, .arena = arena};
     TRY(ALLOC(arena, set->members, (size_t)files.count, err));
     TRY(ALLOC(arena, opening.names, (size_t)files.count, err));
     TRY(ALLOC(arena, opening.worker_arenas, (size_t)query->worker_count, err));

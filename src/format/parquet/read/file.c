@@ -3,25 +3,12 @@
 #include "format/parquet/parquet.h"
 #include "kernel/unaligned.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 /* A file ends with the footer's length and the magic bytes. */
 enum { TAIL_BYTES = 4 + MAGIC_BYTES };
 
 Status parquet_file_read(const ParquetFile *file, int64_t offset, size_t length, void *out,
                          Error *err) {
-    for (size_t done = 0; done < length;) {
-        ssize_t got = pread(file->descriptor, (char *)out + done, length - done,
-                            (off_t)(offset + (int64_t)done));
-        if (got < 0 && errno == EINTR) continue;
-        if (got < 0) return FAIL_SYSTEM(err, "cannot read the file");
-        if (got == 0) return FAIL(err, STATE_IO, "the file became shorter while it was open");
-        done += (size_t)got;
-    }
-    return OK;
+    return input_file_read(file->input, (uint64_t)offset, out, length, err);
 }
 
 static Status refuse_ending(const ParquetFile *file, int64_t size, const char *ending, Error *err) {
@@ -37,12 +24,7 @@ static Status refuse_ending(const ParquetFile *file, int64_t size, const char *e
 }
 
 static Status read_footer(Arena *arena, ParquetFile *file, Error *err) {
-    struct stat status;
-    if (fstat(file->descriptor, &status) != 0) return FAIL_SYSTEM(err, "cannot read the file");
-    if (!S_ISREG(status.st_mode))
-        return FAIL(err, STATE_NOT_SUPPORTED,
-                    "Parquet is read from its end, so it must be a regular file");
-    int64_t size = status.st_size;
+    int64_t size = (int64_t)file->input->size;
     char tail[TAIL_BYTES] = {0};
     if (size >= MAGIC_BYTES + TAIL_BYTES)
         TRY(parquet_file_read(file, size - TAIL_BYTES, TAIL_BYTES, tail, err));
@@ -59,16 +41,10 @@ static Status read_footer(Arena *arena, ParquetFile *file, Error *err) {
     return footer_parse(arena, (Bytes){(const uint8_t *)bytes, length}, &file->footer, err);
 }
 
-static void close_file(void *file) { close(((ParquetFile *)file)->descriptor); }
-
-Status parquet_file_open(Arena *arena, Isa isa, const char *path, ParquetFile *out, Error *err) {
-    out->path = arena_string(arena, path, strlen(path));
-    TRY(ARENA_CHECK(arena, out->path, err));
-    /* Without O_NONBLOCK, a named pipe would wait for a writer only to be refused. */
-    out->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (out->descriptor < 0) return FAIL_SYSTEM(err, "cannot open %s", path);
-    TRY(arena_defer(arena, close_file, out, err));
-    if (read_footer(arena, out, err) != OK) return FAIL_PREFIX(err, "%s: ", path);
+Status parquet_file_open(Arena *arena, Isa isa, const InputFile *input, ParquetFile *out,
+                         Error *err) {
+    out->input = input;
+    if (read_footer(arena, out, err) != OK) return FAIL_PREFIX(err, "%s: ", input->name);
 
     const Footer *footer = &out->footer;
     TRY(ALLOC(arena, out->forms, (size_t)footer->leaf_count, err));
@@ -89,11 +65,11 @@ double parquet_file_row_bytes(const ParquetFile *file, int group, const Shape *s
     return bytes / (double)parquet_file_rows(file, group);
 }
 
-Status parquet_read_metadata(Arena *arena, const char *path, const char *key, const char **out,
-                             Error *err) {
+Status parquet_read_metadata(Arena *arena, const InputFile *input, const char *key,
+                             const char **out, Error *err) {
     ParquetFile *file;
     TRY(ALLOC(arena, file, 1, err));
-    TRY(parquet_file_open(arena, ISA_BASELINE, path, file, err));
+    TRY(parquet_file_open(arena, ISA_BASELINE, input, file, err));
     *out = NULL;
     for (int i = 0; i < file->footer.notes.count; i++) {
         KeyValue note = file->footer.notes.items[i];

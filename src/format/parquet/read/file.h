@@ -1,20 +1,20 @@
 /* file.h: an open Parquet file and its footer. Once open, any number of threads may read it. */
 #pragma once
+#include "format/input_file.h"
 #include "format/parquet/read/shape.h"
 
 typedef struct {
-    const char *path;
-    int descriptor;
+    const InputFile *input;
     int64_t footer_offset; /* every page ends before it */
     Footer footer;
     ColumnForm *forms; /* one for each of the footer's leaves */
     Shape *shapes;     /* one for each of its fields */
 } ParquetFile;
 
-/* The file stays open as long as `arena`. */
-MUST_CHECK Status parquet_file_open(Arena *arena, Isa isa, const char *path, ParquetFile *out,
+/* `input` must outlive the result, which lives in `arena`. */
+MUST_CHECK Status parquet_file_open(Arena *arena, Isa isa, const InputFile *input, ParquetFile *out,
                                     Error *err);
-/* Reads exactly `length` bytes. The error does not name the file. */
+/* Reads exactly `length` bytes. */
 MUST_CHECK Status parquet_file_read(const ParquetFile *file, int64_t offset, size_t length,
                                     void *out, Error *err);
 

@@ -94,7 +94,7 @@ static Status describe_columns(Arena *arena, Isa isa, ParquetSource *source, Err
         size_t fault;
         if (!utf8_kernels(isa)->validate((const char *)name.data, name.length, &fault))
             return FAIL(err, STATE_BAD_ENCODING, "%s: the name of column %d is not valid UTF-8",
-                        file->path, i + 1);
+                        file->input->name, i + 1);
         column->name = arena_string(arena, (const char *)name.data, name.length);
         TRY(ARENA_CHECK(arena, column->name, err));
         const Shape *shape = &file->shapes[i];
@@ -109,13 +109,13 @@ static Status describe_columns(Arena *arena, Isa isa, ParquetSource *source, Err
     return OK;
 }
 
-Status parquet_open(Query *query, Arena *arena, const char *path, Source **out, Error *err) {
+Status parquet_open(Query *query, Arena *arena, const InputFile *file, Source **out, Error *err) {
     static const SourceOps OPS = {.open_scan = source_open_scan};
     ParquetSource *source;
     TRY(ALLOC(arena, source, 1, err));
-    TRY(parquet_file_open(arena, query->isa, path, &source->file, err));
+    TRY(parquet_file_open(arena, query->isa, file, &source->file, err));
     source->base = (Source){.ops = &OPS,
-                            .name = source->file.path,
+                            .name = file->name,
                             .column_count = source->file.footer.field_count,
                             .row_count = (double)source->file.footer.row_count,
                             .row_count_exact = true,
