@@ -31,8 +31,10 @@ def test_many_files_with_few_descriptors(
     tmp_path: pathlib.Path, tenon_binary: pathlib.Path, options: str
 ) -> None:
     script = f"""
-        COPY (SELECT n, n % 300 AS k FROM generate_series(1, 3000) s (n)) TO 'tree' ({options}, partition_by k);
-        SELECT count(*), sum(n), count(DISTINCT k), count(*) FILTER (WHERE n % 300 = k) FROM 'tree' WHERE n > 0"""
+        COPY (SELECT n, n % 300 AS k FROM generate_series(1, 3000) s (n))
+        TO 'tree' ({options}, partition_by k);
+        SELECT count(*), sum(n), count(DISTINCT k), count(*) FILTER (WHERE n % 300 = k)
+        FROM 'tree' WHERE n > 0"""
     done = subprocess.run(
         [tenon_binary, "--threads", "4", "-c", script],
         cwd=tmp_path,
@@ -45,7 +47,8 @@ def test_many_files_with_few_descriptors(
 
 def test_conditions_and_joins_do_not_read_other_partitions(tenon: Tenon) -> None:
     tenon(
-        "COPY (SELECT n, n % 3 AS k FROM generate_series(1, 9000) s (n)) TO 'tree' (format parquet, partition_by k)"
+        "COPY (SELECT n, n % 3 AS k FROM generate_series(1, 9000) s (n)) "
+        "TO 'tree' (format parquet, partition_by k)"
     )
     damaged = tenon.folder / "tree/k=2/data.parquet"
     damaged.write_bytes(b"PAR1" + bytes(500) + damaged.read_bytes()[504:])
@@ -72,7 +75,10 @@ def test_partition_values_stay_inside_the_folder(tenon: Tenon) -> None:
 
 
 def test_a_failed_copy_leaves_the_old_folder_whole(tenon: Tenon) -> None:
-    copy = "COPY (SELECT 1 / (n - {}) AS v, n % 2 AS k FROM generate_series(1, {}) s (n)) TO 'tree' (partition_by k, overwrite)"
+    copy = (
+        "COPY (SELECT 1 / (n - {}) AS v, n % 2 AS k FROM generate_series(1, {}) s (n)) "
+        "TO 'tree' (partition_by k, overwrite)"
+    )
     tenon(copy.format(0, 10))
     assert "division by zero" in failure(tenon, copy.format(90000, 99999))
     assert [path.name for path in tenon.folder.iterdir()] == ["tree"]

@@ -56,7 +56,8 @@ def recorded_files(extension: str) -> Iterator[bytes]:
 
 def csv_seeds() -> Iterator[bytes]:
     yield from recorded_files("csv")
-    yield b'\xef\xbb\xbfsep=;\r\nTitle\r\n\r\na;b;c\r\n1.234,5;31.1.2024;"x""\n"\r\n(7,5);NA; y\r\nTotal;;\r\n'
+    table = b'a;b;c\r\n1.234,5;31.1.2024;"x""\n"\r\n(7,5);NA; y\r\nTotal;;\r\n'
+    yield b"\xef\xbb\xbfsep=;\r\nTitle\r\n\r\n" + table
     yield b"t\tu\tv\n2024-01-31T13:05:09.25+01:00\t1:05 PM\t1e-7\nJan 31, 2024\ttrue\t007\n"
     yield gzip.compress(b"a,b\n1,2\n", mtime=0)
     yield bytes(pa.compress(b"a,b\n1,2\n", "zstd"))

@@ -59,7 +59,7 @@ static Status start_gatherer(const XlsxSink *sink, Gatherer *gatherer, Error *er
 
 static Status gather(Sink *base, int worker_id, size_t morsel, const Batch *batch, Error *err) {
     XlsxSink *sink = (XlsxSink *)base;
-    if ((sink->row_count += batch->count) > MAX_ROWS) {
+    if (atomic_fetch_add(&sink->row_count, batch->count) + batch->count > MAX_ROWS) {
         error_fill(err, STATE_LIMIT,
                    "a sheet holds at most %d rows below its header, and there are more", MAX_ROWS);
         return FAIL_HINT(err, "Write CSV or Parquet, or add a LIMIT.");
