@@ -9,6 +9,7 @@ typedef struct {
 struct WindowSlice {
     Query alone;
     const WindowBorders *borders;
+    WorkArea *area;
     WorkHold *hold;
     RowFetcher *fetcher;
     Reach whole; /* the widest run that an aggregate needs all of */
@@ -27,7 +28,7 @@ Status window_slice_create(Query *query, Arena *arena, WorkArea *area, const Win
     TRY(arena_create_child(arena, &arena, err));
     WindowSlice *slice;
     TRY(ALLOC(arena, slice, 1, err));
-    *slice = (WindowSlice){.borders = borders, .whole = REACH_NONE};
+    *slice = (WindowSlice){.borders = borders, .area = area, .whole = REACH_NONE};
     query_init_alone(&slice->alone, query);
     for (int i = 0; i < borders->columns->count; i++) {
         const WindowFunction *function = borders->columns->functions[i];
@@ -53,6 +54,16 @@ static Blocks wanted_blocks(const WindowSlice *slice, Blocks own) {
     int end = stored_rows_find(stored, stored->firsts[own.end] + after - 1) + 1;
     return (Blocks){MIN(first, MAX(own.first - slice->margin_before, 0)),
                     MAX(end, MIN(own.end + slice->margin_after, stored->block_count))};
+}
+
+/* Wide margins would be loaded again for every slice, so the next few slices come along. */
+static Blocks read_ahead(const WindowSlice *slice, Blocks blocks) {
+    const StoredRows *stored = slice->borders->stored;
+    int margins = slice->margin_before + slice->margin_after;
+    bool has_room =
+        stored_rows_size(stored, blocks.first, blocks.end) <= work_area_share(slice->area) / 2;
+    blocks.end = MIN(blocks.end + (has_room ? margins / 3 * 2 : margins / 6), stored->block_count);
+    return blocks;
 }
 
 static Status index_blocks(WindowSlice *slice, Blocks blocks, Error *err) {
@@ -122,7 +133,7 @@ Status window_slice_load(WindowSlice *slice, size_t number, WindowCursor **curso
     for (;;) {
         Blocks wanted = wanted_blocks(slice, own);
         if (wanted.first < slice->loaded.first || wanted.end > slice->loaded.end)
-            TRY(load_blocks(slice, own, wanted, err));
+            TRY(load_blocks(slice, own, read_ahead(slice, wanted), err));
         *cursor = slice->cursor;
         *first = (uint32_t)(stored->firsts[own.first] - slice->sorted.offset);
         *end = (uint32_t)(stored->firsts[own.end] - slice->sorted.offset);
