@@ -10,6 +10,7 @@ tpch10   the same at scale 10; 4 GB
 h2o      the five join questions of H2O's db-benchmark: 10 million rows, in memory
 formats  reading and writing CSV, JSON Lines, Parquet and Arrow, and 1,000 small files
 packed   the same in gzip and zstd, where the compression library is the bound
+queue    a SKIP LOCKED queue through `tenon serve`, against PostgreSQL; see queue_race.py
 
 With no suite, all run.  Exits 1 if any misses its target.  Write the options that go on to
 race.py with an equals sign: --set=isa=avx2 --peers=duckdb --runs=5.
@@ -91,17 +92,21 @@ def main() -> int:
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies every suite's size")
     args, race_options = parser.parse_known_args()
     known = suites(args.scale)
-    if unknown := set(args.suites) - set(known):
+    names = [*known, "queue"]
+    if unknown := set(args.suites) - set(names):
         parser.error(f"no suite named {', '.join(sorted(unknown))}")
     missed = []
-    for name in args.suites or known:
-        suite = known[name]
-        folder = args.data / suite.folder
-        if not folder.exists():
-            make_data(suite, folder)
+    for name in args.suites or names:
+        if name == "queue":
+            race = script("queue_race.py", f"--data={args.data}")
+        else:
+            suite = known[name]
+            folder = args.data / suite.folder
+            if not folder.exists():
+                make_data(suite, folder)
+            race = script("race.py", str(folder), *suite.race_options, *race_options)
         print(f"\n{name}", flush=True)
-        race = script("race.py", str(folder), *suite.race_options, f"--tenon={args.tenon}")
-        if subprocess.run([*race, *race_options]).returncode:
+        if subprocess.run([*race, f"--tenon={args.tenon}"]).returncode:
             missed.append(name)
     if missed:
         print(f"\nmissed the target: {', '.join(missed)}")

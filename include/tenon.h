@@ -386,6 +386,55 @@ typedef struct {
 tenon_status tenon_compare(tenon_statement *a, tenon_statement *b, int concurrent,
                            tenon_comparison *out, tenon_error *error);
 
+/* ---- Serving other people's SQL ---- */
+
+/* From now on the database's SQL reaches only the regular files beneath `folder`, from which
+ * relative paths start; or none at all, if that is NULL. No link or rename can lead it out. It
+ * never reaches the database's own files, nor those at `hidden_paths`, which need not exist. Call
+ * it once, before connecting. It needs Linux 5.6. */
+tenon_status tenon_confine(tenon_database *database, const char *folder,
+                           const char *const *hidden_paths, int hidden_count, tenon_error *error);
+
+/* Makes the connection's present settings those that RESET restores. From now on temp_dir,
+ * memory_limit and temp_limit cannot be changed through it, and threads, work_area_limit,
+ * statement_timeout and idle_in_transaction_session_timeout can only be made stricter. */
+tenon_status tenon_restrict(tenon_connection *connection, tenon_error *error);
+
+/* The setting idle_in_transaction_session_timeout, which is the caller's to enforce; 0 for none. */
+int tenon_idle_timeout_ms(const tenon_connection *connection);
+
+/* What a statement asks of whoever executes it. */
+typedef enum {
+    TENON_REQUEST_NONE,
+    TENON_REQUEST_COPY_IN,    /* COPY FROM STDIN: see tenon_copy_from */
+    TENON_REQUEST_COPY_OUT,   /* COPY TO STDOUT: its result has the rows, to be spelled as asked */
+    TENON_REQUEST_DEALLOCATE, /* DEALLOCATE or DISCARD ALL: to forget prepared statements */
+} tenon_request_kind;
+
+tenon_request_kind tenon_request(const tenon_statement *statement);
+/* NULL for all of them. */
+const char *tenon_deallocated_name(const tenon_statement *statement);
+/* An option of COPY, numbered from 0; false past the last. `*value` is NULL if none was written. */
+bool tenon_copy_option(const tenon_statement *statement, int index, const char **name,
+                       const char **value);
+
+typedef struct {
+    const char *text; /* NULL for NULL */
+    size_t length;
+} tenon_field;
+
+/* Both are called on the executing thread, and must not use the connection. */
+typedef struct {
+    tenon_status (*begin)(void *context, const tenon_column *columns, int count,
+                          tenon_error *error);
+    /* Gives a field for each column, valid until the next call; or says that no row was found. */
+    tenon_status (*next)(void *context, tenon_field *fields, bool *found, tenon_error *error);
+    void *context;
+} tenon_row_reader;
+
+/* Says where the statement's executions take their rows from. The reader is copied; may be NULL. */
+void tenon_copy_from(tenon_statement *statement, const tenon_row_reader *reader);
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }

@@ -90,9 +90,7 @@ static Status set(Run *run, const AstStatement *ast, Error *err) {
     if (ast->local) TRY(block_keep_setting(run, option->name, err));
     if (option->value || strcasecmp(option->name, "all") != 0)
         return settings_set(settings, option->name, option->value, err);
-    for (size_t i = 0; settings_name(i); i++)
-        TRY(settings_set(settings, settings_name(i), NULL, err));
-    return OK;
+    return settings_reset_all(settings, err);
 }
 
 static Status start_query(Run *run, const AstQuery *query, Error *err) {
@@ -123,6 +121,8 @@ Status command_start(Run *run, const AstStatement *ast, Error *err) {
     case AST_STATEMENT_MOVE: return command_fetch(run, &ast->cursor, false, err);
     case AST_STATEMENT_CLOSE: return command_close(run, &ast->cursor, err);
     case AST_STATEMENT_ANALYZE: return command_analyze(run, ast, err);
+    case AST_STATEMENT_DEALLOCATE: return OK; /* which is the caller's to do */
+    case AST_STATEMENT_DISCARD: return command_discard(run, err);
     case AST_STATEMENT_SET: return error_locate(set(run, ast, err), ast->setting.position, err);
     case AST_STATEMENT_SHOW:
         return error_locate(show(run, ast->setting.name, err), ast->setting.position, err);

@@ -80,3 +80,8 @@ MUST_CHECK Status command_copy(Run *run, const AstCopy *copy, Error *err);
 /* Decides the format, if neither the statement nor `*options` has, and sets its options. */
 MUST_CHECK Status copy_options(Arena *arena, const AstCopy *copy, const char *path,
                                FileOptions *options, Error *err);
+
+/* In serving.c. */
+MUST_CHECK Status command_discard(Run *run, Error *err);
+/* The rows of COPY FROM STDIN, with a text column for each of `columns`. */
+MUST_CHECK Status copy_open_reader(Run *run, const Schema *columns, Source **out, Error *err);

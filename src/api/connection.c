@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <sys/random.h>
 
+#include "api/catalog_views.h"
 #include "api/commands.h"
 #include "api/reporting.h"
 #include "sql/parser.h"
@@ -27,6 +28,7 @@ static Status fill_database(Arena *arena, const char *path, tenon_database **out
     *database = (tenon_database){.arena = arena,
                                  .memory = arena_memory(arena),
                                  .connections.mutex = PTHREAD_MUTEX_INITIALIZER};
+    if (path) TRY(ARENA_CHECK(arena, database->path = arena_printf(arena, "%s", path), err));
     TRY(pool_create(&database->pool, err));
     TRY(arena_defer(arena, destroy_pool, database->pool, err));
     TRY(store_open(arena, path, &database->store, err));
@@ -83,6 +85,7 @@ static Status fill_connection(tenon_database *database, Arena *arena, tenon_conn
     TRY(catalog_create(arena, connection->transaction, &connection->catalog, err));
     catalog_use_statistics(connection->catalog, database->statistics);
     TRY(reporting_start(connection, err));
+    TRY(catalog_views_add(connection, err));
     TRY(activity_start(connection, err));
     *out = connection;
     return OK;

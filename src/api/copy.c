@@ -64,7 +64,7 @@ static bool starts_with_names(Run *run, const char *path, FileOptions options,
     Source *source;
     Error ignored; /* it will come again when the file is read */
     options.csv.header = HEADER_PRESENT;
-    if (file_is_stream(path) ||
+    if (file_is_stream(run->query.sandbox, path) ||
         catalog_open_file_as(run->request.catalog, &run->query, path, &options, &source,
                              &ignored) != OK ||
         source->column_count != columns->count)
@@ -85,28 +85,30 @@ static Status spell_query(Buffer *sql, const Schema *columns, Error *err) {
     return buffer_printf(sql, err, ")");
 }
 
-static Status copy_from(Run *run, const AstCopy *copy, Error *err) {
-    if (!copy->path) {
-        error_fill(err, STATE_NOT_SUPPORTED, "COPY FROM STDIN is not supported");
-        return FAIL_HINT(err, "To read this process's standard input, name '/dev/stdin'.");
-    }
-    InsertTarget target;
+static Status open_file(Run *run, const AstCopy *copy, const Schema *columns, Source **out,
+                        Error *err) {
     FileOptions options = {.csv = {.all_text = true, .keep_blank_rows = true}};
+    TRY(copy_options(run->query.arena, copy, copy->path, &options, err));
+    if (options.format <= FORMAT_CSV && options.csv.header == HEADER_DETECT)
+        options.csv.header =
+            starts_with_names(run, copy->path, options, columns) ? HEADER_PRESENT : HEADER_ABSENT;
+    return catalog_open_file_as(run->request.catalog, &run->query, copy->path, &options, out, err);
+}
+
+static Status copy_from(Run *run, const AstCopy *copy, Error *err) {
+    const char *origin = copy->path ? copy->path : "STDIN";
+    InsertTarget target;
     const Object *table;
     TRY(change_lock_table(run, copy->table, &table, err));
     TRY(insert_target(run, table, copy->columns, &target, err));
     Schema wanted = target.columns;
     if (target.named_count) wanted.count = target.named_count;
-    TRY(copy_options(run->query.arena, copy, copy->path, &options, err));
-    if (options.format <= FORMAT_CSV && options.csv.header == HEADER_DETECT)
-        options.csv.header =
-            starts_with_names(run, copy->path, options, &wanted) ? HEADER_PRESENT : HEADER_ABSENT;
     Source *source;
-    TRY(catalog_open_file_as(run->request.catalog, &run->query, copy->path, &options, &source,
-                             err));
+    TRY(copy->path ? open_file(run, copy, &wanted, &source, err)
+                   : copy_open_reader(run, &wanted, &source, err));
     if (source->column_count != wanted.count)
-        return FAIL(err, STATE_BAD_FILE_FORMAT, "%s has %d columns, but COPY expects %d",
-                    copy->path, source->column_count, wanted.count);
+        return FAIL(err, STATE_BAD_FILE_FORMAT, "%s has %d columns, but COPY expects %d", origin,
+                    source->column_count, wanted.count);
     Buffer *sql;
     AstQuery *query;
     TRY(buffer_create(run->query.arena, &sql, err));
@@ -116,7 +118,7 @@ static Status copy_from(Run *run, const AstCopy *copy, Error *err) {
         insert_query(run, copy->table, copy->columns, query, err) == OK)
         return OK;
     err->position = NO_POSITION;
-    return FAIL_PREFIX(err, "COPY %s FROM %s: ", target.table->name, copy->path);
+    return FAIL_PREFIX(err, "COPY %s FROM %s: ", target.table->name, origin);
 }
 
 Status command_copy(Run *run, const AstCopy *copy, Error *err) {

@@ -15,6 +15,8 @@ struct tenon_database {
     Memory *memory;
     Pool *pool;
     Store *store;
+    const char *path; /* of its file, or NULL */
+    Sandbox *sandbox; /* NULL unless it is confined */
     ConnectionList connections;
     History *history;
     StatisticsStore *statistics;
@@ -37,6 +39,7 @@ struct tenon_connection {
     SessionHistory history;
     bool has_report; /* the last statement ran a plan, so `history.previous` is its report */
     Buffer *report_text;
+    bool is_listing_views; /* see catalog_views.c */
 
     /* Other threads and signal handlers reach the run now working through these alone. They count
      * themselves as visitors while they look, and the run is not freed until they have left. */
@@ -58,6 +61,7 @@ struct tenon_statement {
     const char *sql;       /* its whole text */
     Parameter *parameters; /* lined up with the tree's */
     Type *declared_types;  /* likewise */
+    tenon_row_reader copy_reader;
     char text[ACTIVITY_SQL_BYTES];
     int references; /* the caller's, and one for each open result, whose plan points into the tree
                      */
@@ -65,3 +69,7 @@ struct tenon_statement {
 
 /* The public form of `status`. `error` may be NULL. */
 tenon_status publish_status(Status status, const Error *err, tenon_error *error);
+MUST_CHECK Status describe_column(Arena *arena, const Column *column, tenon_column *out,
+                                  Error *err);
+/* Whether it is UTF-8 with no zero byte. */
+bool is_valid_text(const char *text, size_t length);

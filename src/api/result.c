@@ -74,7 +74,7 @@ tenon_status tenon_run(tenon_statement *statement, const tenon_output *output, u
     return publish_status(status, &err, error);
 }
 
-static Status describe_column(Arena *arena, const Column *column, tenon_column *out, Error *err) {
+Status describe_column(Arena *arena, const Column *column, tenon_column *out, Error *err) {
     static const tenon_type types[] = {
         [TYPE_UNKNOWN] = TENON_TEXT,        [TYPE_BOOLEAN] = TENON_BOOLEAN,
         [TYPE_SMALLINT] = TENON_SMALLINT,   [TYPE_INTEGER] = TENON_INTEGER,

@@ -35,6 +35,7 @@ static Status fill_run(tenon_connection *connection, Arena *holder, Run **out, E
         .gathers_statistics = settings->gathers_statistics,
         .query = {.memory = connection->database->memory,
                   .pool = connection->database->pool,
+                  .sandbox = connection->database->sandbox,
                   .worker_count =
                       work_area_affordable_workers(connection->database->memory, settings->threads),
                   .work_area_limit = settings->work_area_limit,
@@ -154,6 +155,7 @@ Status run_plan(Run *run, const AstQuery *ast, Error *err) {
 void run_notify(Run *run, const char *severity, const char *state, const char *format, ...) {
     const tenon_connection *connection = run->connection;
     if (!connection->notice_handler || run->plan_only) return;
+    if (!settings_wants_notice(&connection->settings, severity)) return;
     tenon_error notice = {.position = NO_POSITION};
     va_list arguments;
     va_start(arguments, format);

@@ -29,6 +29,7 @@ struct Run {
     const char *tag;    /* the command tag, without a count; NULL if the statement's kind says it */
     RowSet changed;     /* the rows that it has updated or deleted */
     bool needs_transaction;     /* it locks or draws as its rows are taken */
+    Source *copied_rows;        /* what COPY FROM STDIN has read */
     const AstQuery *lazy_query; /* what it is then running */
 
     /* The statement's own rows. Unless `listed` or `kept`, they are the execution's. */

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "api/activity.h"
+#include "api/fixed_settings.h"
 #include "base/suggest.h"
 #include "column/spelling.h"
 
@@ -15,8 +16,10 @@ typedef enum {
     APPLICATION_NAME,
     BATCH_ROWS_SETTING,
     BUILD_SIDE,
+    LEAST_NOTICE,
     DEFAULT_ISOLATION,
     DEFAULT_READ_ONLY,
+    IDLE_TIMEOUT,
     ISA,
     JOIN_METHOD,
     LOCK_TIMEOUT,
@@ -36,8 +39,10 @@ static const char *const NAMES[] = {
     [APPLICATION_NAME] = "application_name",
     [BATCH_ROWS_SETTING] = "batch_rows",
     [BUILD_SIDE] = "build_side",
+    [LEAST_NOTICE] = "client_min_messages",
     [DEFAULT_ISOLATION] = "default_transaction_isolation",
     [DEFAULT_READ_ONLY] = "default_transaction_read_only",
+    [IDLE_TIMEOUT] = "idle_in_transaction_session_timeout",
     [ISA] = "isa",
     [JOIN_METHOD] = "join_method",
     [LOCK_TIMEOUT] = "lock_timeout",
@@ -55,6 +60,7 @@ static const char *const NAMES[] = {
 static const char *const BUILD_SIDES[] = {"auto", "left", "right"};
 static const char *const JOIN_METHODS[] = {"auto", "broadcast", "shuffle_hash", "merge"};
 static const char *const STATISTICS_LEVELS[] = {"typical", "all"};
+static const char *const SEVERITIES[] = {"notice", "warning", "error"};
 static const char *const ISAS[] = {"auto", "baseline", "avx2", "avx512"};
 
 typedef struct {
@@ -77,7 +83,11 @@ static const Unit UNITS[] = {{"TB", 1000000000000},
                              {"KiB", 1 << 10},
                              {"B", 1}};
 
-const char *settings_name(size_t index) { return index < COUNT_OF(NAMES) ? NAMES[index] : NULL; }
+const char *settings_name(size_t index) {
+    if (index < COUNT_OF(NAMES)) return NAMES[index];
+    const FixedSetting *fixed = fixed_setting_at(index - COUNT_OF(NAMES));
+    return fixed ? fixed->name : NULL;
+}
 
 static int find_word(const char *const *words, size_t count, const char *word) {
     for (size_t i = 0; i < count; i++)
@@ -187,6 +197,12 @@ static Status change(Settings *settings, Setting setting, const char *value, Err
     case DEFAULT_ISOLATION:
     case ISOLATION: return check_isolation(value, err);
     case DEFAULT_READ_ONLY: return parse_switch(value, &settings->default_read_only, err);
+    case LEAST_NOTICE:
+        number = find_word(SEVERITIES, COUNT_OF(SEVERITIES), value);
+        if (number < 0) return FAIL(err, STATE_BAD_ARGUMENT, "expected notice, warning or error");
+        settings->least_notice = number;
+        return OK;
+    case IDLE_TIMEOUT: return parse_duration(value, &settings->idle_timeout_ms, err);
     case LOCK_TIMEOUT: return parse_duration(value, &settings->lock_timeout_ms, err);
     case STATEMENT_TIMEOUT: return parse_duration(value, &settings->statement_timeout_ms, err);
     case BATCH_ROWS_SETTING:
@@ -238,6 +254,8 @@ static void reset(Settings *settings, Setting setting) {
     case DEFAULT_ISOLATION:
     case ISOLATION: break;
     case DEFAULT_READ_ONLY: settings->default_read_only = false; break;
+    case LEAST_NOTICE: settings->least_notice = 0; break;
+    case IDLE_TIMEOUT: settings->idle_timeout_ms = 0; break;
     case LOCK_TIMEOUT: settings->lock_timeout_ms = 0; break;
     case STATEMENT_TIMEOUT: settings->statement_timeout_ms = 0; break;
     case BATCH_ROWS_SETTING: settings->batch_rows = BATCH_ROWS; break;
@@ -264,12 +282,59 @@ void settings_init(Settings *settings, Memory *memory) {
         if (setting != MEMORY_LIMIT && setting != TEMP_LIMIT) reset(settings, setting);
 }
 
+Status settings_restrict(Settings *settings, Arena *arena, Error *err) {
+    Settings *ceiling = arena_copy(arena, settings, 1, sizeof *settings);
+    TRY(ARENA_CHECK(arena, ceiling, err));
+    settings->ceiling = ceiling;
+    return OK;
+}
+
+static bool is_frozen(const Settings *settings, Setting setting) {
+    return settings->ceiling &&
+           (setting == TEMP_DIR || setting == MEMORY_LIMIT || setting == TEMP_LIMIT);
+}
+
+/* 0 is no limit. */
+static bool is_within(size_t limit, size_t ceiling) {
+    return !ceiling || (limit && limit <= ceiling);
+}
+
+static Status change_within_ceiling(Settings *settings, Setting setting, const char *value,
+                                    Error *err) {
+    const Settings *ceiling = settings->ceiling;
+    if (!ceiling) return change(settings, setting, value, err);
+    Settings wanted = *settings;
+    TRY(change(&wanted, setting, value, err));
+    if (!is_within((size_t)wanted.threads, (size_t)ceiling->threads) ||
+        !is_within(wanted.work_area_limit, ceiling->work_area_limit) ||
+        !is_within((size_t)wanted.statement_timeout_ms, (size_t)ceiling->statement_timeout_ms) ||
+        !is_within((size_t)wanted.idle_timeout_ms, (size_t)ceiling->idle_timeout_ms))
+        return FAIL(err, STATE_NOT_ALLOWED, "that is beyond the server's limit");
+    *settings = wanted;
+    return OK;
+}
+
+Status settings_reset_all(Settings *settings, Error *err) {
+    for (Setting setting = 0; setting < COUNT_OF(NAMES); setting++)
+        if (!is_frozen(settings, setting)) TRY(settings_set(settings, NAMES[setting], NULL, err));
+    return OK;
+}
+
+bool settings_wants_notice(const Settings *settings, const char *severity) {
+    return find_word(SEVERITIES, COUNT_OF(SEVERITIES), severity) >= settings->least_notice;
+}
+
 Status settings_set(Settings *settings, const char *name, const char *value, Error *err) {
+    const FixedSetting *fixed = fixed_setting_find(name);
+    if (fixed) return value ? fixed_setting_check(fixed, value, err) : OK;
     Setting setting;
     TRY(find_setting(name, &setting, err));
+    if (is_frozen(settings, setting))
+        return FAIL(err, STATE_NOT_ALLOWED, "%s is the server's to set", NAMES[setting]);
+    if (!value && settings->ceiling) TRY(settings_show(settings->ceiling, name, &value, err));
     if (!value)
         reset(settings, setting);
-    else if (change(settings, setting, value, err) != OK)
+    else if (change_within_ceiling(settings, setting, value, err) != OK)
         return FAIL_PREFIX(err, "cannot set %s to \"%.*s\": ", NAMES[setting],
                            spelling_quoted_length(value, strlen(value)), value);
     return OK;
@@ -292,6 +357,11 @@ static const char *show_size(Settings *settings, size_t bytes) {
 }
 
 Status settings_show(Settings *settings, const char *name, const char **out, Error *err) {
+    const FixedSetting *fixed = fixed_setting_find(name);
+    if (fixed) {
+        *out = fixed->value;
+        return OK;
+    }
     Setting setting;
     TRY(find_setting(name, &setting, err));
     switch (setting) {
@@ -299,6 +369,10 @@ Status settings_show(Settings *settings, const char *name, const char **out, Err
     case DEFAULT_ISOLATION:
     case ISOLATION: *out = "read committed"; break;
     case DEFAULT_READ_ONLY: *out = settings->default_read_only ? "on" : "off"; break;
+    case LEAST_NOTICE: *out = SEVERITIES[settings->least_notice]; break;
+    case IDLE_TIMEOUT:
+        *out = show_amount(settings, (size_t)settings->idle_timeout_ms, TIME_UNITS);
+        break;
     case LOCK_TIMEOUT:
         *out = show_amount(settings, (size_t)settings->lock_timeout_ms, TIME_UNITS);
         break;

@@ -143,8 +143,12 @@ tenon_status tenon_bind_double(tenon_statement *statement, int number, double va
     return bind_value(statement, number, (Value){type_of(TYPE_DOUBLE), .as.real = value}, error);
 }
 
-static bool is_valid_text(const char *text, size_t length) {
+bool is_valid_text(const char *text, size_t length) {
     for (size_t at = 0; at < length;) {
+        if ((signed char)text[at] > 0) {
+            at++;
+            continue;
+        }
         utf8proc_int32_t code;
         utf8proc_ssize_t bytes = utf8proc_iterate((const utf8proc_uint8_t *)text + at,
                                                   (utf8proc_ssize_t)(length - at), &code);

@@ -31,6 +31,8 @@ static const char *tag_words(const AstStatement *ast) {
     case AST_STATEMENT_ANALYZE: return "ANALYZE";
     case AST_STATEMENT_SET: return ast->setting.value ? "SET" : "RESET";
     case AST_STATEMENT_SHOW: return "SHOW";
+    case AST_STATEMENT_DISCARD: return "DISCARD ALL";
+    case AST_STATEMENT_DEALLOCATE: return ast->cursor.name.text ? "DEALLOCATE" : "DEALLOCATE ALL";
     default: return "OK";
     }
 }

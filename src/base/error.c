@@ -41,6 +41,7 @@ void error_fill(Error *err, const char *state, const char *format, ...) {
 static const char *state_of_errno(int code) {
     switch (code) {
     case ENOENT: return STATE_NO_FILE;
+    case EACCES: return STATE_NOT_ALLOWED;
     case ENOSPC:
     case EDQUOT: return STATE_DISK_FULL;
     case ENOMEM: return STATE_OUT_OF_MEMORY;

@@ -3,6 +3,7 @@
 #pragma once
 #include "base/arena.h"
 #include "base/pool.h"
+#include "base/sandbox.h"
 
 /* The instruction sets that kernels are compiled for. */
 typedef enum { ISA_BASELINE, ISA_AVX2, ISA_AVX512 } Isa;
@@ -18,6 +19,7 @@ typedef struct Query {
     int64_t now_us;       /* when the statement began, since 1970 UTC */
     uint64_t deadline_ns; /* by clock_ns, after which it times out; 0 for never */
     const char *temp_dir;
+    const Sandbox *sandbox; /* NULL if its SQL may reach any file */
     size_t work_area_limit; /* for each operator, besides the budget; 0 for none */
     struct Query *whole;    /* see query_init_alone */
     /* What changes comes last. */

@@ -141,7 +141,7 @@ static Status write_path(const tenon_path *path, const char *file, Error *err) {
     const char *json;
     restart(path, &compiler);
     TRY(document_spell(&compiler, path->document, file, &json, err));
-    TRY(output_file_open(compiler.arena, file, &output, err));
+    TRY(output_file_open(compiler.arena, NULL, file, &output, err));
     TRY(output_file_write(output, json, strlen(json), err));
     TRY(output_file_write(output, "\n", 1, err));
     return output_file_commit(output, err);

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/suggest.h"
+#include "catalog/pg_catalog.h"
 #include "catalog/series.h"
 #include "column/spelling.h"
 #include "store/table_source.h"
@@ -136,14 +137,18 @@ static char *unquote(char *name) {
     return name;
 }
 
-Status catalog_find_sequence(Catalog *catalog, Arena *arena, const Text *name, const Object **out,
-                             Error *err) {
+Status catalog_find_spelled(Catalog *catalog, Arena *arena, const Text *name, ObjectKind kind,
+                            const Object **out, Error *err) {
     const Snapshot *snapshot;
     char *copy = arena_string(arena, text_data(name), name->length);
     TRY(ARENA_CHECK(arena, copy, err));
     TRY(catalog_snapshot(catalog, &snapshot, err));
-    TRY(directory_require(snapshot->directory, catalog->owner, unquote(copy), OBJECT_SEQUENCE, out,
-                          err));
+    return directory_require(snapshot->directory, catalog->owner, unquote(copy), kind, out, err);
+}
+
+Status catalog_find_sequence(Catalog *catalog, Arena *arena, const Text *name, const Object **out,
+                             Error *err) {
+    TRY(catalog_find_spelled(catalog, arena, name, OBJECT_SEQUENCE, out, err));
     if ((*out)->kind == OBJECT_SEQUENCE) return OK;
     return FAIL(err, STATE_WRONG_OBJECT, "\"%s\" is not a sequence", (*out)->name);
 }
@@ -171,6 +176,9 @@ Status catalog_find(Catalog *catalog, Query *query, const char *name, Relation *
     const Snapshot *snapshot;
     const Object *object;
     TRY(catalog_snapshot(catalog, &snapshot, err));
+    if (!directory_find(snapshot->directory, catalog->owner, name) &&
+        (out->view_sql = pg_catalog_view(name)))
+        return OK;
     const AddedView *added = find_added_view(catalog, name);
     if (added && !directory_find(snapshot->directory, catalog->owner, name))
         return system_view_open(added->view, added->context, query, &out->source, err);

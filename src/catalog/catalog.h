@@ -46,7 +46,10 @@ MUST_CHECK Status catalog_lock_table(Catalog *catalog, Query *query, const Objec
                                      Error *err);
 const Object *catalog_columnar_table(const Catalog *catalog);
 
-/* `name` is as nextval takes it: perhaps quoted, and perhaps with its schema. */
+/* `name` is as nextval takes it: perhaps quoted, and perhaps with its schema. The first finds
+ * an object of any kind, and suggests one of `kind`. */
+MUST_CHECK Status catalog_find_spelled(Catalog *catalog, Arena *arena, const Text *name,
+                                       ObjectKind kind, const Object **out, Error *err);
 MUST_CHECK Status catalog_find_sequence(Catalog *catalog, Arena *arena, const Text *name,
                                         const Object **out, Error *err);
 /* As transaction_use_sequence, with the lock that `changes_it` needs. */

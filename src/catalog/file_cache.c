@@ -45,9 +45,10 @@ static bool is_stream(const struct stat *status) {
     return !S_ISREG(status->st_mode) && !S_ISDIR(status->st_mode);
 }
 
-bool file_is_stream(const char *path) {
+bool file_is_stream(const Sandbox *sandbox, const char *path) {
     struct stat status;
-    return stat(strcmp(path, "-") ? path : STANDARD_INPUT_PATH, &status) == 0 && is_stream(&status);
+    return sandbox_stat(sandbox, strcmp(path, "-") ? path : STANDARD_INPUT_PATH, &status) == 0 &&
+           is_stream(&status);
 }
 
 static void forget(FileCache *cache, int position) {
@@ -94,11 +95,12 @@ static bool same_file(const struct stat *a, const struct stat *b) {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino && is_stream(a) == is_stream(b);
 }
 
-static Status find_version(OpenFile *file, Error *err) {
+static Status find_version(const Sandbox *sandbox, OpenFile *file, Error *err) {
     for (int i = file->list.paths.count - 1; i >= 0; i--) {
         const char *path = file->list.paths.items[i];
         const struct stat *status = &file->status;
-        if (stat(path, &file->status) != 0) return FAIL_SYSTEM(err, "cannot open %s", path);
+        if (sandbox_stat(sandbox, path, &file->status) != 0)
+            return FAIL_SYSTEM(err, "cannot open %s", path);
         int64_t stamp[] = {(int64_t)status->st_dev, (int64_t)status->st_ino, status->st_size,
                            time_ns(status->st_mtim), time_ns(status->st_ctim)};
         file->version = XXH3_64bits_withSeed(path, strlen(path), file->version);
@@ -136,7 +138,7 @@ static Status find_or_open(FileCache *cache, Query *query, Arena *arena, const c
     *wanted = (OpenFile){arena, arena_string(arena, path, strlen(path)), .options = *options};
     TRY(ARENA_CHECK(arena, wanted->path, err));
     TRY(file_source_list(query, arena, wanted->path, options->format, &wanted->list, err));
-    TRY(find_version(wanted, err));
+    TRY(find_version(query->sandbox, wanted, err));
     TRY(find(cache, wanted, out, err));
     if (*out) return OK;
     TRY(file_source_open(query, arena, wanted->path, &wanted->list, *options, &wanted->source,

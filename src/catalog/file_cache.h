@@ -22,4 +22,4 @@ int file_cache_count(const FileCache *cache);
 const Source *file_cache_at(const FileCache *cache, int position);
 
 /* Whether `path` is a pipe or a device, whose bytes can be read only once. */
-bool file_is_stream(const char *path);
+bool file_is_stream(const Sandbox *sandbox, const char *path);

@@ -45,11 +45,11 @@ static Status open_folder(Query *query, const char *path, const Schema *schema,
 
 Status file_sink_open(Query *query, const char *path, const Schema *schema,
                       const FileOptions *options, Sink **out, Error *err) {
-    if (strcmp(path, "-") == 0)
+    if (strcmp(path, "-") == 0 && !query->sandbox)
         return file_sink_adopt(query, STDOUT_FILENO, schema, options, out, err);
     if (options->partition_by.count) return open_folder(query, path, schema, options, out, err);
     OutputFile *file;
-    TRY(output_file_open(query->arena, path, &file, err));
+    TRY(output_file_open(query->arena, query->sandbox, path, &file, err));
     return create_sink(options, query, query->arena, schema, file, out, err);
 }
 

@@ -2,9 +2,11 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define WILDCARDS "*?["
 #define ALL_BELOW "**/*"
@@ -61,20 +63,30 @@ static Status read_entries(Arena *arena, const char *folder, DIR *stream, Entrie
     }
 }
 
+static Status fail_to_open(const Walk *walk, const char *path, Error *err) {
+    error_fill_system(err, "cannot open %s", path);
+    return sandbox_explain(walk->query->sandbox, err);
+}
+
 /* The folder is closed again before any below it is opened. */
-static Status list_folder(Arena *arena, const char *folder, Ancestor *self, Entries *out,
+static Status list_folder(const Walk *walk, const char *folder, Ancestor *self, Entries *out,
                           Error *err) {
     const char *path = *folder ? folder : ".";
     struct stat status;
-    if (stat(path, &status) != 0) return FAIL_SYSTEM(err, "cannot open %s", path);
+    if (sandbox_stat(walk->query->sandbox, path, &status) != 0)
+        return fail_to_open(walk, path, err);
     self->device = status.st_dev;
     self->inode = status.st_ino;
     for (const Ancestor *above = self->parent; above; above = above->parent)
         if (above->device == self->device && above->inode == self->inode) return OK;
-    DIR *stream = opendir(path);
-    if (!stream) return FAIL_SYSTEM(err, "cannot list %s", path);
-    Status result = read_entries(arena, folder, stream, out, err);
-    closedir(stream);
+    int descriptor = sandbox_open(walk->query->sandbox, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *stream = descriptor < 0 ? NULL : fdopendir(descriptor);
+    Status result = stream ? read_entries(walk->arena, folder, stream, out, err)
+                           : FAIL_SYSTEM(err, "cannot list %s", path);
+    if (stream)
+        closedir(stream);
+    else if (descriptor >= 0)
+        close(descriptor);
     return result;
 }
 
@@ -98,7 +110,7 @@ static Status walk_folder(const Walk *walk, const char *folder, const char *patt
     TRY(query_check_running(walk->query, err));
     Ancestor self = {.parent = parent};
     Entries entries = {0};
-    TRY(list_folder(walk->arena, folder, &self, &entries, err));
+    TRY(list_folder(walk, folder, &self, &entries, err));
     const char *here = pattern;
     while (starts_with_any_depth(here)) here = after_first_name(here);
     bool descends = here != pattern;
@@ -139,8 +151,8 @@ Status file_list_find(Query *query, Arena *arena, const char *path, FileList *ou
     Walk walk = {query, arena, out};
     *out = (FileList){0};
     struct stat status;
-    bool exists = stat(path, &status) == 0;
-    if (!exists && !strpbrk(path, WILDCARDS)) return FAIL_SYSTEM(err, "cannot open %s", path);
+    bool exists = sandbox_stat(query->sandbox, path, &status) == 0;
+    if (!exists && !strpbrk(path, WILDCARDS)) return fail_to_open(&walk, path, err);
     if (exists && !S_ISDIR(status.st_mode)) return add_path(&walk, path, err);
 
     out->kind = exists ? LISTED_FOLDER : LISTED_PATTERN;

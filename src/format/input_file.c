@@ -13,10 +13,12 @@ static Status fail_to_read(const InputFile *file, Error *err) {
 
 /* Standard input may be a socket, which cannot be opened by name. Without O_NONBLOCK, opening a
  * named pipe would wait for its writer, past any cancel. */
-static Status open_path(const char *path, int *descriptor, Error *err) {
-    *descriptor = strcmp(path, STANDARD_INPUT_PATH) == 0
-                      ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                      : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+static Status open_path(const InputFile *file, int *descriptor, Error *err) {
+    const char *path = file->name;
+    *descriptor =
+        !file->sandbox && strcmp(path, STANDARD_INPUT_PATH) == 0
+            ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+            : sandbox_open(file->sandbox, path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
     return *descriptor >= 0 ? OK : FAIL_SYSTEM(err, "cannot open %s", path);
 }
 
@@ -56,7 +58,7 @@ static Status open_file(void *argument, int worker_id, size_t number, Error *err
     Spool *spool = &opening->spools[worker_id];
     *spool = (Spool){opening->query, opening->arena, spool->file};
     int original;
-    TRY(open_path(file->name, &original, err));
+    TRY(open_path(file, &original, err));
     file->descriptor = original;
     Status status = make_plain(spool, file, opening->encoding, err);
     if (opening->kept_original) {
@@ -74,6 +76,7 @@ Status input_files_open(Query *query, Arena *arena, const char *const *paths, in
     TRY(ALLOC(arena, opening.files, (size_t)count, err));
     TRY(ALLOC(arena, opening.spools, (size_t)query->worker_count, err));
     for (int i = 0; i < count; i++) {
+        opening.files[i].sandbox = query->sandbox;
         opening.files[i].name = arena_string(arena, paths[i], strlen(paths[i]));
         TRY(ARENA_CHECK(arena, opening.files[i].name, err));
     }
@@ -100,7 +103,8 @@ static Status check_status(const InputFile *file, const struct stat *now, Error 
 
 Status input_file_check_unchanged(const InputFile *file, Error *err) {
     struct stat now;
-    return stat(file->name, &now) == 0 ? check_status(file, &now, err) : fail_to_read(file, err);
+    return sandbox_stat(file->sandbox, file->name, &now) == 0 ? check_status(file, &now, err)
+                                                              : fail_to_read(file, err);
 }
 
 static Status read_from(const InputFile *file, int descriptor, uint64_t offset, char *out,
@@ -120,7 +124,7 @@ Status input_file_read(const InputFile *file, uint64_t offset, void *out, size_t
     if (file->descriptor >= 0) return read_from(file, file->descriptor, offset, out, length, err);
     int descriptor;
     struct stat now;
-    TRY(open_path(file->name, &descriptor, err));
+    TRY(open_path(file, &descriptor, err));
     Status status =
         fstat(descriptor, &now) == 0 ? check_status(file, &now, err) : fail_to_read(file, err);
     if (status == OK) status = read_from(file, descriptor, offset, out, length, err);

@@ -12,6 +12,7 @@
 
 typedef struct {
     const char *name; /* its path */
+    const Sandbox *sandbox;
     uint64_t size;
     Compression compression; /* of the original */
     bool is_copy;

@@ -34,9 +34,13 @@ struct OutputFile {
     Buffer *plain, *frame;
 };
 
-static void discard(void *resource) {
+static void close_output(void *resource) {
     OutputFile *file = resource;
     if (file->owns_descriptor) close(file->descriptor);
+}
+
+static void discard(void *resource) {
+    OutputFile *file = resource;
     if (file->draft) unlink(file->draft);
 }
 
@@ -53,7 +57,7 @@ Status output_file_adopt(Arena *arena, int descriptor, const char *name, OutputF
     TRY(ARENA_CHECK(arena, file->name, err));
     TRY(buffer_create(arena, &file->pending, err));
     *out = file;
-    return arena_defer(arena, discard, file, err);
+    return arena_defer(arena, close_output, file, err);
 }
 
 /* The length of the path up to and including its last slash. */
@@ -104,7 +108,8 @@ static Status create_draft(Arena *arena, OutputFile *file, mode_t mode, Error *e
         if (file->descriptor >= 0) {
             file->draft = draft;
             file->owns_descriptor = true;
-            return OK;
+            /* Deferred now, it runs while a sandbox still holds the folder. */
+            return arena_defer(arena, discard, file, err);
         }
         if (errno != EEXIST) break;
     }
@@ -126,9 +131,21 @@ static Status create_replacement(Arena *arena, OutputFile *file, const struct st
     return OK;
 }
 
-Status output_file_open(Arena *arena, const char *path, OutputFile **out, Error *err) {
+/* Neither making a draft nor renaming it follows a link that appears meanwhile. */
+static Status open_confined(Arena *arena, const Sandbox *sandbox, OutputFile *file, Error *err) {
+    TRY(sandbox_place(sandbox, arena, file->name, &file->target, err));
+    struct stat old;
+    if (lstat(file->target, &old) != 0) return create_draft(arena, file, DEFFILEMODE, err);
+    errno = EISDIR;
+    return S_ISREG(old.st_mode) ? create_replacement(arena, file, &old, err)
+                                : fail_to_write(file, err);
+}
+
+Status output_file_open(Arena *arena, const Sandbox *sandbox, const char *path, OutputFile **out,
+                        Error *err) {
     TRY(output_file_adopt(arena, -1, path, out, err));
     OutputFile *file = *out;
+    if (sandbox) return open_confined(arena, sandbox, file, err);
     TRY(follow_links(arena, file, err));
     file->descriptor = named_descriptor(file->target);
     if (file->descriptor >= 0) return OK;

@@ -4,11 +4,14 @@
  * failure leaves the old one whole. Links are followed and the mode is kept. A pipe or a device is
  * written in place. An output that is not committed when its arena ends is removed. */
 #pragma once
+#include "base/sandbox.h"
 #include "format/compression.h"
 
 typedef struct OutputFile OutputFile;
 
-MUST_CHECK Status output_file_open(Arena *arena, const char *path, OutputFile **out, Error *err);
+/* In a sandbox, which may be NULL, it can only be a regular file, and no link. */
+MUST_CHECK Status output_file_open(Arena *arena, const Sandbox *sandbox, const char *path,
+                                   OutputFile **out, Error *err);
 /* Writes to a descriptor that stays the caller's. `name` is for messages. */
 MUST_CHECK Status output_file_adopt(Arena *arena, int descriptor, const char *name,
                                     OutputFile **out, Error *err);

@@ -424,6 +424,8 @@ typedef enum {
     AST_STATEMENT_FETCH,           /* `cursor` */
     AST_STATEMENT_MOVE,            /* `cursor` */
     AST_STATEMENT_CLOSE,           /* `cursor` */
+    AST_STATEMENT_DEALLOCATE,      /* `cursor.name`, whose text is NULL for ALL */
+    AST_STATEMENT_DISCARD,         /* DISCARD ALL */
     AST_STATEMENT_ANALYZE,         /* `analyze` */
     AST_STATEMENT_SET,             /* `setting`; RESET and SET ... TO DEFAULT have no value */
     AST_STATEMENT_SHOW,            /* `setting.name`, which may be "all" or "tables" */

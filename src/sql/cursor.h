@@ -14,6 +14,8 @@ typedef struct {
     int token_count;
     int next; /* the first token not yet taken */
     AstStatement *statement;
+    const AstExpr *expanded;    /* in a template, the call whose arguments the parameters are */
+    bool in_array_list;         /* within the parentheses of ANY or ALL */
     char parameter_style;       /* '$', '?' or ':'; zero before the first parameter */
     int nesting;                /* of the recursive rules under way */
     int deepest;                /* the greatest depth of a finished node of the current query */
@@ -36,7 +38,9 @@ static inline const Token *peek(const Parser *p, int ahead) {
     return &p->tokens[MIN(p->next + ahead, p->token_count - 1)];
 }
 
-static inline int here(const Parser *p) { return peek(p, 0)->position; }
+static inline int here(const Parser *p) {
+    return p->expanded ? p->expanded->position : peek(p, 0)->position;
+}
 
 /* How far ahead the token after the ")" that closes the next token is. */
 static inline int past_parentheses(const Parser *p) { return peek(p, 0)->partner + 1 - p->next; }

@@ -66,6 +66,15 @@ MUST_CHECK Status parse_window(Parser *p, AstWindow **out);
 MUST_CHECK Status parse_type(Parser *p, AstType *out);
 MUST_CHECK Status parse_typed_literal_if_any(Parser *p, AstExpr **out);
 
+/* ---- parse_compatibility.c ---- */
+
+void parse_skip_catalog_schema(Parser *p);
+/* At the type of a cast; replaces `*expr` with its cast. */
+MUST_CHECK Status parse_cast_target(Parser *p, int position, AstExpr **expr);
+/* A cast to regclass gives the object's name. Where a number is meant, this makes it give that. */
+void parse_regclass_as_oid(AstExpr *expr);
+MUST_CHECK Status parse_joined_array(Parser *p, AstExpr **out);
+
 /* ---- parse_from.c ---- */
 
 /* What follows FROM. */

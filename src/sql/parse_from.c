@@ -39,6 +39,16 @@ static Status parse_function_arguments(Parser *p, AstFrom *from) {
     return expect(p, ")");
 }
 
+/* The standard's views have names that tables are likely to have, so their schema is kept. */
+static Status take_table_name(Parser *p, AstFrom *from) {
+    TRY(take_label(p, "a table name", &from->name));
+    if (!from->schema || strcasecmp(from->schema, "information_schema") != 0) return OK;
+    const char *name = arena_printf(p->arena, "%s.%s", from->schema, from->name);
+    from->alias = from->name;
+    from->name = name;
+    return ARENA_CHECK(p->arena, name, p->err);
+}
+
 Status parse_relation(Parser *p, AstFrom **out) {
     TRY(make_from(p, AST_FROM_TABLE, out));
     AstFrom *from = *out;
@@ -51,8 +61,7 @@ Status parse_relation(Parser *p, AstFrom **out) {
         TRY(take_text(p, &from->schema));
         p->next++;
     }
-    if (!token_is_label(peek(p, 0)) || !ahead_is(p, 1, "("))
-        return take_label(p, "a table name", &from->name);
+    if (!token_is_label(peek(p, 0)) || !ahead_is(p, 1, "(")) return take_table_name(p, from);
     from->kind = AST_FROM_FUNCTION;
     TRY(take_lower_text(p, &from->name));
     return parse_function_arguments(p, from);

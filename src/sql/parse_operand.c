@@ -33,6 +33,10 @@ static Status parse_parameter(Parser *p, AstExpr **out) {
     int position = here(p);
     const char *text;
     TRY(take_text(p, &text));
+    if (p->expanded) {
+        *out = p->expanded->args.items[text[1] - '1'];
+        return OK;
+    }
     char style = ascii_is_digit(text[1]) ? '$' : text[0];
     if (p->parameter_style && p->parameter_style != style)
         return FAIL_AT(p, position, STATE_SYNTAX,
@@ -91,12 +95,10 @@ static Status parse_case(Parser *p, int position, AstExpr **out) {
 }
 
 static Status parse_cast(Parser *p, bool is_try, int position, AstExpr **out) {
-    AstType type;
     TRY(parse_expr(p, out));
     TRY(expect(p, "AS"));
-    TRY(parse_type(p, &type));
-    TRY(node_cast(p, type, position, *out, out));
-    (*out)->cast.is_try = is_try;
+    TRY(parse_cast_target(p, position, out));
+    if ((*out)->kind == AST_CAST) (*out)->cast.is_try = is_try;
     return expect(p, ")");
 }
 
@@ -109,6 +111,7 @@ static Status parse_named(Parser *p, AstExpr **out) {
         TRY(take_text(p, &table));
         p->next++;
     }
+    if (at(p, "ARRAY_TO_STRING ( ARRAY (")) return parse_joined_array(p, out);
     bool may_be_function = table || !peek(p, 0)->reserved || AT_ANY(p, "LEFT", "RIGHT");
     if (may_be_function && token_is_label(peek(p, 0)) && ahead_is(p, 1, "(") &&
         !ahead_is(p, 1, "( + )"))
@@ -143,7 +146,8 @@ static Status parse_word(Parser *p, AstExpr **out) {
         return expect(p, ")");
     }
     if (AT_ANY(p, "CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "LOCALTIME",
-               "LOCALTIMESTAMP")) {
+               "LOCALTIMESTAMP", "CURRENT_USER", "SESSION_USER", "CURRENT_CATALOG",
+               "CURRENT_SCHEMA")) {
         const char *name;
         TRY(take_lower_text(p, &name));
         take(p, "( )");

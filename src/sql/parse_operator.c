@@ -49,16 +49,21 @@ static Status parse_pattern(Parser *p, const Operator *op, int position, AstExpr
     return node_add_arg(p, *expr, escape);
 }
 
-/* `ANY (ARRAY[a, b])` and Oracle's `ANY (a, b)`, where they mean IN or NOT IN. */
+/* `ANY (ARRAY[a, b])`, Oracle's `ANY (a, b)` and `ANY ('{a,b}')`, where they mean IN or NOT IN. */
 static Status parse_quantified_list(Parser *p, AstExprKind kind, AstCompareOp compare, int position,
                                     AstExpr **expr) {
     bool is_array = take(p, "( ARRAY [");
     if (!is_array) TRY(expect(p, "("));
     TRY(node_make(p, AST_IN_LIST, position, *expr, NULL, expr));
+    p->in_array_list = true;
     TRY(parse_args(p, *expr));
-    if (compare != (kind == AST_ANY ? AST_EQ : AST_NE) || (!is_array && (*expr)->args.count == 2))
+    p->in_array_list = false;
+    if (compare != (kind == AST_ANY ? AST_EQ : AST_NE))
         return FAIL_AT(p, position, STATE_NOT_SUPPORTED,
-                       "ANY and ALL over an array are not supported: use a subquery, or IN");
+                       "over an array, only = ANY and <> ALL are supported: use a subquery");
+    AstExpr **args = (*expr)->args.items;
+    if (!is_array && (*expr)->args.count == 2)
+        TRY(node_call(p, "array_holds", NULL, position, args[1], args[0], expr));
     TRY(expect(p, is_array ? "] )" : ")"));
     return kind == AST_ALL ? negate(p, position, expr) : OK;
 }
@@ -79,6 +84,8 @@ static Status parse_comparison(Parser *p, const Operator *op, int position, AstE
     if (is_ordinary && at_quantifier(p)) return parse_quantified(p, op->compare, position, expr);
     AstExpr *right;
     TRY(parse_right(p, op, &right));
+    parse_regclass_as_oid(*expr);
+    parse_regclass_as_oid(right);
     TRY(node_make(p, AST_COMPARE, position, *expr, right, expr));
     (*expr)->compare = op->compare;
     const Operator *next = find_operator(p);
@@ -158,6 +165,8 @@ static Status parse_collate(Parser *p, const Operator *op, int position, AstExpr
     (void)op;
     (void)expr;
     const char *name;
+    parse_skip_catalog_schema(p);
+    if (take(p, "DEFAULT")) return OK;
     TRY(take_label(p, "a collation", &name));
     if (strcmp(name, "C") == 0 || strcmp(name, "POSIX") == 0) return OK;
     return FAIL_AT(p, position, STATE_NOT_SUPPORTED,
@@ -166,9 +175,7 @@ static Status parse_collate(Parser *p, const Operator *op, int position, AstExpr
 
 static Status parse_cast_suffix(Parser *p, const Operator *op, int position, AstExpr **expr) {
     (void)op;
-    AstType type;
-    TRY(parse_type(p, &type));
-    return node_cast(p, type, position, *expr, expr);
+    return parse_cast_target(p, position, expr);
 }
 
 #define COMPARISON(text, level, op)                                                                \
@@ -213,6 +220,7 @@ static const Operator OPERATORS[] = {
     LOWERED("!~", PRECEDENCE_OTHER, parse_binary, "~", true),
     LOWERED("!~*", PRECEDENCE_OTHER, parse_binary, "~*", true),
     LOWERED("^@", PRECEDENCE_OTHER, parse_binary, "starts_with", false),
+    LOWERED("OPERATOR ( PG_CATALOG . ~ )", PRECEDENCE_OTHER, parse_binary, "~", false),
     OPERATOR("~", PRECEDENCE_OTHER, parse_binary),
     OPERATOR("~*", PRECEDENCE_OTHER, parse_binary),
     OPERATOR("||", PRECEDENCE_OTHER, parse_binary),

@@ -79,7 +79,7 @@ static Status parse_fetch(Parser *p, AstCursor *cursor) {
 bool parse_at_session_statement(const Parser *p) {
     return AT_ANY(p, "BEGIN", "START TRANSACTION", "COMMIT", "END", "ROLLBACK", "ABORT",
                   "SAVEPOINT", "RELEASE", "SET TRANSACTION", "SET SESSION CHARACTERISTICS AS",
-                  "DECLARE", "FETCH", "MOVE", "CLOSE");
+                  "DECLARE", "FETCH", "MOVE", "CLOSE", "DEALLOCATE", "DISCARD");
 }
 
 Status parse_session_statement(Parser *p) {
@@ -87,6 +87,14 @@ Status parse_session_statement(Parser *p) {
     if (take(p, "DECLARE")) {
         statement->kind = AST_STATEMENT_DECLARE;
         return parse_declare(p, &statement->cursor);
+    }
+    if (take(p, "DEALLOCATE PREPARE") || take(p, "DEALLOCATE")) {
+        statement->kind = AST_STATEMENT_DEALLOCATE;
+        return take(p, "ALL") ? OK : take_name(p, "a statement's name", &statement->cursor.name);
+    }
+    if (take(p, "DISCARD")) {
+        statement->kind = AST_STATEMENT_DISCARD;
+        return expect(p, "ALL");
     }
     if (take(p, "CLOSE")) {
         statement->kind = AST_STATEMENT_CLOSE;

@@ -34,6 +34,11 @@ static Status parse_option(Parser *p, AstOption *out) {
 
 /* The older spelling, with no parentheses: CSV HEADER DELIMITER AS ';'. */
 static Status parse_bare_copy_options(Parser *p, AstCopy *copy) {
+    if (at(p, "BINARY")) {
+        TRY(PUSH(p, copy->options,
+                 ((AstOption){.name = "format", .value = "binary", .position = here(p)})));
+        p->next++;
+    }
     while (AT_ANY(p, "CSV", "HEADER", "DELIMITER", "NULL", "QUOTE", "ESCAPE", "ENCODING")) {
         AstOption option = {.name = "format", .value = "csv", .position = here(p)};
         if (!take(p, "CSV")) {
@@ -178,7 +183,14 @@ static Status parse_set(Parser *p, AstStatement *statement) {
     bool needs_sign = !at(p, "TIME ZONE");
     TRY(parse_setting_name(p, AST_STATEMENT_SET, statement));
     if (!take(p, "=") && !take(p, "TO") && needs_sign) return FAIL_EXPECTED(p, "=");
-    return take(p, "DEFAULT") ? OK : parse_option_value(p, &statement->setting.value);
+    if (take(p, "DEFAULT")) return OK;
+    const char **value = &statement->setting.value, *more;
+    TRY(parse_option_value(p, value));
+    if (!take(p, ",")) return OK;
+    /* No setting takes a longer list than DateStyle's and search_path's. */
+    TRY(parse_option_value(p, &more));
+    *value = arena_printf(p->arena, "%s, %s", *value, more);
+    return ARENA_CHECK(p->arena, *value, p->err);
 }
 
 static Status parse_by_first_word(Parser *p, AstStatement *statement) {

@@ -66,6 +66,22 @@ Status parse_type_text(Arena *arena, const char *text, AstType *out, Error *err)
     return parse(arena, text, strlen(text), &(size_t){0}, type_rule, out, err);
 }
 
+typedef struct {
+    const AstExpr *call;
+    AstExpr **out;
+} Template;
+
+static Status template_rule(Parser *p, void *template) {
+    p->expanded = ((Template *)template)->call;
+    return parse_expr(p, ((Template *)template)->out);
+}
+
+Status parse_expr_template(Arena *arena, const char *text, const AstExpr *call, AstExpr **out,
+                           Error *err) {
+    return parse(arena, text, strlen(text), &(size_t){0}, template_rule, &(Template){call, out},
+                 err);
+}
+
 bool sql_is_complete(const char *text, size_t length) {
     if (!fits_positions(length)) return true; /* so that it is run, and refused */
     bool complete = true;

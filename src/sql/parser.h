@@ -16,6 +16,11 @@ MUST_CHECK Status parse_query_text(Arena *arena, const char *text, AstQuery **ou
 MUST_CHECK Status parse_expr_text(Arena *arena, const char *text, AstExpr **out, Error *err);
 MUST_CHECK Status parse_type_text(Arena *arena, const char *text, AstType *out, Error *err);
 
+/* Parses an expression in which $1 and so on stand for the arguments of `call`, which it shares.
+ * Its own parts have the call's position. */
+MUST_CHECK Status parse_expr_template(Arena *arena, const char *text, const AstExpr *call,
+                                      AstExpr **out, Error *err);
+
 /* Whether a shell may run `text` rather than ask for another line: it leaves no string or comment
  * open, and its last token, if it has any, is a semicolon. */
 bool sql_is_complete(const char *text, size_t length);

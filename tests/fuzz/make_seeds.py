@@ -112,8 +112,31 @@ def sql_seeds() -> Iterator[bytes]:
             yield text.encode()
 
 
+def wire_seeds() -> Iterator[bytes]:
+    sys.path.append(str(pathlib.Path(__file__).parents[1]))
+    from server import SYNC, bind, describe, execute, message, parse, query, startup, strings
+
+    first = strings("SCRAM-SHA-256") + b"\0\0\0\x09n,,n=,r=x"
+    yield startup(options="-c threads=1") + message("p", first) + message("p", b"c=biws,r=x,p=")
+    yield message("", (80877103).to_bytes(4)) + message("", (80877102).to_bytes(4) + bytes(8))
+    portal = parse("SELECT * FROM generate_series(1, $1)", "s") + describe("S", "s")
+    portal += bind(b"3", portal="p", statement="s") + describe("P", "p") + execute("p", 2)
+    yield query("BEGIN") + portal + message("C", b"Ss\0") + execute("p") + SYNC + query("END")
+    array = bytes.fromhex("00000001 00000000 00000017 00000001 00000001 00000004 00000007")
+    numeric = bytes.fromhex("0002 0000 4000 0002 000c 0d48")
+    values = {16: b"1", 701: bytes(8), 1082: bytes(4), 1083: bytes(8), 1184: bytes(8)}
+    for oid, value in (
+        values | {1186: bytes(16), 2950: bytes(16), 1007: array, 1700: numeric}
+    ).items():
+        yield parse("SELECT $1", types=[oid]) + bind(value, binary=True) + execute() + SYNC
+    binary = b"PGCOPY\n\xff\r\n" + bytes(9) + b"\0\2\0\0\0\x0c" + numeric + b"\xff" * 6
+    for form, rows in ("text", b"1\t\\x41\n"), ("csv", b'1,"a""b"\r\n'), ("binary", binary):
+        load = f"CREATE TEMP TABLE t (a numeric, b text); COPY t FROM STDIN (FORMAT {form})"
+        yield query(f"{load}; COPY t TO STDOUT (FORMAT {form})") + message("d", rows) + message("c")
+
+
 def main() -> None:
-    for seeds in csv_seeds, json_seeds, parquet_seeds, arrow_seeds, sql_seeds:
+    for seeds in csv_seeds, json_seeds, parquet_seeds, arrow_seeds, sql_seeds, wire_seeds:
         folder = pathlib.Path(sys.argv[1], seeds.__name__.removesuffix("_seeds"))
         folder.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(seeds()):

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,21 +13,36 @@
 
 struct OutputFolder {
     const char *name, *target;
-    const char *draft; /* after the commit it holds the old folder, if there was one */
+    const char *draft;      /* after the commit it holds the old folder, if there was one */
+    const char *draft_name; /* the same, as a path that the sandbox has yet to place */
+    const Sandbox *sandbox;
     const char *aside; /* for the old folder, where two cannot be exchanged */
     bool may_replace;
 };
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
-    (void)remove(path);
-    return 0;
+static DIR *open_folder(int parent, const char *name) {
+    int descriptor = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *stream = descriptor < 0 ? NULL : fdopendir(descriptor);
+    if (!stream && descriptor >= 0) close(descriptor);
+    return stream;
 }
 
-/* Links are removed, not followed. */
+/* By descriptors, so that links are removed and never followed, even if they appear meanwhile. */
+static void remove_entry(int parent, const char *name, dev_t device) {
+    if (!strcmp(name, ".") || !strcmp(name, "..") || unlinkat(parent, name, 0) == 0) return;
+    DIR *stream = open_folder(parent, name);
+    if (!stream) return;
+    struct stat status;
+    if (fstat(dirfd(stream), &status) == 0 && status.st_dev == device)
+        for (const struct dirent *entry; (entry = readdir(stream));)
+            remove_entry(dirfd(stream), entry->d_name, device);
+    closedir(stream);
+    (void)unlinkat(parent, name, AT_REMOVEDIR);
+}
+
 static void remove_tree(const char *path) {
-    enum { OPEN_FOLDERS = 8 };
-    (void)nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    struct stat status;
+    if (lstat(path, &status) == 0) remove_entry(AT_FDCWD, path, status.st_dev);
 }
 
 static void discard(void *folder) { remove_tree(((OutputFolder *)folder)->draft); }
@@ -57,7 +71,7 @@ static Status check_entry(const OutputFolder *folder, DIR *stream, const char *n
 }
 
 static Status check_target(const OutputFolder *folder, Error *err) {
-    DIR *stream = opendir(folder->target);
+    DIR *stream = open_folder(AT_FDCWD, folder->target);
     if (!stream) return errno == ENOENT && *folder->target ? OK : fail_to_write(folder, err);
     Status status = OK;
     for (const struct dirent *entry; status == OK && (entry = readdir(stream));)
@@ -66,40 +80,48 @@ static Status check_target(const OutputFolder *folder, Error *err) {
     return status;
 }
 
-Status output_folder_open(Arena *arena, const char *path, bool may_replace, OutputFolder **out,
-                          Error *err) {
+/* The new rows are no more open to others than the old ones were. */
+static void copy_rights(const OutputFolder *folder) {
+    struct stat old;
+    DIR *draft = lstat(folder->target, &old) == 0 ? open_folder(AT_FDCWD, folder->draft) : NULL;
+    if (!draft) return;
+    bool same_group = fchown(dirfd(draft), (uid_t)-1, old.st_gid) == 0;
+    (void)fchmod(dirfd(draft), old.st_mode & ALLPERMS & ~(mode_t)(same_group ? 0 : S_IRWXG));
+    closedir(draft);
+}
+
+Status output_folder_open(Arena *arena, const Sandbox *sandbox, const char *path, bool may_replace,
+                          OutputFolder **out, Error *err) {
     OutputFolder *folder;
     TRY(ALLOC(arena, folder, 1, err));
+    *folder = (OutputFolder){.name = path, .sandbox = sandbox, .may_replace = may_replace};
     char resolved[PATH_MAX];
-    const char *target = realpath(path, resolved) ? resolved : path;
+    const char *target = !sandbox && realpath(path, resolved) ? resolved : path;
     size_t length = strlen(target);
     while (length > 1 && target[length - 1] == '/') length--;
-    *folder = (OutputFolder){
-        .name = path, .target = arena_string(arena, target, length), .may_replace = may_replace};
-    TRY(ARENA_CHECK(arena, folder->target, err));
-    TRY(ARENA_CHECK(arena, folder->draft = output_draft_path(arena, folder->target), err));
+    TRY(ARENA_CHECK(arena, target = arena_string(arena, target, length), err));
+    TRY(ARENA_CHECK(arena, folder->draft_name = output_draft_path(arena, target), err));
+    TRY(sandbox_place(sandbox, arena, target, &folder->target, err));
+    TRY(sandbox_place(sandbox, arena, folder->draft_name, &folder->draft, err));
     TRY(ARENA_CHECK(arena, folder->aside = arena_printf(arena, "%s-old", folder->draft), err));
     TRY(check_target(folder, err));
     if (mkdir(folder->draft, ACCESSPERMS) != 0) return fail_to_write(folder, err);
     TRY(arena_defer(arena, discard, folder, err));
-    /* The new rows are no more open to others than the old ones were. */
-    struct stat old;
-    if (stat(folder->target, &old) == 0) {
-        bool same_group = chown(folder->draft, (uid_t)-1, old.st_gid) == 0;
-        (void)chmod(folder->draft, old.st_mode & ALLPERMS & ~(mode_t)(same_group ? 0 : S_IRWXG));
-    }
+    copy_rights(folder);
     *out = folder;
     return OK;
 }
 
 Status output_folder_prepare(const OutputFolder *folder, Arena *arena, const char *relative_path,
                              const char **out, Error *err) {
-    char *path = arena_printf(arena, "%s/%s", folder->draft, relative_path);
+    char *path = arena_printf(arena, "%s/%s", folder->draft_name, relative_path);
     TRY(ARENA_CHECK(arena, *out = path, err));
-    char *relative = path + strlen(folder->draft) + 1;
+    char *relative = path + strlen(folder->draft_name) + 1;
     for (char *slash = relative; (slash = strchr(slash, '/')); *slash++ = '/') {
         *slash = '\0';
-        if (mkdir(path, ACCESSPERMS) != 0 && errno != EEXIST)
+        const char *placed;
+        TRY(sandbox_place(folder->sandbox, arena, path, &placed, err));
+        if (mkdir(placed, ACCESSPERMS) != 0 && errno != EEXIST)
             return FAIL_SYSTEM(err, "cannot make the folder %s/%.200s", folder->name, relative);
     }
     return OK;

@@ -112,7 +112,7 @@ static Status write_file(const PartitionSink *sink, Arena *arena, const Partitio
     OutputFile *file;
     FileWriter writer = {.query = sink->query};
     TRY(output_folder_prepare(sink->folder, arena, partition->path, &path, err));
-    TRY(output_file_open(arena, path, &file, err));
+    TRY(output_file_open(arena, sink->query->sandbox, path, &file, err));
     TRY(sink->partitioning.make_sink(sink->partitioning.argument, sink->query, arena,
                                      &sink->file_schema, file, &writer.sink, err));
     TRY(row_log_replay(arena, partition->logs.items, partition->logs.count, &sink->payload,
@@ -209,6 +209,6 @@ Status partition_sink_create(Query *query, Arena *arena, const Schema *schema,
     TRY(divide_columns(sink, err));
     TRY(ALLOC(arena, sink->sorters, (size_t)query->worker_count, err));
     *out = &sink->sink;
-    return output_folder_open(arena, partitioning->folder, partitioning->may_replace, &sink->folder,
-                              err);
+    return output_folder_open(arena, query->sandbox, partitioning->folder,
+                              partitioning->may_replace, &sink->folder, err);
 }

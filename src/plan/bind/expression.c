@@ -6,6 +6,7 @@
 #include "expr/evaluator.h"
 #include "plan/bind/aggregate.h"
 #include "plan/bind/comparison.h"
+#include "plan/bind/expansion.h"
 #include "plan/bind/group_by.h"
 #include "plan/bind/same_syntax.h"
 #include "plan/bind/select_list.h"
@@ -146,6 +147,9 @@ static Status bind_call(const Context *context, const AstExpr *ast, Term *out, E
     if (is_aggregate_name(call->name)) return bind_aggregate(context, ast, out, err);
     if (is_window_name(call->name))
         return FAIL(err, STATE_WINDOWING, "window function %s requires an OVER clause", call->name);
+    const AstExpr *expansion;
+    TRY(expand_call(context, ast, &expansion, err));
+    if (expansion) return bind_term(context, expansion, out, err);
     Terms args = {0};
     if (strcmp(call->name, "coalesce") == 0)
         TRY(bind_coalesce_args(context, &ast->args, &args, err));

@@ -1,0 +1,106 @@
+#include "wire/prepared.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static void *find(void *const *tree, const char *name) {
+    void **node = tfind(&name, tree, compare_names);
+    return node ? *node : NULL;
+}
+
+static void *root_of(void *tree) { return *(void **)tree; }
+
+/* A zeroed block of `*bytes`, followed by a copy of the name, at which its first field points. */
+static tenon_status add(Names *names, void **tree, const char *name, size_t *bytes, void **out,
+                        tenon_error *error) {
+    size_t name_at = *bytes;
+    *bytes += strlen(name) + 1;
+    if (names->held_bytes + *bytes > names->limit_bytes)
+        return FAIL(error, STATE_LIMIT,
+                    "this session's prepared statements and portals hold more than %zu bytes",
+                    names->limit_bytes);
+    char *block = calloc(1, *bytes);
+    if (!block) return FAIL_MEMORY(error);
+    *(const char **)block = memcpy(block + name_at, name, *bytes - name_at);
+    if (!tsearch(block, tree, compare_names)) {
+        free(block);
+        return FAIL_MEMORY(error);
+    }
+    names->held_bytes += *bytes;
+    *out = block;
+    return TENON_OK;
+}
+
+Prepared *prepared_find(const Names *names, const char *name) {
+    return find(&names->statements, name);
+}
+
+tenon_status prepared_add(Names *names, const char *name, const char *sql,
+                          tenon_statement *statement, int parameter_count, Prepared **out,
+                          tenon_error *error) {
+    size_t sql_bytes = strlen(sql) + 1;
+    size_t bytes = sizeof(Prepared) + (size_t)parameter_count * sizeof(Oid) + sql_bytes;
+    void *block;
+    if (add(names, &names->statements, name, &bytes, &block, error) != TENON_OK) {
+        tenon_close_statement(statement);
+        return TENON_FAILED;
+    }
+    Prepared *prepared = *out = block;
+    prepared->statement = statement;
+    prepared->references = 1;
+    prepared->held_bytes = bytes;
+    prepared->parameter_count = parameter_count;
+    prepared->parameter_types = (Oid *)(prepared + 1);
+    prepared->sql = memcpy(prepared->parameter_types + parameter_count, sql, sql_bytes);
+    return TENON_OK;
+}
+
+static void release(Names *names, Prepared *prepared) {
+    if (--prepared->references) return;
+    names->held_bytes -= prepared->held_bytes;
+    tenon_close_statement(prepared->statement);
+    bytes_free(&prepared->column_types);
+    free(prepared);
+}
+
+void prepared_remove(Names *names, Prepared *prepared) {
+    if (!prepared) return;
+    tdelete(prepared, &names->statements, compare_names);
+    release(names, prepared);
+}
+
+void prepared_remove_all(Names *names) {
+    while (names->statements) prepared_remove(names, root_of(names->statements));
+}
+
+Portal *portal_find(const Names *names, const char *name) { return find(&names->portals, name); }
+
+tenon_status portal_add(Names *names, const char *name, Prepared *prepared, Fields *rest,
+                        Portal **out, tenon_error *error) {
+    size_t bytes = sizeof(Portal) + rest->left;
+    void *block;
+    TRY(add(names, &names->portals, name, &bytes, &block, error));
+    Portal *portal = *out = block;
+    portal->prepared = prepared;
+    portal->held_bytes = bytes;
+    prepared->references++;
+    rest->at = memcpy(portal + 1, rest->at, rest->left);
+    return TENON_OK;
+}
+
+void portal_remove(Names *names, Portal *portal) {
+    if (!portal) return;
+    tdelete(portal, &names->portals, compare_names);
+    names->held_bytes -= portal->held_bytes;
+    tenon_close_result(portal->result);
+    release(names, portal->prepared);
+    free(portal);
+}
+
+void portal_remove_all(Names *names) {
+    while (names->portals) portal_remove(names, root_of(names->portals));
+}

@@ -1,0 +1,54 @@
+/* prepared.h: a session's prepared statements and portals, by name. The empty name is a name too.
+ *
+ * The library's budget covers their trees and results. What is kept here, which is text and
+ * values as the client sent them, has a limit of its own. */
+#pragma once
+#include "wire/rows.h"
+
+typedef struct {
+    const char *name; /* first, as in Portal: the key of both */
+    const char *sql;
+    tenon_statement *statement; /* NULL if the text holds none */
+    int references;             /* its name's, and one for each portal */
+    size_t held_bytes;
+
+    int parameter_count;
+    Oid *parameter_types;
+    /* The types that the client has been promised, so that it can decode rows with no description.
+     */
+    Bytes column_types;
+} Prepared;
+
+typedef struct {
+    const char *name;
+    Prepared *prepared;
+    size_t held_bytes;
+    Formats parameter_formats, result_formats;
+    Fields values;
+    tenon_result *result; /* from its start until its last row */
+    bool finished;
+} Portal;
+
+/* Zeroed, but for the limit, it is empty. */
+typedef struct {
+    void *statements, *portals; /* trees of tsearch(3) */
+    size_t held_bytes, limit_bytes;
+} Names;
+
+Prepared *prepared_find(const Names *names, const char *name);
+/* The name must be free. Even on failure, `statement` is no longer the caller's. The parameters'
+ * types start unspecified. */
+tenon_status prepared_add(Names *names, const char *name, const char *sql,
+                          tenon_statement *statement, int parameter_count, Prepared **out,
+                          tenon_error *error);
+/* Frees its name; its portals live on. Accepts NULL. */
+void prepared_remove(Names *names, Prepared *prepared);
+void prepared_remove_all(Names *names);
+
+Portal *portal_find(const Names *names, const char *name);
+/* The name must be free. `*rest`, which is part of a message, is moved into the portal. */
+tenon_status portal_add(Names *names, const char *name, Prepared *prepared, Fields *rest,
+                        Portal **out, tenon_error *error);
+/* Accepts NULL. */
+void portal_remove(Names *names, Portal *portal);
+void portal_remove_all(Names *names);
