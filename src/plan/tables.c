@@ -34,23 +34,34 @@ void plan_adopt_leaves(Plan *plan, PlanNode *tree, int table) {
     if (top != outermost(plan, table)) plan_table(plan, top)->parent = table;
 }
 
-static Status name_leaves(Plan *plan, PlanNode *node, bool *taken, Error *err) {
+typedef enum { NAME_FREE, NAME_TAKEN, NAME_OF_GROUP } NameUse;
+
+static Status name_leaves(Plan *plan, PlanNode *node, NameUse *uses, Error *err) {
     for (int i = 0; i < node->inputs.count; i++)
-        TRY(name_leaves(plan, node->inputs.items[i], taken, err));
+        TRY(name_leaves(plan, node->inputs.items[i], uses, err));
     if (node->inputs.count) return OK;
     if (node->table == 0)
         return add_numbered(plan, (PlanTable){.alias = "rows", .block = 1}, &node->table, err);
-    if (taken[node->table])
-        return add_numbered(plan, *plan_table(plan, node->table), &node->table, err);
-    taken[node->table] = true;
+    PlanTable own = *plan_table(plan, node->table);
+    if (uses[node->table] == NAME_OF_GROUP) own.parent = node->table;
+    if (uses[node->table] != NAME_FREE) return add_numbered(plan, own, &node->table, err);
+    uses[node->table] = NAME_TAKEN;
     return OK;
 }
 
 Status plan_name_leaves(Plan *plan, Error *err) {
-    bool *taken;
-    TRY(ALLOC(plan->arena, taken, plan->tables.count + 1, err));
-    TRY(name_leaves(plan, plan->root, taken, err));
+    NameUse *uses;
+    TRY(ALLOC(plan->arena, uses, plan->tables.count + 1, err));
+    for (int i = 0; i < plan->tables.count; i++) uses[plan->tables.items[i].parent] = NAME_OF_GROUP;
+    TRY(name_leaves(plan, plan->root, uses, err));
     for (int i = 0; i < plan->shared.count; i++)
-        TRY(name_leaves(plan, plan->shared.items[i], taken, err));
+        TRY(name_leaves(plan, plan->shared.items[i], uses, err));
     return OK;
+}
+
+int plan_first_table(const PlanNode *tree) {
+    int table = tree->table;
+    for (int i = 0; i < tree->inputs.count && !table; i++)
+        table = plan_first_table(tree->inputs.items[i]);
+    return table;
 }

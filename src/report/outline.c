@@ -9,13 +9,6 @@ static const PlanNode *fork_or_leaf(const PlanNode *node) {
     return node;
 }
 
-/* 0 if no leaf under it has a table. */
-static int any_table(const PlanNode *node) {
-    int table = leaf_table(node);
-    for (int i = 0; i < node->inputs.count && !table; i++) table = any_table(node->inputs.items[i]);
-    return table;
-}
-
 static void write_table(Maker *maker, int number) {
     const PlanTable *table = plan_table(maker->plan, number);
     write_quoted_name(&maker->text, table->alias);
@@ -34,12 +27,12 @@ static Side joined_in(const Maker *maker, const PlanNode *join) {
 static void write_order(Maker *maker, const PlanNode *node) {
     node = fork_or_leaf(node);
     if (node->kind != PLAN_JOIN) {
-        if (any_table(node)) write_table(maker, any_table(node));
+        if (plan_first_table(node)) write_table(maker, plan_first_table(node));
         return;
     }
     Side second = joined_in(maker, node);
     bool nested = fork_or_leaf(node->inputs.items[second])->kind == PLAN_JOIN &&
-                  any_table(node->inputs.items[second]);
+                  plan_first_table(node->inputs.items[second]);
     write_order(maker, node->inputs.items[!second]);
     write_text(&maker->text, nested ? " (" : " ");
     write_order(maker, node->inputs.items[second]);
@@ -57,8 +50,8 @@ static Status add_hint(Maker *maker, const char *name, const PlanNode *input, co
                        Error *err) {
     input = fork_or_leaf(input);
     int count = input->kind == PLAN_SCAN ? 0 : input->inputs.count;
-    int first = any_table(count ? input->inputs.items[0] : input),
-        last = count ? any_table(input->inputs.items[count - 1]) : first;
+    int first = plan_first_table(count ? input->inputs.items[0] : input),
+        last = count ? plan_first_table(input->inputs.items[count - 1]) : first;
     if (!first || !last) return OK;
     write_text(&maker->text, "%s(%s", name, count ? "(" : "");
     write_table(maker, first);
@@ -102,7 +95,7 @@ static Status add_hints(Maker *maker, const PlanNode *node, bool under_join, Err
     if (node->kind == PLAN_SCAN)
         return node->inputs.count && node->table ? add_index_hint(maker, node, err) : OK;
     bool is_join = node->kind == PLAN_JOIN;
-    if (is_join && !under_join && any_table(node)) {
+    if (is_join && !under_join && plan_first_table(node)) {
         write_text(&maker->text, "LEADING(");
         write_order(maker, node);
         TRY(end_hint(maker, "", err));

@@ -341,6 +341,43 @@ static void running_out_of_memory_changes_nothing(void **state) {
     assert_int_equal(run(connection, "SELECT count(*) FROM t"), 4000);
 }
 
+static void *run_endless_join(void *connection) {
+    attempt(connection,
+            "SELECT max(i + j) FROM generate_series(1, 1000000000000) a (i) "
+            "JOIN generate_series(0, 99) b (j) ON i % 100 = j",
+            NULL, NULL);
+    return NULL;
+}
+
+static void a_running_statement_is_monitored(void **state) {
+    tenon_connection *watcher = connect_again(state);
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, run_endless_join, connection_of(state)), 0);
+    while (!run(watcher, "SELECT output_rows FROM v$sql_plan_monitor WHERE status = 'EXECUTING' "
+                         "AND plan_operation = 'HASH JOIN'"))
+        usleep(1000);
+    assert_int_equal(
+        run(watcher, "SELECT count(*) FROM v$sql_workarea_active WHERE actual_mem_used > 0"), 1);
+    tenon_cancel(connection_of(state));
+    assert_int_equal(pthread_join(thread, NULL), 0);
+    assert_int_equal(run(watcher, "SELECT count(*) FROM v$sql_workarea_active"), 0);
+    tenon_disconnect(watcher);
+}
+
+static void the_last_statement_is_reported(void **state) {
+    tenon_connection *connection = connection_of(state);
+    const char *text;
+    run(connection,
+        "SELECT * FROM (VALUES (1), (1), (2)) a (k) JOIN (VALUES (1), (1)) b (k) USING (k)");
+    assert_int_equal(tenon_report(connection, TENON_REPORT_JSON, &text, NULL), TENON_OK);
+    assert_non_null(strstr(text, "\"relationship\":\"N:M\""));
+    assert_int_equal(tenon_report(connection, TENON_REPORT_LEDGER, &text, NULL), TENON_OK);
+    assert_non_null(strstr(text, "a: 3 rows = 2 matched + 1 dropped"));
+    run(connection, "SET threads = 1");
+    assert_int_equal(tenon_report(connection, TENON_REPORT_WARNINGS, &text, NULL), TENON_OK);
+    assert_string_equal(text, "");
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, open_fixture, close_fixture)
 
 int main(void) {
@@ -356,6 +393,8 @@ int main(void) {
         TEST(temporary_tables_and_settings_are_private),
         TEST(writers_on_several_threads_take_turns),
         TEST(running_out_of_memory_changes_nothing),
+        TEST(a_running_statement_is_monitored),
+        TEST(the_last_statement_is_reported),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

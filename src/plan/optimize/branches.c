@@ -217,6 +217,7 @@ Status split_join_conditions(Optimizer *optimizer, PlanNode **slot, Error *err) 
     PlanNode *node = *slot;
     TRY(rewrite_inputs(optimizer, node, split_join_conditions, err));
     if (node->kind != PLAN_JOIN) return OK;
+    node->join.method = optimizer->settings->method;
     Splitter splitter = {.optimizer = optimizer, .node = node};
     Exprs condition;
     TRY(visible_set(optimizer, node->inputs.items[SIDE_RIGHT], &splitter.right, err));

@@ -165,7 +165,6 @@ Status choose_build_side(Optimizer *optimizer, PlanNode *node, double *total_ns,
         if (cost_ns >= best_ns) continue;
         best_ns = cost_ns;
         node->join.build = shape.build;
-        node->join.method = optimizer->settings->method;
     }
     if (total_ns) *total_ns = best_ns;
     return OK;

@@ -125,7 +125,9 @@ static Status use_loop(Optimizer *optimizer, JoinPlan *join, const char **reason
         TRY(expr_collect_conjuncts(optimizer->scratch, branch->residual, &tests, err));
         TRY(plan_conjunction(optimizer->plan, &tests, &branch->residual, err));
     }
-    if (*reason == NULL) join->hinted.method = join->hinted.loop = true;
+    if (*reason) return OK;
+    join->method = METHOD_AUTO;
+    join->hinted.method = join->hinted.loop = true;
     return OK;
 }
 

@@ -219,9 +219,9 @@ static bool can_look_up(const Optimizer *optimizer, const PlanNode *node, Side i
     if ((join->hinted.method && !join->hinted.loop) || (join->hinted.build && join->build == inner))
         return false;
     return (either_side || (right_side && inner == SIDE_RIGHT)) && !join->test && !join->nearest &&
-           !join->looks_up && !join->hinted.method && !join->hinted.build &&
-           join->method == METHOD_AUTO && optimizer->settings->build == BUILD_BY_BYTES &&
-           scan->kind == PLAN_SCAN && as_table_source(scan->scan.source);
+           !join->looks_up && join->method == METHOD_AUTO &&
+           optimizer->settings->build == BUILD_BY_BYTES && scan->kind == PLAN_SCAN &&
+           as_table_source(scan->scan.source);
 }
 
 static Status try_lookup(Optimizer *optimizer, Lookup *lookup, Error *err) {

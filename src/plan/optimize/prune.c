@@ -3,6 +3,7 @@
  * A column has one maker, so one count of readers per column serves the whole walk: a node adds
  * its reads before its inputs are visited and takes them back afterwards. */
 #include "plan/optimize/rewrite.h"
+#include "plan/tables.h"
 
 typedef struct {
     Plan *plan;
@@ -143,7 +144,10 @@ static Status drop_unread(Pruner *pruner, PlanNode *node, Error *err) {
     case PLAN_AGGREGATE:
         KEEP_READ(pruner, node->aggregate.aggregates, Aggregate, id);
         if (node->aggregate.keys.count == 0 && node->aggregate.aggregates.count == 0)
-            *node = (PlanNode){.kind = PLAN_VALUES, .estimated_rows = 1, .values.row_count = 1};
+            *node = (PlanNode){.kind = PLAN_VALUES,
+                               .table = plan_first_table(node),
+                               .estimated_rows = 1,
+                               .values.row_count = 1};
         return OK;
     case PLAN_SET:
         if (node->set.kind != SET_UNION_ALL) return OK;

@@ -6,6 +6,7 @@
  *
  * With rewrites off, conditions move only far enough to give comma joins their keys. */
 #include "plan/optimize/passes.h"
+#include "plan/tables.h"
 
 /* Spelling out a projection copies its expression, and nested queries could double it each time. */
 enum { MAX_INLINED_NODES = 256 };
@@ -248,6 +249,7 @@ static Status replace_with_no_rows(Optimizer *optimizer, PlanNode **slot, Error 
     const PlanNode *node = *slot;
     TRY(plan_add_node(optimizer->plan, PLAN_VALUES, NULL, NULL, slot, err));
     (*slot)->output = node->output;
+    (*slot)->table = plan_first_table(node);
     return plan_visible_columns(optimizer->plan, node, &(*slot)->values.columns, err);
 }
 
