@@ -229,6 +229,15 @@ def test_a_cursor_is_displayed_by_its_id_and_child(tenon: Tenon) -> None:
     assert "MERGE JOIN" in shown[1] and "cannot be found" in shown[2]
 
 
+def test_column_statistics_are_found_by_binds(tenon: Tenon) -> None:
+    query = """SELECT column_name, num_distinct, num_nulls, density, histogram, num_buckets,
+        last_analyzed FROM user_tab_col_statistics
+        WHERE table_name = UPPER(:table_name) AND column_name = UPPER(:join_column)"""
+    binds = ["--bind", "table_name=fact", "--bind", "join_column=b"]
+    (row,) = tenon(f"{STAR} ANALYZE; {query}", *binds).rows
+    assert row[:3] + row[4:6] == ["B", "50", "0", "FREQUENCY", "50"]
+
+
 def test_the_history_is_bounded(tenon: Tenon) -> None:
     script = "".join(f"SELECT {i};" for i in range(600))
     assert 50 < int(tenon(script + "SELECT count(*) FROM v$sql").rows[-1][0]) <= 256

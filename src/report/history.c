@@ -22,7 +22,7 @@ Status history_create(Arena *arena, History **out, Error *err) {
 
 static void spell_sql_id(Running *running) {
     static const char DIGITS[] = "0123456789abcdfghjkmnpqrstuvwxyz"; /* Oracle's */
-    uint64_t hash = XXH3_64bits(running->sql, running->sql_length);
+    uint64_t hash = running->sql_hash = XXH3_64bits(running->sql, running->sql_length);
     for (int i = SQL_ID_LENGTH - 1; i >= 0; i--, hash /= 32) running->sql_id[i] = DIGITS[hash % 32];
     running->sql_id[SQL_ID_LENGTH] = '\0';
 }
@@ -77,15 +77,29 @@ static ChildCursor take_cursor(History *history, int at) {
 /* Takes out the cursor of the report's plan, or starts one, and numbers the report as its child. */
 static ChildCursor find_cursor(History *history, const Running *running, Report *report) {
     for (int i = history->cursors.count - 1; i >= 0; i--) {
+        if (history->cursors.items[i].sql_hash != running->sql_hash) continue;
         const Report *last = history->cursors.items[i].last;
-        if (memcmp(last->sql_id, report->sql_id, SQL_ID_LENGTH) != 0) continue;
         report->child_number = MAX(report->child_number, last->child_number + 1);
         if (last->plan_hash != report->plan_hash) continue;
         report->child_number = last->child_number;
         carry_area_totals(last, report);
         return take_cursor(history, i);
     }
-    return (ChildCursor){.first_start_us = running->start_us};
+    return (ChildCursor){.sql_hash = running->sql_hash, .first_start_us = running->start_us};
+}
+
+/* Forgets several cursors at a time, so that the rest seldom move. */
+static void make_room(History *history, size_t bytes) {
+    size_t limit_bytes = MIN(memory_limit(arena_memory(history->arena)) / BUDGET_SHARE, MAX_BYTES);
+    ChildCursor *cursors = history->cursors.items;
+    int count = history->cursors.count, gone = 0;
+    if (count == 0 || (count < MAX_CURSORS && history->bytes + bytes <= limit_bytes)) return;
+    for (; gone < count && (gone <= count / 16 || history->bytes + bytes > limit_bytes); gone++) {
+        history->bytes -= cursors[gone].bytes;
+        report_release(cursors[gone].last);
+    }
+    history->cursors.count -= gone;
+    memmove(cursors, cursors + gone, (size_t)history->cursors.count * sizeof *cursors);
 }
 
 static Status enter(History *history, const Running *running, Report *report, Error *err) {
@@ -103,10 +117,7 @@ static Status enter(History *history, const Running *running, Report *report, Er
     cursor.execution_id = running->execution_id;
     cursor.bytes = arena_size(report->arena);
 
-    size_t limit_bytes = MIN(memory_limit(arena_memory(history->arena)) / BUDGET_SHARE, MAX_BYTES);
-    while (history->cursors.count &&
-           (history->cursors.count == MAX_CURSORS || history->bytes + cursor.bytes > limit_bytes))
-        report_release(take_cursor(history, 0).last);
+    make_room(history, cursor.bytes);
     TRY(LIST_PUSH(history->arena, history->cursors, cursor, err));
     history->bytes += cursor.bytes;
     report_retain(report);

@@ -18,6 +18,7 @@ typedef struct Running {
     int64_t session_id, start_us;
     uint64_t start_ns;
 
+    uint64_t sql_hash;
     char sql_id[SQL_ID_LENGTH + 1];
     int64_t execution_id;
     struct Running *next, **link;
@@ -25,6 +26,7 @@ typedef struct Running {
 
 typedef struct {
     Report *last;
+    uint64_t sql_hash; /* which its SQL id spells */
     uint64_t executions, elapsed_ns, worker_ns, rows, buffers;
     int64_t first_start_us, last_start_us;
     int64_t session_id, execution_id; /* of the last run */
