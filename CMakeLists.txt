@@ -152,6 +152,7 @@ if(TENON_TESTS)
     target_link_libraries(${name} PRIVATE tenon_static PkgConfig::CMOCKA)
     add_test(NAME ${name} COMMAND ${name})
   endforeach()
+  target_compile_definitions(interleaving_test PRIVATE TESTS_FOLDER="${CMAKE_SOURCE_DIR}/tests")
   foreach(name memory_take memory_take_zeroed arena_alloc arena_bytes arena_string arena_copy
                write pwrite)
     target_link_options(fault_test PRIVATE -Wl,--wrap=${name})

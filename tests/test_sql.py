@@ -30,6 +30,7 @@ CONFIGURATIONS = {
 
 HEAD = re.compile(r"statement|query( unordered| header)*|(error|file) .+")
 WRITES_ONLY_A_FILE = re.compile(r"\s*COPY\b[^;]*\bTO\s+'[^;]*;?\s*", re.IGNORECASE)
+CHANGES_STATE = re.compile(r"\b(RETURNING|nextval|setval)\b", re.IGNORECASE)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -120,6 +121,8 @@ def test_sql(tenon: Tenon, path: pathlib.Path, configuration: str) -> None:
             if fault := find_fault(record, outcome):
                 faults.append(f"{record.place}\n{record.sql}\n{fault}")
             elif record.kind == "statement" and not WRITES_ONLY_A_FILE.fullmatch(record.sql):
+                history.append(record.sql)
+            elif record.kind == "query" and CHANGES_STATE.search(record.sql):
                 history.append(record.sql)
     if faults:
         pytest.fail("\n\n".join(faults), pytrace=False)

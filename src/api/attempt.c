@@ -47,6 +47,7 @@ static bool should_restart(const Error *err) {
 static Status attempt(Run *run, const AstStatement *ast, RowTiming timing,
                       const TransactionMark *mark, Error *err) {
     const Transaction *transaction = run->connection->transaction;
+    run->connection->changed = (RowSet){.arena = run->holder};
     TRY(command_start(run, ast, err));
     bool streams = run->columns.count && !run->listed && !run->kept;
     if (!streams || !catalog_needs_transaction(run->request.catalog)) return OK;

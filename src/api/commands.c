@@ -123,7 +123,10 @@ Status command_start(Run *run, const AstStatement *ast, Error *err) {
     case AST_STATEMENT_ANALYZE: return command_analyze(run, ast, err);
     case AST_STATEMENT_DEALLOCATE: return OK; /* which is the caller's to do */
     case AST_STATEMENT_DISCARD: return command_discard(run, err);
-    case AST_STATEMENT_SET: return error_locate(set(run, ast, err), ast->setting.position, err);
+    case AST_STATEMENT_SET:
+        TRY(error_locate(set(run, ast, err), ast->setting.position, err));
+        activity_note_statement(run->connection, NULL);
+        return OK;
     case AST_STATEMENT_SHOW:
         return error_locate(show(run, ast->setting.name, err), ast->setting.position, err);
     }

@@ -6,9 +6,11 @@
 #include "plan/planner.h"
 #include "report/views.h"
 #include "sql/ast.h"
+#include "store/row_set.h"
 #include "tenon.h"
 
 typedef struct NamedCursor NamedCursor;
+typedef struct PlanCache PlanCache;
 
 struct tenon_database {
     Arena *arena;
@@ -33,6 +35,7 @@ struct tenon_connection {
     TransactionBlock block;
     NamedCursor *cursors; /* the newest first */
     uint64_t statement_count;
+    RowSet changed; /* the rows that its latest statement has updated or deleted */
     Activity activity;
     tenon_notice_handler *notice_handler;
     void *notice_context;
@@ -62,6 +65,8 @@ struct tenon_statement {
     Parameter *parameters; /* lined up with the tree's */
     Type *declared_types;  /* likewise */
     tenon_row_reader copy_reader;
+    uint64_t bind_serial; /* advances when a value or a declared type changes */
+    PlanCache *cache;     /* NULL until it is executed */
     char text[ACTIVITY_SQL_BYTES];
     int references; /* the caller's, and one for each open result, whose plan points into the tree
                      */

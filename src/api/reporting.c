@@ -41,11 +41,28 @@ void run_start_recording(Run *run) {
     history_begin_run(run->connection->database->history, &run->running);
 }
 
+/* A report costs more than a statement that touches a few rows. So once a kept plan has run many
+ * times, its quick runs are only added to the totals, and an earlier run's report stands for them.
+ */
+static Status end_run(Run *run, Report **out, Error *err) {
+    enum { QUICK_RUN_NS = 20000000 };
+    History *history = run->connection->database->history;
+    Report *earlier = run->plan_report ? *run->plan_report : NULL;
+    if (earlier && run->running.profile->finished && clock_ns() - run->start_ns < QUICK_RUN_NS &&
+        history_end_repeat(history, &run->running, earlier)) {
+        *out = report_retain(earlier);
+        return OK;
+    }
+    TRY(history_end_run(history, &run->running, out, err));
+    if (run->plan_report) replace(run->plan_report, *out);
+    return OK;
+}
+
 static Status finish_recording(Run *run, Error *err) {
     tenon_connection *connection = run->connection;
     Running *running = &run->running;
     Report *report;
-    Status status = history_end_run(connection->database->history, running, &report, err);
+    Status status = end_run(run, &report, err);
     running->plan = NULL;
     TRY(status);
     replace(&connection->history.previous, report);

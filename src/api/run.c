@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "api/plan_cache.h"
 #include "api/reporting.h"
 #include "base/work_area.h"
 #include "kernel/hash.h"
@@ -46,8 +47,7 @@ static Status fill_run(tenon_connection *connection, Arena *holder, Run **out, E
                   .temp_dir = arena_string(holder, settings->temp_dir, strlen(settings->temp_dir))},
         .request = {.catalog = connection->catalog,
                     .optimizer = settings->optimizer,
-                    .changed = &run->changed},
-        .changed.arena = holder,
+                    .changed = &connection->changed},
         .transaction_serial = connection->block.serial};
     TRY(ARENA_CHECK(holder, run->query.temp_dir, err));
     TRY(arena_create_child(holder, &run->query.arena, err));
@@ -141,11 +141,24 @@ Status run_plan_aside(Run *run, PlanRequest request, const AstQuery *ast, Plan *
     return run->plan_only ? OK : execution_create(&run->query, *plan, execution, err);
 }
 
+/* An INSERT's plan has its target built in, and EXPLAIN's is to be seen as it is made. */
+static bool is_own_query(const Run *run, const AstQuery *ast) {
+    const AstStatement *statement = run->statement ? run->statement->ast : NULL;
+    return statement &&
+           (statement->kind == AST_STATEMENT_QUERY || statement->kind == AST_STATEMENT_CHANGE) &&
+           statement->query == ast && !run->plan_only && !run->request.target && !run->plan;
+}
+
 Status run_plan(Run *run, const AstQuery *ast, Error *err) {
-    Plan *plan;
     run_finish_recording(run);
-    TRY(run_plan_aside(run, run->request, ast, &plan, &run->execution, err));
-    run->plan = plan;
+    if (is_own_query(run, ast)) {
+        TRY(plan_cache_get(run, ast, &run->plan, err));
+        TRY(execution_create(&run->query, run->plan, &run->execution, err));
+    } else {
+        Plan *plan;
+        TRY(run_plan_aside(run, run->request, ast, &plan, &run->execution, err));
+        run->plan = plan;
+    }
     if (!run->execution) return OK;
     atomic_store(&run->profile, execution_profile(run->execution));
     run_start_recording(run);
@@ -169,7 +182,6 @@ void run_forget_rows(Run *run) {
     run->columns = (Schema){0};
     run->kept = NULL;
     run->row_count = 0;
-    run->changed = (RowSet){.arena = run->holder};
 }
 
 Status run_list_columns(Run *run, const char *const *names, int count, Error *err) {

@@ -6,7 +6,6 @@
 #include "api/handles.h"
 #include "api/kept_rows.h"
 #include "exec/execution.h"
-#include "store/row_set.h"
 
 struct Run {
     Arena *holder; /* outlives the query's arena; keeps the run, its snapshot and its files */
@@ -25,9 +24,9 @@ struct Run {
     Running running;      /* its `plan` is NULL unless the run is being recorded */
     uint64_t start_ns;
     bool gathers_statistics;
-    uint64_t row_count; /* written, changed or copied */
-    const char *tag;    /* the command tag, without a count; NULL if the statement's kind says it */
-    RowSet changed;     /* the rows that it has updated or deleted */
+    Report **plan_report; /* of a plan that is used over and over: where its last report is kept */
+    uint64_t row_count;   /* written, changed or copied */
+    const char *tag; /* the command tag, without a count; NULL if the statement's kind says it */
     bool needs_transaction;     /* it locks or draws as its rows are taken */
     Source *copied_rows;        /* what COPY FROM STDIN has read */
     const AstQuery *lazy_query; /* what it is then running */

@@ -332,6 +332,7 @@ Status settings_set(Settings *settings, const char *name, const char *value, Err
     if (is_frozen(settings, setting))
         return FAIL(err, STATE_NOT_ALLOWED, "%s is the server's to set", NAMES[setting]);
     if (!value && settings->ceiling) TRY(settings_show(settings->ceiling, name, &value, err));
+    settings->serial++;
     if (!value)
         reset(settings, setting);
     else if (change_within_ceiling(settings, setting, value, err) != OK)

@@ -9,6 +9,7 @@
 
 typedef struct Settings {
     Memory *memory;
+    uint64_t serial; /* advances with each change */
     int threads;
     uint32_t batch_rows;
     bool isa_forced;

@@ -103,6 +103,7 @@ static Status declare(tenon_statement *statement, int number, const char *type_n
         err->position = NO_POSITION;
         return FAILED;
     }
+    statement->bind_serial += !type_equal(statement->declared_types[number - 1], type.type);
     statement->declared_types[number - 1] = type.type;
     return OK;
 }
@@ -113,11 +114,21 @@ tenon_status tenon_declare_parameter(tenon_statement *statement, int number, con
     return publish_status(declare(statement, number, type_name, &err), &err, error);
 }
 
+/* Of floats, 0 and -0 are equal but not the same. */
+static bool holds(const Parameter *parameter, const Value *value) {
+    const Value *old = &parameter->value;
+    if (!parameter->bound || !type_equal(old->type, value->type) || type_is_float(value->type))
+        return false;
+    return old->is_null || value->is_null ? old->is_null == value->is_null
+                                          : value_compare(old, value) == 0;
+}
+
 static tenon_status bind_value(tenon_statement *statement, int number, Value value,
                                tenon_error *error) {
     Error err;
     Parameter *parameter;
     Status status = find_parameter(statement, number, &parameter, &err);
+    if (status == OK) statement->bind_serial += !holds(parameter, &value);
     if (status == OK) *parameter = (Parameter){true, value, parameter->bytes};
     return publish_status(status, &err, error);
 }
@@ -167,6 +178,11 @@ static Status bind_string(tenon_statement *statement, int number, TypeId type, c
     if (type != TYPE_BYTES && !is_valid_text(bytes, length))
         return FAIL(err, STATE_BAD_ENCODING,
                     "the value of parameter %d is not UTF-8 text without zero bytes", number);
+    const Value *old = &parameter->value;
+    if (parameter->bound && old->type.id == type && old->as.text.length == length &&
+        (!length || memcmp(parameter->bytes->data, bytes, length) == 0))
+        return OK;
+    statement->bind_serial++;
     parameter->bound = false;
     if (!parameter->bytes) TRY(buffer_create(statement->arena, &parameter->bytes, err));
     parameter->bytes->length = 0;

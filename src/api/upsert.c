@@ -156,9 +156,9 @@ static Status update_part(Insertion *insertion, const Part *part, int64_t *writt
         if (!batch) return OK;
         const int64_t *row_ids = batch->columns[0].data;
         for (uint32_t row = 0; row < batch->count; row++) {
-            if (row_set_has(&run->changed, table->tree, (uint64_t)row_ids[row]))
+            if (row_set_has(run->request.changed, table->tree, (uint64_t)row_ids[row]))
                 return fail_second_time(err);
-            TRY(row_set_add(&run->changed, table->tree, (uint64_t)row_ids[row], err));
+            TRY(row_set_add(run->request.changed, table->tree, (uint64_t)row_ids[row], err));
             written[((const int32_t *)batch->columns[1].data)[row]] = row_ids[row];
         }
         for (int i = 0; i < insertion->ast->change.assignments.count; i++)
@@ -173,7 +173,7 @@ static Status lock_part(Insertion *insertion, const Batch *batch, const int64_t 
     for (uint32_t row = 0; row < batch->count; row++)
         if (conflicts[row] == CONFLICT_IN_BATCH ||
             (conflicts[row] >= 0 &&
-             row_set_has(&run->changed, insertion->table->tree, (uint64_t)conflicts[row])))
+             row_set_has(run->request.changed, insertion->table->tree, (uint64_t)conflicts[row])))
             return fail_second_time(err);
     RowLocking locking = {
         .row_ids = conflicts, .rows = part->numbers, .count = part->count, .wanted = part->count};
@@ -225,7 +225,7 @@ static Status try_batch(Insertion *insertion, const Batch *batch, bool *settled,
     for (uint32_t i = 0; i < fresh.count; i++) {
         written[fresh.numbers[i]] = fresh.row_ids[i];
         if (updates)
-            TRY(row_set_add(&insertion->run->changed, insertion->table->tree,
+            TRY(row_set_add(insertion->request.changed, insertion->table->tree,
                             (uint64_t)fresh.row_ids[i], err));
     }
     if (conflicting.count) TRY(update_part(insertion, &conflicting, written, err));

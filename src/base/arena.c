@@ -7,7 +7,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { FIRST_CHUNK_BYTES = 4 << 10, MAX_CHUNK_BYTES = 256 << 10, ALIGNMENT = 16 };
+/* Most arenas of a short statement never outgrow a block that malloc keeps at hand. */
+enum {
+    QUICK_GROWTH_BYTES = 4 << 10,
+    FIRST_CHUNK_BYTES = 960,
+    MAX_CHUNK_BYTES = 256 << 10,
+    ALIGNMENT = 16
+};
 
 /* It takes the first cache line of its block. */
 typedef struct Chunk {
@@ -131,7 +137,9 @@ static char *take_room(Arena *arena, size_t bytes, size_t alignment, bool zeroed
             Chunk *own = add_chunk(arena, MIN(bytes, SIZE_MAX / 2) + CHUNK_OVERHEAD_BYTES, zeroed);
             return own ? (char *)own + CACHE_LINE_BYTES : NULL;
         }
-        size_t grown = arena->current ? 2 * arena->current->bytes : FIRST_CHUNK_BYTES;
+        size_t grown = arena->current
+                           ? arena->current->bytes * (arena->size < QUICK_GROWTH_BYTES ? 4 : 2)
+                           : FIRST_CHUNK_BYTES;
         grown = MIN(grown, MAX_CHUNK_BYTES);
         Chunk *chunk = add_chunk(arena, MAX(grown, bytes + CHUNK_OVERHEAD_BYTES), false);
         if (chunk == NULL) return NULL;

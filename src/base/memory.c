@@ -62,9 +62,24 @@ static bool charge(atomic_size_t *account, size_t limit, size_t bytes) {
     return true;
 }
 
+/* aligned_alloc splits and rejoins chunks, and is several times slower than malloc, whose small
+ * blocks come from a cache per thread. The byte before a block says how far it was moved. */
+static void *allocate_small(size_t bytes) {
+    if (MAX_MALLOC_BYTES == SIZE_MAX) return aligned_alloc(CACHE_LINE_BYTES, bytes);
+    unsigned char *start = malloc(bytes + CACHE_LINE_BYTES);
+    if (start == NULL) return NULL;
+    size_t shift = CACHE_LINE_BYTES - (uintptr_t)start % CACHE_LINE_BYTES;
+    start[shift - 1] = (unsigned char)shift;
+    return start + shift;
+}
+
+static void free_small(unsigned char *block) {
+    free(MAX_MALLOC_BYTES == SIZE_MAX ? block : block - block[-1]);
+}
+
 static void *allocate(Memory *memory, size_t bytes, bool zeroed) {
     if (bytes > MAX_MALLOC_BYTES) return heap_take(&memory->heap, bytes, zeroed);
-    void *block = aligned_alloc(CACHE_LINE_BYTES, bytes);
+    void *block = allocate_small(bytes);
     if (block && zeroed) memset(block, 0, bytes);
     return block;
 }
@@ -91,7 +106,7 @@ void memory_give(Memory *memory, void *block, size_t bytes) {
     if (bytes > MAX_MALLOC_BYTES)
         heap_give(&memory->heap, block, bytes);
     else
-        free(block);
+        free_small(block);
     memory->used -= bytes;
 }
 

@@ -23,8 +23,9 @@ typedef struct Query {
     size_t work_area_limit; /* for each operator, besides the budget; 0 for none */
     struct Query *whole;    /* see query_init_alone */
     /* What changes comes last. */
-    atomic_bool canceled; /* set by any thread, or a signal handler */
-    atomic_bool failed;   /* a task of the current query_parallel call has failed */
+    atomic_bool read_varying; /* an expression has read the clock, or been volatile */
+    atomic_bool canceled;     /* set by any thread, or a signal handler */
+    atomic_bool failed;       /* a task of the current query_parallel call has failed */
 } Query;
 
 /* Makes a query of one worker, with no arena, that stops when `whole` does. With it a task can call

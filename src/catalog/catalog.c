@@ -29,6 +29,7 @@ struct Catalog {
     Arena *holder;
     const Snapshot *snapshot; /* NULL until it is needed */
     LIST(NamedSource) named;
+    CatalogReads reads;
     const Object *columnar;
     bool needs_transaction;
     Source *last_file;
@@ -81,6 +82,7 @@ Status catalog_snapshot(Catalog *catalog, const Snapshot **out, Error *err) {
 void catalog_renew_snapshot(Catalog *catalog) {
     catalog->snapshot = NULL;
     catalog->columnar = NULL;
+    catalog->reads = (CatalogReads){0};
 }
 
 static NamedSource *find_named(const Catalog *catalog, const char *name) {
@@ -96,6 +98,8 @@ Status catalog_name_source(Catalog *catalog, const char *name, Source *source, E
     named->source = source;
     return OK;
 }
+
+const CatalogReads *catalog_reads(const Catalog *catalog) { return &catalog->reads; }
 
 Transaction *catalog_transaction(Catalog *catalog) { return catalog->transaction; }
 
@@ -166,7 +170,8 @@ Source *catalog_last_file(const Catalog *catalog) { return catalog->last_file; }
 
 FileCache *catalog_files(Catalog *catalog) { return catalog->files; }
 
-Status catalog_find(Catalog *catalog, Query *query, const char *name, Relation *out, Error *err) {
+static Status find_relation(Catalog *catalog, Query *query, const char *name, Relation *out,
+                            Error *err) {
     *out = (Relation){0};
     const NamedSource *named = find_named(catalog, name);
     if (named) {
@@ -201,8 +206,17 @@ Status catalog_find(Catalog *catalog, Query *query, const char *name, Relation *
     return OK;
 }
 
+Status catalog_find(Catalog *catalog, Query *query, const char *name, Relation *out, Error *err) {
+    TRY(find_relation(catalog, query, name, out, err));
+    if (out->table && as_table_source(out->source))
+        return LIST_PUSH(catalog->holder, catalog->reads.tables, (TableSource *)out->source, err);
+    catalog->reads.other |= out->source != NULL;
+    return OK;
+}
+
 Status catalog_open_file_as(Catalog *catalog, Query *query, const char *path,
                             const FileOptions *options, Source **out, Error *err) {
+    catalog->reads.other = true;
     TRY(file_cache_open(catalog->files, query, catalog->holder, path, options, out, err));
     catalog->last_file = *out;
     return OK;
@@ -246,6 +260,7 @@ static Status read_file(Catalog *catalog, Query *query, const char *function, Fi
 
 Status catalog_call(Catalog *catalog, Query *query, const char *name,
                     const TableArgument *arguments, int argument_count, Source **out, Error *err) {
+    catalog->reads.other = true;
     static const struct {
         const char *name;
         FileFormat format;

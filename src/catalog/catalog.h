@@ -38,6 +38,14 @@ MUST_CHECK Status catalog_name_source(Catalog *catalog, const char *name, Source
 /* The statement's next look-up takes a new snapshot. The files stay as they are. */
 void catalog_renew_snapshot(Catalog *catalog);
 
+/* What the statement has looked up so far. */
+typedef struct {
+    LIST(struct TableSource *) tables; /* of the row store */
+    bool other;                        /* a source of any other kind */
+} CatalogReads;
+
+const CatalogReads *catalog_reads(const Catalog *catalog);
+
 Transaction *catalog_transaction(Catalog *catalog);
 /* Takes the lock that changing or locking the table's rows needs. It fails with 40001, and the
  * statement must start again, if the table's definition has changed meanwhile, or if the table is

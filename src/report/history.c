@@ -124,12 +124,44 @@ static Status enter(History *history, const Running *running, Report *report, Er
     return OK;
 }
 
+static void leave_running(Running *running) {
+    *running->link = running->next;
+    if (running->next) running->next->link = running->link;
+}
+
+static void add_repeat(ChildCursor *cursor, const Running *running) {
+    const NodeProfile *nodes = running->profile->nodes;
+    cursor->executions++;
+    cursor->elapsed_ns += clock_ns() - running->start_ns;
+    cursor->rows += nodes[running->plan->root->id].rows;
+    for (int i = 0; i < running->plan->node_count; i++) {
+        cursor->worker_ns += nodes[i].time_ns;
+        cursor->buffers += nodes[i].scan.blocks_read;
+    }
+    cursor->last_start_us = running->start_us;
+    cursor->session_id = running->session_id;
+    cursor->execution_id = running->execution_id;
+}
+
+bool history_end_repeat(History *history, Running *running, const Report *earlier) {
+    bool found = false;
+    pthread_mutex_lock(&history->lock);
+    for (int i = history->cursors.count - 1; i >= 0 && !found; i--) {
+        const Report *last = history->cursors.items[i].last;
+        found = last->plan_hash == earlier->plan_hash &&
+                memcmp(last->sql_id, earlier->sql_id, SQL_ID_LENGTH) == 0;
+        if (found) add_repeat(&history->cursors.items[i], running);
+    }
+    if (found) leave_running(running);
+    pthread_mutex_unlock(&history->lock);
+    return found;
+}
+
 Status history_end_run(History *history, Running *running, Report **out, Error *err) {
     Report *report = NULL;
     Status status = report_run(history, running, &report, err);
     pthread_mutex_lock(&history->lock);
-    *running->link = running->next;
-    if (running->next) running->next->link = running->link;
+    leave_running(running);
     if (status == OK) status = enter(history, running, report, err);
     pthread_mutex_unlock(&history->lock);
     if (status == OK)

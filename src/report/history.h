@@ -41,6 +41,10 @@ void history_begin_run(History *history, Running *running);
  * statement has left the running ones even on failure. */
 MUST_CHECK Status history_end_run(History *history, Running *running, Report **out, Error *err);
 
+/* Instead of history_end_run, for a run of the same plan as that of `earlier`: adds it to the
+ * cursor's totals, and makes no report. False, with nothing done, if the cursor is forgotten. */
+bool history_end_repeat(History *history, Running *running, const Report *earlier);
+
 /* Either function may be NULL. They are called under the history's lock, so they must not use it.
  */
 typedef struct {

@@ -204,8 +204,7 @@ static Status parse_with(Parser *p, bool may_change, AstQuery *query) {
             cte.materialize = AST_CTE_MATERIALIZED;
         else if (take(p, "NOT MATERIALIZED"))
             cte.materialize = AST_CTE_NOT_MATERIALIZED;
-        if (may_change && AHEAD_IS_ANY(p, 1, "INSERT", "UPDATE", "DELETE"))
-            p->may_change = peek(p, 1);
+        if (may_change) p->may_change = peek(p, 1);
         TRY(parse_query_in_parentheses(p, &cte.query));
         if (AT_ANY(p, "SEARCH", "CYCLE")) return FAIL_UNSUPPORTED(p, "a SEARCH or CYCLE clause");
         TRY(PUSH(p, query->with, cte));
@@ -268,7 +267,7 @@ Status parse_query(Parser *p, AstQuery **out) {
     int deepest_outside = p->deepest;
     AstQuery clauses = {.position = here(p)};
     bool may_change = peek(p, 0) == p->may_change;
-    if (take(p, "WITH")) TRY(parse_with(p, may_change, &clauses));
+    if (take(p, "WITH")) TRY(parse_with(p, may_change && p->nesting == 1, &clauses));
     bool changes = AT_ANY(p, "INSERT", "UPDATE", "DELETE");
     TRY(changes ? parse_changing_body(p, may_change, out) : parse_set(p, LEVEL_UNION, out));
     p->deepest = 0;

@@ -20,20 +20,23 @@ struct StoreCursor {
     Input inputs[]; /* the newest first */
 };
 
-static Status create(Arena *arena, const TreeWrite *runs, int count, StoreCursor **out,
-                     Error *err) {
-    *out = arena_alloc(arena, 1, sizeof(StoreCursor) + ((size_t)count + 1) * sizeof(Input));
-    TRY(ARENA_CHECK(arena, *out, err));
-    for (int i = 0; i < count; i++) (*out)->inputs[i].run = runs[count - 1 - i].run;
-    (*out)->input_count = count;
-    return OK;
+static void add_runs(StoreCursor *cursor, const TreeWrite *runs, int count) {
+    while (count--) cursor->inputs[cursor->input_count++].run = runs[count].run;
+}
+
+static Status create(Arena *arena, int most_inputs, StoreCursor **out, Error *err) {
+    *out = arena_alloc(arena, 1, sizeof(StoreCursor) + (size_t)most_inputs * sizeof(Input));
+    return ARENA_CHECK(arena, *out, err);
 }
 
 Status cursor_open(Arena *arena, TreeVersion *version, const WriteSet *writes, TreeId tree,
                    StoreCursor **out, Error *err) {
-    const TreeWrite *runs;
-    int count = write_set_runs(writes, tree, &runs);
-    TRY(create(arena, runs, count, out, err));
+    const TreeWrite *own, *logged;
+    int own_count = write_set_runs(writes, tree, &own);
+    int logged_count = write_set_runs(tree_version_logged(version), tree, &logged);
+    TRY(create(arena, own_count + logged_count + 1, out, err));
+    add_runs(*out, own, own_count);
+    add_runs(*out, logged, logged_count);
     if (!version) return OK;
     (*out)->input_count++;
     return tree_cursor_open(arena, version, tree, &(*out)->file, err);
@@ -41,7 +44,8 @@ Status cursor_open(Arena *arena, TreeVersion *version, const WriteSet *writes, T
 
 Status cursor_open_runs(Arena *arena, const TreeWrite *runs, int count, StoreCursor **out,
                         Error *err) {
-    TRY(create(arena, runs, count, out, err));
+    TRY(create(arena, count, out, err));
+    add_runs(*out, runs, count);
     (*out)->gives_deletions = true;
     return OK;
 }

@@ -8,6 +8,7 @@ struct Directory {
     Memory *memory;
     size_t bytes;
     atomic_int references;
+    uint64_t serial;
     int count;
     const Object *objects[];
 };
@@ -21,6 +22,8 @@ void directory_release(Directory *directory) {
     for (int i = 0; i < directory->count; i++) object_release(directory->objects[i]);
     memory_give(directory->memory, directory, directory->bytes);
 }
+
+uint64_t directory_serial(const Directory *directory) { return directory ? directory->serial : 0; }
 
 int directory_count(const Directory *directory) { return directory ? directory->count : 0; }
 
@@ -76,7 +79,8 @@ Status directory_change(Memory *memory, Directory **directory, const Object *rem
     size_t bytes = sizeof(Directory) + ((size_t)directory_count(old) + 1) * sizeof(Object *);
     Directory *copy = memory_take(memory, bytes);
     if (!copy) return FAIL_MEMORY(memory, err);
-    *copy = (Directory){.memory = memory, .bytes = bytes, .references = 1};
+    *copy = (Directory){
+        .memory = memory, .bytes = bytes, .references = 1, .serial = dictionary_new_id()};
     for (int i = 0; i < directory_count(old); i++) {
         const Object *kept = old->objects[i] == removed ? added : old->objects[i];
         if (kept) copy->objects[copy->count++] = kept;

@@ -11,6 +11,9 @@ typedef struct Directory Directory;
 void directory_retain(Directory *directory);
 void directory_release(Directory *directory);
 
+/* Differs between any two directories of a process. */
+uint64_t directory_serial(const Directory *directory);
+
 /* Objects are in the order of their making. */
 int directory_count(const Directory *directory);
 const Object *directory_at(const Directory *directory, int position);

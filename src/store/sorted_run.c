@@ -39,7 +39,7 @@ void sorted_run_page_out(const SortedRun *run) {
     madvise((void *)run->offsets, run->count * sizeof *run->offsets, MADV_DONTNEED);
 }
 
-static void spell_entry(char *out, const Entry *entry) {
+void run_spell_entry(char *out, const Entry *entry) {
     RunEntryHead head = {entry->value ? entry->value_length : RUN_DELETION,
                          (uint16_t)entry->key_length};
     memcpy(out, &head, sizeof head);
@@ -62,7 +62,7 @@ Status sorted_run_in_memory(Memory *memory, size_t count, size_t byte_count, Ent
             return OK;
         }
         offsets[run->count++] = run->byte_count;
-        spell_entry(bytes + run->byte_count, &entry);
+        run_spell_entry(bytes + run->byte_count, &entry);
         run->byte_count += run_entry_bytes(&entry);
     }
     sorted_run_release(run);
@@ -116,7 +116,7 @@ static Status write_run(const Query *query, Arena *arena, EntrySupplier *next, v
         size_t length = run_entry_bytes(&entry);
         TRY(buffer_append(offsets->pending, &offset, sizeof offset, err));
         TRY(buffer_reserve(bytes->pending, length, err));
-        spell_entry(bytes->pending->data + bytes->pending->length, &entry);
+        run_spell_entry(bytes->pending->data + bytes->pending->length, &entry);
         bytes->pending->length += length;
         run->byte_count += length;
         for (int i = 0; i < 2; i++) TRY(flush_part(&parts[i], WRITE_BYTES, err));

@@ -26,12 +26,19 @@ static inline size_t run_entry_bytes(const Entry *entry) {
     return sizeof(RunEntryHead) + entry->key_length + entry->value_length;
 }
 
-static inline Entry sorted_run_at(const SortedRun *run, size_t position) {
-    const char *key = run->bytes + run->offsets[position] + sizeof(RunEntryHead);
+/* An entry is spelled as its head, its key and its value. */
+void run_spell_entry(char *out, const Entry *entry);
+
+static inline Entry run_read_entry(const char *spelled) {
+    const char *key = spelled + sizeof(RunEntryHead);
     RunEntryHead head;
-    memcpy(&head, key - sizeof head, sizeof head);
+    memcpy(&head, spelled, sizeof head);
     if (head.value_length == RUN_DELETION) return (Entry){key, NULL, head.key_length, 0};
     return (Entry){key, key + head.key_length, head.key_length, head.value_length};
+}
+
+static inline Entry sorted_run_at(const SortedRun *run, size_t position) {
+    return run_read_entry(run->bytes + run->offsets[position]);
 }
 
 /* The position of the first entry at or after `key`. */

@@ -124,7 +124,7 @@ static Status make_next(Group *group, Error *err) {
     if (!changes_file) return OK;
     TreeVersion *version;
     if (!store->file) TRY(open_file(store, group->first->temp_dir, err));
-    TRY(tree_file_write(store->file, write_changes, group, &version, err));
+    TRY(tree_file_write(store->file, group->next.trees, write_changes, group, &version, err));
     tree_version_release(group->next.trees);
     group->next.trees = version;
     return OK;

@@ -123,7 +123,7 @@ typedef struct {
 
 static Status rewrite(Loader *loader, TreeChanges *changes, Error *err) {
     TreeVersion *version;
-    TRY(tree_file_write(loader->file, changes, loader, &version, err));
+    TRY(tree_file_write(loader->file, loader->latest->trees, changes, loader, &version, err));
     tree_version_release(loader->latest->trees);
     loader->latest->trees = version;
     return OK;
@@ -140,9 +140,9 @@ static Status read_with(Loader *loader, Status (*read)(Loader *, Arena *, Error 
 
 static Status get(Loader *loader, Arena *arena, TreeId tree, const Entry *key, Entry *out,
                   Error *err) {
-    TreeCursor *cursor;
-    TRY(tree_cursor_open(arena, loader->latest->trees, tree, &cursor, err));
-    return tree_cursor_get(cursor, key, out, err);
+    StoreCursor *cursor;
+    TRY(cursor_open(arena, loader->latest->trees, NULL, tree, &cursor, err));
+    return cursor_get(cursor, key, out, err);
 }
 
 static Status write_format(void *loader, TreeWriter *writer, Error *err) {

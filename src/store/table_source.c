@@ -343,10 +343,36 @@ Status table_source_open(Arena *arena, const Snapshot *snapshot, const Object *t
                                      .row_count_exact = true},
                             .table = table,
                             .snapshot = snapshot,
-                            .summary = summary};
+                            .summary = summary,
+                            .first_summary = summary};
     TRY(ALLOC(arena, source->base.columns, table->table.columns.count + 1, err));
     TRY(directory_list_indexes(arena, snapshot->directory, table, &source->indexes, err));
     describe_columns(source);
     *out = &source->base;
+    return OK;
+}
+
+/* A plan may rely on which columns have no NULL, on scales, and on how long text is. Only the
+ * executor relies on ranges. */
+static bool plans_alike(const Table *table, const Summary *then, const Summary *now) {
+    for (int i = 0; i < table->columns.count; i++) {
+        const ColumnSummary *a = &then->columns[i], *b = &now->columns[i];
+        if ((a->value_count == then->row_count && b->value_count != now->row_count) ||
+            (a->max != b->max && !summary_facts(now, table, i).has_range))
+            return false;
+    }
+    return now->row_count <= 2 * then->row_count && then->row_count <= 2 * now->row_count;
+}
+
+Status table_source_renew(TableSource *source, Arena *arena, const Snapshot *snapshot, bool *fits,
+                          Error *err) {
+    Summary *summary;
+    TRY(summary_read(arena, snapshot, source->table, &summary, err));
+    *fits = plans_alike(&source->table->table, source->first_summary, summary);
+    if (!*fits) return OK;
+    source->snapshot = snapshot;
+    source->summary = summary;
+    source->base.row_count = (double)summary->row_count;
+    describe_columns(source);
     return OK;
 }

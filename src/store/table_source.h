@@ -11,11 +11,16 @@ typedef struct TableSource {
     const Snapshot *snapshot;
     const Summary *summary;
     Objects indexes;
+    const Summary *first_summary; /* from when it was opened */
 } TableSource;
 
 /* The rows that `table` has in `snapshot`, which must outlive `arena`'s use of the source. */
 MUST_CHECK Status table_source_open(Arena *arena, const Snapshot *snapshot, const Object *table,
                                     Source **out, Error *err);
+/* Points the source at a later snapshot with the same directory; what it needs of that lives in
+ * `arena`. Clears `*fits` instead if a plan made over it might no longer be right, or good. */
+MUST_CHECK Status table_source_renew(TableSource *source, Arena *arena, const Snapshot *snapshot,
+                                     bool *fits, Error *err);
 /* NULL if it is another kind of source, as a columnar table is. */
 const TableSource *as_table_source(const Source *source);
 

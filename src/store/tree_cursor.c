@@ -110,8 +110,14 @@ Status tree_version_find_tree(TreeVersion *version, TreeId least, TreeId *out, b
     int code = mdb_cursor_get(cursor, &key, &value, MDB_SET_RANGE);
     mdb_cursor_close(cursor);
     *found = code != MDB_NOTFOUND;
-    if (!*found) return OK;
-    TRY(tree_check(file, !code && key.mv_size < sizeof least ? MDB_INVALID : code, err));
-    *out = key_number(key.mv_data);
+    if (*found)
+        TRY(tree_check(file, !code && key.mv_size < sizeof least ? MDB_INVALID : code, err));
+    if (*found) *out = key_number(key.mv_data);
+    for (int i = 0; version->logged && i < version->logged->count; i++) {
+        TreeId tree = version->logged->items[i].tree;
+        if (tree < least || (*found && tree >= *out)) continue;
+        *out = tree;
+        *found = true;
+    }
     return OK;
 }

@@ -162,6 +162,7 @@ Status tree_file_open(Arena *arena, const char *path, TreeFile **out, Error *err
     TRY(claim(arena, path, err));
     TRY(create_file(arena, path, out, err));
     (*out)->durable = true;
+    TRY(ALLOC(arena, (*out)->log.record, LOG_BYTES, err));
     TRY(open_env(arena, *out, path, err));
     TRY(tree_file_recover(*out, &undone, err));
     if (!undone) return OK;
@@ -169,10 +170,17 @@ Status tree_file_open(Arena *arena, const char *path, TreeFile **out, Error *err
     return open_env(arena, *out, path, err);
 }
 
-Status tree_file_version(TreeFile *file, TreeVersion **out, Error *err) {
+Status tree_version_create(TreeFile *file, TreeVersion *base, TreeVersion **out, Error *err) {
     TreeVersion *version = memory_take(file->memory, sizeof *version);
     if (!version) return FAIL_MEMORY(file->memory, err);
     *version = (TreeVersion){.file = file, .references = 1};
+    if (base) {
+        version->reader = base->reader;
+        tree_version_retain(version->base = base->base ? base->base : base);
+        write_set_retain(version->logged = base->logged);
+        *out = version;
+        return OK;
+    }
     int code = mdb_txn_begin(file->env, NULL, MDB_RDONLY, &version->reader);
     if (code) tree_version_release(version);
     TRY(tree_check(file, code, err));
@@ -181,12 +189,23 @@ Status tree_file_version(TreeFile *file, TreeVersion **out, Error *err) {
     return OK;
 }
 
+Status tree_file_version(TreeFile *file, TreeVersion **out, Error *err) {
+    TRY(tree_version_create(file, NULL, out, err));
+    return log_open(*out, err);
+}
+
+const WriteSet *tree_version_logged(const TreeVersion *version) {
+    return version ? version->logged : NULL;
+}
+
 void tree_version_retain(TreeVersion *version) {
     if (version) version->references++;
 }
 
 void tree_version_release(TreeVersion *version) {
     if (!version || --version->references > 0) return;
-    if (version->reader) mdb_txn_abort(version->reader);
+    if (version->reader && !version->base) mdb_txn_abort(version->reader);
+    tree_version_release(version->base);
+    write_set_release(version->logged);
     memory_give(version->file->memory, version, sizeof *version);
 }

@@ -4,7 +4,7 @@
  * All trees share one LMDB database, each key led by its tree's id, so their number has no limit.
  * NULL stands for a version with no entries. */
 #pragma once
-#include "store/entry.h"
+#include "store/write_set.h"
 
 typedef struct TreeFile TreeFile;
 /* The file's contents after one write. Any number of threads may read a version at once. */
@@ -20,10 +20,12 @@ MUST_CHECK Status tree_file_create_private(Arena *arena, const char *directory, 
 /* Opens or makes the file, for this process alone. Every write to it is synced. */
 MUST_CHECK Status tree_file_open(Arena *arena, const char *path, TreeFile **out, Error *err);
 
-/* The latest version, with a reference for the caller. Not while a writer is open. */
+/* The version that a file has when it is opened, with a reference for the caller. Call it once. */
 MUST_CHECK Status tree_file_version(TreeFile *file, TreeVersion **out, Error *err);
 void tree_version_retain(TreeVersion *version);
 void tree_version_release(TreeVersion *version);
+/* The version's latest changes, which a TreeCursor does not see. */
+const WriteSet *tree_version_logged(const TreeVersion *version);
 /* The first tree from `least` on that has an entry; `*found` tells whether there is one. */
 MUST_CHECK Status tree_version_find_tree(TreeVersion *version, TreeId least, TreeId *out,
                                          bool *found, Error *err);
@@ -48,9 +50,9 @@ void tree_cursor_page_out(TreeCursor *cursor);
 typedef Status TreeChanges(void *context, TreeWriter *writer, Error *err);
 
 /* Applies all the changes or none, whatever their size and even across a crash, and gives the new
- * version. Calls must not overlap, and the caller must hold the latest version throughout. */
-MUST_CHECK Status tree_file_write(TreeFile *file, TreeChanges *changes, void *context,
-                                  TreeVersion **out, Error *err);
+ * version. Calls must not overlap. `latest` is NULL for a private file's first write. */
+MUST_CHECK Status tree_file_write(TreeFile *file, TreeVersion *latest, TreeChanges *changes,
+                                  void *context, TreeVersion **out, Error *err);
 
 /* Stores or deletes. It is fastest in key order. */
 MUST_CHECK Status tree_writer_put(TreeWriter *writer, TreeId tree, const Entry *entry, Error *err);

@@ -4,6 +4,18 @@
 
 #include "store/tree_file.h"
 
+enum { LOG_BYTES = 32 << 10, LOG_MAX_ENTRIES = 256 };
+
+/* See tree_log.c. Only the writer touches it. */
+typedef struct {
+    bool exists;
+    size_t offset; /* of its room in the file; 0 if it cannot be written */
+    uint64_t generation;
+    size_t used_bytes, entry_count;
+    char *record; /* the one being made */
+    size_t record_bytes, record_entries;
+} TreeLog;
+
 struct TreeFile {
     Memory *memory;
     const char *name; /* for messages */
@@ -15,12 +27,15 @@ struct TreeFile {
     _Atomic(char *) map;      /* where LMDB has mapped the file, if that is known */
     atomic_size_t size_bytes; /* never less than the pages in use */
     bool broken;              /* a failed write could not be taken back */
+    TreeLog log;
 };
 
 struct TreeVersion {
     TreeFile *file;
     atomic_int references;
     MDB_txn *reader;
+    TreeVersion *base; /* which owns the reader, unless it is NULL */
+    const WriteSet *logged;
 };
 
 typedef struct {
@@ -42,6 +57,23 @@ void tree_fill_error(const TreeFile *file, int code, Error *err);
 MUST_CHECK static inline Status tree_check(const TreeFile *file, int code, Error *err) {
     return LIKELY(code == MDB_SUCCESS) ? OK : (tree_fill_error(file, code, err), FAILED);
 }
+
+/* In tree_file.c: a version over `base`, with its logged changes; or if that is NULL, of what LMDB
+ * has now. */
+MUST_CHECK Status tree_version_create(TreeFile *file, TreeVersion *base, TreeVersion **out,
+                                      Error *err);
+
+/* In tree_log.c. */
+extern const Entry LOG_ROOM_KEY, LOG_GENERATION_KEY;
+/* Finds the log, if the file has one, and reads its records into the version. */
+MUST_CHECK Status log_open(TreeVersion *version, Error *err);
+void log_start_record(TreeLog *log);
+/* False if there is no room. */
+bool log_add(TreeLog *log, TreeId tree, const Entry *entry);
+bool log_find_in_record(const TreeLog *log, TreeId tree, const Entry *key, Entry *out);
+/* Adds the record's entries to `*writes`. */
+MUST_CHECK Status log_fold_record(const TreeFile *file, const WriteSet **writes, Error *err);
+MUST_CHECK Status log_write_record(TreeFile *file, Error *err);
 
 /* In tree_cursor.c. */
 MUST_CHECK Status tree_get(const TreeFile *file, MDB_cursor *cursor, TreeId tree, const Entry *key,

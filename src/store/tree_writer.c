@@ -1,4 +1,4 @@
-/* Writing a new version.
+/* Writing a new version: to the log while it has room, and else to LMDB.
  *
  * LMDB keeps the pages that a transaction changes in memory, outside the budget. So a large write
  * is committed in pieces, and made atomic by a way back. LMDB never overwrites the pages of a
@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "store/cursor.h"
 #include "store/tree_lmdb.h"
 
 enum {
@@ -27,6 +28,9 @@ static const Entry WAY_BACK = {.key = "way back", .key_length = 8};
 
 struct TreeWriter {
     TreeFile *file;
+    Arena *scratch;
+    TreeVersion *latest;
+    TreeVersion *next; /* NULL while the write is going to the log */
     MDB_txn *txn;
     MDB_cursor *cursor;
     TreeId tree;     /* of the last put */
@@ -88,7 +92,7 @@ static void make_room(TreeFile *file, size_t more_bytes) {
 static Status end_piece(TreeWriter *writer, Error *err) {
     MDB_txn *txn = writer->txn;
     writer->txn = NULL;
-    make_room(writer->file, 2 * writer->changed_bytes + SPARE_BYTES);
+    make_room(writer->file, writer->changed_bytes / 4 * 5 + SPARE_BYTES);
     TRY(tree_check(writer->file, mdb_txn_commit(txn), err));
     make_room(writer->file, 0);
     return OK;
@@ -142,16 +146,69 @@ static Status count_change(TreeWriter *writer, size_t value_bytes, Error *err) {
     return begin_piece(writer, err);
 }
 
-Status tree_writer_put(TreeWriter *writer, TreeId tree, const Entry *entry, Error *err) {
+static Status put(TreeWriter *writer, TreeId tree, const Entry *entry, Error *err) {
     TRY(tree_check(writer->file, store(writer, tree, entry), err));
     return count_change(writer, entry->value_length, err);
 }
 
+static Status put_all(TreeWriter *writer, const WriteSet *writes, Error *err) {
+    for (int i = 0; writes && i < writes->count; i++) {
+        for (size_t at = 0; at < writes->items[i].run->count; at++) {
+            Entry entry = sorted_run_at(writes->items[i].run, at);
+            TRY(put(writer, writes->items[i].tree, &entry, err));
+        }
+    }
+    return OK;
+}
+
+/* Makes the log empty as of this write: by giving the file one, or a new generation of it. */
+static Status renew_log(TreeWriter *writer, Error *err) {
+    TreeLog *log = &writer->file->log;
+    if (!writer->file->durable || (log->exists && !log->used_bytes)) return OK;
+    char number[sizeof log->generation];
+    key_put_number(number, log->generation + 1);
+    TRY(put(writer, HEADER_TREE,
+            &(Entry){LOG_GENERATION_KEY.key, number, LOG_GENERATION_KEY.key_length, sizeof number},
+            err));
+    if (log->exists) return OK;
+    memset(log->record, 0, LOG_BYTES);
+    return put(writer, HEADER_TREE,
+               &(Entry){LOG_ROOM_KEY.key, log->record, LOG_ROOM_KEY.key_length, LOG_BYTES}, err);
+}
+
+/* Goes over to LMDB, with all that is in the log or was meant for it. The reader's slot is taken
+ * first, so that nothing is left to fail after the commit. */
+static Status leave_log(TreeWriter *writer, Error *err) {
+    TreeFile *file = writer->file;
+    if (writer->next) return OK;
+    TRY(tree_version_create(file, NULL, &writer->next, err));
+    mdb_txn_reset(writer->next->reader);
+    TRY(begin_piece(writer, err));
+    const WriteSet *logged = tree_version_logged(writer->latest);
+    write_set_retain(logged);
+    Status status = file->log.record_entries ? log_fold_record(file, &logged, err) : OK;
+    if (status == OK) status = put_all(writer, logged, err);
+    write_set_release(logged);
+    return status == OK ? renew_log(writer, err) : FAILED;
+}
+
+Status tree_writer_put(TreeWriter *writer, TreeId tree, const Entry *entry, Error *err) {
+    if (!writer->next && log_add(&writer->file->log, tree, entry)) return OK;
+    TRY(leave_log(writer, err));
+    return put(writer, tree, entry, err);
+}
+
 Status tree_writer_get(TreeWriter *writer, TreeId tree, const Entry *key, Entry *out, Error *err) {
-    return tree_get(writer->file, writer->cursor, tree, key, out, err);
+    if (writer->next) return tree_get(writer->file, writer->cursor, tree, key, out, err);
+    if (writer->file->log.record_entries && log_find_in_record(&writer->file->log, tree, key, out))
+        return OK;
+    StoreCursor *cursor;
+    TRY(cursor_open(writer->scratch, writer->latest, NULL, tree, &cursor, err));
+    return cursor_get(cursor, key, out, err);
 }
 
 Status tree_writer_clear(TreeWriter *writer, TreeId tree, Error *err) {
+    TRY(leave_log(writer, err));
     for (;;) {
         KeySpace space;
         MDB_val key = tree_key(&space, tree, &(Entry){.key = ""}), value;
@@ -162,33 +219,48 @@ Status tree_writer_clear(TreeWriter *writer, TreeId tree, Error *err) {
     }
 }
 
-static Status write_pieces(TreeWriter *writer, TreeChanges *changes, void *context, Error *err) {
-    TRY(begin_piece(writer, err));
-    TRY(changes(context, writer, err));
-    if (writer->in_pieces)
-        TRY(tree_check(writer->file, store(writer, HEADER_TREE, &WAY_BACK), err));
-    return end_piece(writer, err);
+static Status finish_in_log(TreeWriter *writer, Error *err) {
+    TreeFile *file = writer->file;
+    TRY(tree_version_create(file, writer->latest, &writer->next, err));
+    TRY(log_fold_record(file, &writer->next->logged, err));
+    return log_write_record(file, err);
 }
 
-Status tree_file_write(TreeFile *file, TreeChanges *changes, void *context, TreeVersion **out,
-                       Error *err) {
+static Status finish_in_lmdb(TreeWriter *writer, Error *err) {
+    TreeFile *file = writer->file;
+    TreeLog *log = &file->log;
+    TRY(leave_log(writer, err));
+    if (writer->in_pieces) TRY(tree_check(file, store(writer, HEADER_TREE, &WAY_BACK), err));
+    TRY(end_piece(writer, err));
+    TRY(tree_check(file, mdb_txn_renew(writer->next->reader), err));
+    tree_version_locate_map(writer->next);
+    log->generation += log->used_bytes > 0;
+    log->used_bytes = log->entry_count = 0;
+    return file->durable && !log->exists ? log_open(writer->next, err) : OK;
+}
+
+static Status write_all(TreeWriter *writer, TreeChanges *changes, void *context, Error *err) {
+    log_start_record(&writer->file->log);
+    TRY(changes(context, writer, err));
+    return !writer->next && writer->file->log.record_entries ? finish_in_log(writer, err)
+                                                             : finish_in_lmdb(writer, err);
+}
+
+Status tree_file_write(TreeFile *file, TreeVersion *latest, TreeChanges *changes, void *context,
+                       TreeVersion **out, Error *err) {
     if (file->broken)
         return FAIL(err, STATE_IO, "%s must be opened again after an earlier error", file->name);
-    /* The reader's slot is taken first, so that nothing is left to fail after the commit. */
-    TreeVersion *version;
-    TRY(tree_file_version(file, &version, err));
-    mdb_txn_reset(version->reader);
     size_t share = MIN(memory_limit(file->memory) / MEMORY_SHARE, (size_t)MAX_PIECE_BYTES);
-    TreeWriter writer = {.file = file, .piece_bytes = MAX(share, (size_t)MIN_PIECE_BYTES)};
-    if (write_pieces(&writer, changes, context, err) == OK &&
-        tree_check(file, mdb_txn_renew(version->reader), err) == OK) {
-        tree_version_locate_map(version);
-        *out = version;
-        return OK;
-    }
+    TreeWriter writer = {
+        .file = file, .latest = latest, .piece_bytes = MAX(share, (size_t)MIN_PIECE_BYTES)};
+    TRY(arena_create(file->memory, &writer.scratch, err));
+    Status status = write_all(&writer, changes, context, err);
+    arena_destroy(writer.scratch);
+    *out = writer.next;
+    if (status == OK) return OK;
     Error ignored;
     if (writer.txn) mdb_txn_abort(writer.txn);
-    file->broken = writer.in_pieces && put_root_back(file, writer.root, &ignored) != OK;
-    tree_version_release(version);
+    file->broken |= writer.in_pieces && put_root_back(file, writer.root, &ignored) != OK;
+    tree_version_release(writer.next);
     return FAILED;
 }

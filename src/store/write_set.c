@@ -168,15 +168,28 @@ static Status next_listed(void *context, Entry *out, Error *err) {
     return OK;
 }
 
-Status write_set_add(const WriteSet **set, Query *query, TreeId tree, Entries entries, Error *err) {
+Status write_set_append(const WriteSet **set, Memory *memory, TreeId tree, Entries entries,
+                        Error *err) {
     if (!entries.count) return OK;
     size_t bytes = 0;
     for (size_t i = 0; i < entries.count; i++) bytes += run_entry_bytes(&entries.items[i]);
     entries_put_in_order(entries);
     TreeWrite item = {.tree = tree};
-    TRY(sorted_run_in_memory(query->memory, entries.count, bytes, next_listed, &entries, &item.run,
-                             err));
+    TRY(sorted_run_in_memory(memory, entries.count, bytes, next_listed, &entries, &item.run, err));
     int end = span_of(*set, tree).end;
-    TRY(replace(set, query->memory, (Span){end, end}, item, err));
-    return tidy(set, query, tree, err);
+    return replace(set, memory, (Span){end, end}, item, err);
+}
+
+Status write_set_add(const WriteSet **set, Query *query, TreeId tree, Entries entries, Error *err) {
+    TRY(write_set_append(set, query->memory, tree, entries, err));
+    return entries.count ? tidy(set, query, tree, err) : OK;
+}
+
+Status write_set_compact(const WriteSet **set, Memory *memory, Error *err) {
+    Query unstoppable = {.memory = memory};
+    for (int at = 0; *set && at < (*set)->count; at++) {
+        Span span = span_of(*set, (*set)->items[at].tree);
+        if (span.end - span.first > 1) TRY(merge(set, &unstoppable, span, false, err));
+    }
+    return OK;
 }

@@ -24,11 +24,16 @@ typedef struct {
 void write_set_retain(const WriteSet *set);
 void write_set_release(const WriteSet *set);
 
-/* These two replace the caller's reference in `*set`. */
+/* These replace the caller's reference in `*set`. */
 
 /* Adds a copy of `entries`, whose keys differ. It sorts them. */
 MUST_CHECK Status write_set_add(const WriteSet **set, Query *query, TreeId tree, Entries entries,
                                 Error *err);
+/* The same in two steps, for a set that stays in memory: the first merges nothing, and the second
+ * leaves one run per tree. */
+MUST_CHECK Status write_set_append(const WriteSet **set, Memory *memory, TreeId tree,
+                                   Entries entries, Error *err);
+MUST_CHECK Status write_set_compact(const WriteSet **set, Memory *memory, Error *err);
 MUST_CHECK Status write_set_drop_tree(const WriteSet **set, Memory *memory, TreeId tree,
                                       Error *err);
 

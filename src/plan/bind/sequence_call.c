@@ -104,6 +104,7 @@ Status bind_sequence_call(Binder *binder, const char *name, const Terms *args, c
     if (args->count) TRY(find_sequence(binder, kind, exprs[0], call, err));
     /* Numbers are then drawn in the order of the rows. */
     binder->query->worker_count = 1;
+    binder->query->read_varying = true;
     Expr shape = {.kind = EXPR_CALL,
                   .type = type_of(TYPE_BIGINT),
                   .args = exprs,

@@ -15,6 +15,8 @@ static const double ROW_BY_INDEX_COST = 16;
 /* So few rows cost nothing either way, and the index keeps the plan the same as the table grows. */
 static const double FEW_ROWS = 64;
 
+static const double FIRST_PULLED_ROWS = 16;
+
 /* What the nodes above ask of a scan. */
 typedef struct {
     const SortKeys *order; /* may be NULL */
@@ -66,7 +68,7 @@ static Status weigh(Optimizer *optimizer, const PlanNode *node, Demand demand, d
     } else if (stops) {
         /* Each filter that the index does not serve is taken to remove three rows of four. */
         double read_per_row = pow(4, scan->filters.count - match->conditions.count);
-        double wanted = demand.rows == NO_LIMIT ? 1 : (double)demand.rows;
+        double wanted = demand.rows == NO_LIMIT ? FIRST_PULLED_ROWS : (double)demand.rows;
         access->rows = fmin(wanted * read_per_row, scan->source->row_count);
         access->cost =
             fmin(wanted * read_per_row, whole_table_cost(scan) * (1 - 0.5 / read_per_row));
