@@ -92,9 +92,8 @@ def show_plan(connect, claim):
     """While another worker holds the first 100 rows."""
     with connect() as holder, connect() as db, holder.transaction():
         holder.execute(claim)
-        print()
-        for (line,) in db.execute(f"EXPLAIN ANALYZE {claim}"):
-            print(line)
+        for explain in "EXPLAIN ANALYZE", "EXPLAIN (DIAGNOSE)":
+            print("", *(row[0] for row in db.execute(f"{explain} {claim}")), sep="\n")
 
 
 def main():

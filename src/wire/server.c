@@ -44,7 +44,7 @@ typedef struct Client {
     double deadline;              /* when the socket is shut, or 0 */
     tenon_connection *connection; /* while it has a session */
     CancelKey key;
-    bool has_finished;
+    bool has_hung_up, has_finished;
 } Client;
 
 struct Server {
@@ -93,6 +93,7 @@ static tenon_status admit(Client *client, tenon_connection *connection, tenon_er
         server->session_count++;
         client->connection = connection;
         client->key = key;
+        if (client->has_hung_up) client->channel.broken = true;
         if (!server->is_stopping) client->deadline = 0;
     }
     pthread_mutex_unlock(&server->lock);
@@ -218,8 +219,9 @@ static void note_hang_ups(Server *server) {
     int count = epoll_wait(server->hang_ups, events, COUNT_OF(events), 0);
     pthread_mutex_lock(&server->lock);
     for (int i = 0; i < count; i++) {
-        /* Before that, the thread meets the end itself, and a cancel request is still read. */
         Client *client = events[i].data.ptr;
+        client->has_hung_up = true;
+        /* Without a session, it may have left a cancel request that is still to be read. */
         if (client->connection) client->channel.broken = true;
     }
     pthread_mutex_unlock(&server->lock);

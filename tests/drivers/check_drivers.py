@@ -96,3 +96,4 @@ def test_the_lunch_queue(server):
     output = server.run(sys.executable, example, "--tenon", BINARY, "--send-ms", 100)
     at_once = re.findall(r"most batches in hand at once: (\d)", output)
     assert at_once == ["1", "4", "1"], output
+    assert output.count("starves the SKIP LOCKED") == 1, output
