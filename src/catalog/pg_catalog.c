@@ -40,7 +40,7 @@ static const CatalogView VIEWS[] = {
      "SELECT oid, name AS conname, " PUBLIC_SCHEMA " AS connamespace,"
      " CASE WHEN is_primary THEN 'p' ELSE 'u' END AS contype, table_oid AS conrelid,"
      " oid AS conindid, " NO_OID " AS confrelid, false AS condeferrable, false AS condeferred,"
-     " true AS convalidated FROM tenon_objects WHERE is_constraint"},
+     " " NO_OID " AS conparentid, true AS convalidated FROM tenon_objects WHERE is_constraint"},
     {"pg_type",
      "SELECT oid::bigint AS oid, typname, typlen, typspelling, 11::bigint AS typnamespace,"
      " 'b' AS typtype, " NO_OID " AS typcollation, " NO_OID " AS typbasetype, false AS typnotnull"
@@ -131,6 +131,7 @@ static const struct {
     {"pg_encoding_to_char", 1, 1, "CASE $1 WHEN 6 THEN 'UTF8' ELSE '' END"},
     {"pg_table_is_visible", 1, 1, FOR_ANY_OBJECT("true")},
     {"pg_relation_is_publishable", 1, 1, FOR_ANY_OBJECT("false")},
+    {"pg_partition_ancestors", 1, 1, "NULL::bigint"},
     {"obj_description", 1, 2, "NULL::text"},
     {"col_description", 2, 2, "NULL::text"},
     {"pg_get_statisticsobjdef_columns", 1, 1, "NULL::text"},

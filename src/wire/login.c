@@ -79,6 +79,7 @@ static tenon_status keep_parameters(Login *login, Fields packet, const char **us
     *user = NULL;
     for (Parameter parameter; take_parameter(&rest, &parameter);)
         if (strcmp(parameter.name, "user") == 0) *user = parameter.value;
+    if (!fields_are_spent(&rest)) bytes_free(&login->parameters);
     TRY(fields_end(&rest, "startup", error));
     return *user ? TENON_OK
                  : FAIL(error, STATE_NOT_AUTHORIZED, "the startup message names no user");

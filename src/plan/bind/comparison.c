@@ -117,6 +117,27 @@ Status bind_between(const Context *context, const AstExpr *ast, const Expr **out
     return connect_two(context->binder->arena, EXPR_OR, *out, reversed, out, err);
 }
 
+static bool starts_with(const AstExpr *row, AstExprKind kind) {
+    return row->kind == AST_ROW && row->args.items[0]->kind == kind;
+}
+
+/* `(a, b) IN ((1, 2), (3, 4))` implies `a IN (1, 3)`, which an index can serve. */
+static Status add_implied_list(const Context *context, const AstExpr *ast, const Expr **test,
+                               Error *err) {
+    Arena *arena = context->binder->arena;
+    AstExpr *const *rows = ast->args.items;
+    if (!starts_with(rows[0], AST_COLUMN) || ast->args.count < 3) return OK;
+    AstExprKind literal = starts_with(rows[1], AST_STRING) ? AST_STRING : AST_NUMBER;
+    AstExpr firsts = {.kind = AST_IN_LIST, .position = ast->position};
+    for (int i = 0; i < ast->args.count; i++) {
+        if (i && !starts_with(rows[i], literal)) return OK;
+        TRY(LIST_PUSH(arena, firsts.args, rows[i]->args.items[0], err));
+    }
+    const Expr *implied;
+    TRY(bind_in_list(context, &firsts, &implied, err));
+    return connect_two(arena, EXPR_AND, implied, *test, test, err);
+}
+
 static Status bind_row_in_list(const Context *context, const AstExpr *ast, const Expr **out,
                                Error *err) {
     Binder *binder = context->binder;
@@ -129,7 +150,8 @@ static Status bind_row_in_list(const Context *context, const AstExpr *ast, const
         TRY(bind_row(context, ast->args.items[i + 1], &candidate, err));
         TRY(compare_rows(binder, COMPARE_EQ, &row, &candidate, &matches[i], err));
     }
-    return expr_connect(binder->arena, EXPR_OR, matches, count, out, err);
+    TRY(expr_connect(binder->arena, EXPR_OR, matches, count, out, err));
+    return add_implied_list(context, ast, out, err);
 }
 
 Status bind_in_list(const Context *context, const AstExpr *ast, const Expr **out, Error *err) {

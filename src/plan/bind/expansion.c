@@ -55,6 +55,10 @@ static Status expand_named_object(const Context *context, const AstExpr *call, b
     const Object *object;
     TRY(given_text(context, call->args.items[0], &name, err));
     if (name.is_null) return make_literal(binder->arena, AST_NULL, NULL, call->position, out, err);
+    const char *digits = arena_string(binder->arena, text_data(&name.as.text), name.as.text.length);
+    TRY(ARENA_CHECK(binder->arena, digits, err));
+    if (*digits && !digits[strspn(digits, "0123456789")])
+        return make_literal(binder->arena, AST_NUMBER, digits, call->position, out, err);
     TRY(catalog_find_spelled(binder->request->catalog, binder->arena, &name.as.text, OBJECT_TABLE,
                              &object, err));
     const char *text = wants_oid
