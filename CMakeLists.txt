@@ -72,9 +72,14 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
               -mprefer-vector-width=512)
 endif()
 
+file(GLOB PAGE_FILES CONFIGURE_DEPENDS src/web/page/*)
+add_custom_command(OUTPUT page_files.c diagnosis_page.c DEPENDS ${PAGE_FILES} scripts/embed_page.cmake
+                   COMMAND ${CMAKE_COMMAND} -DPAGE=${PROJECT_SOURCE_DIR}/src/web/page
+                           -DOUT=${PROJECT_BINARY_DIR} -P ${PROJECT_SOURCE_DIR}/scripts/embed_page.cmake)
+
 file(GLOB_RECURSE ENGINE_SOURCES CONFIGURE_DEPENDS src/*.c)
-list(FILTER ENGINE_SOURCES EXCLUDE REGEX "/src/(cli|front|wire|work)/|/src/kernel/.*_kernels\\.c$")
-add_library(tenon_static STATIC ${ENGINE_SOURCES} ${KERNEL_OBJECTS})
+list(FILTER ENGINE_SOURCES EXCLUDE REGEX "/src/(cli|front|web|wire|work)/|/src/kernel/.*_kernels\\.c$")
+add_library(tenon_static STATIC ${ENGINE_SOURCES} diagnosis_page.c ${KERNEL_OBJECTS})
 set_target_properties(tenon_static PROPERTIES OUTPUT_NAME tenon)
 target_link_libraries(tenon_static PUBLIC tenon_settings)
 
@@ -137,6 +142,9 @@ endfunction()
 pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(OPENSSL REQUIRED IMPORTED_TARGET openssl)
 add_helper(serve wire tenon_shared PkgConfig::OPENSSL utf8proc)
+pkg_check_modules(WEB_LIBS REQUIRED IMPORTED_TARGET libmicrohttpd jansson)
+add_helper(ui web tenon_shared PkgConfig::WEB_LIBS)
+target_sources(tenon-ui PRIVATE page_files.c)
 add_helper(work work PkgConfig::LIBPQ)
 file(RELATIVE_PATH HELPER_FOLDER ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/tenon)
 set_source_files_properties(src/cli/helper.c PROPERTIES COMPILE_DEFINITIONS

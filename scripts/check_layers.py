@@ -24,7 +24,7 @@ LEVELS = [
     "boards",
 ]
 LEVEL_OF = {folder: level for level, folders in enumerate(LEVELS) for folder in folders.split()}
-FRONT_ENDS = {"cli", "wire", "work"}
+FRONT_ENDS = {"cli", "web", "wire", "work"}
 SHARED_BY_FRONT_ENDS = "front"
 PUBLIC_HEADER = "tenon.h"
 

@@ -88,7 +88,7 @@ def test_match_all_and_any(call, write):
 
 @pytest.mark.parametrize("options", ["", "--memory 16MB", "--set build_side=left", "--match any"])
 @pytest.mark.parametrize("how", ["left", "inner", "full"])
-def test_starting_rows_keep_their_order(call, tenon, tmp_path, how, options):
+def test_starting_rows_keep_their_order(call, tenon, how, options):
     tenon(
         """COPY (SELECT n, n * 7919 % 200003 AS k FROM generate_series(1, 150000) s (n))
                TO 'l.parquet' (ROW_GROUP_SIZE 20000);
@@ -96,10 +96,10 @@ def test_starting_rows_keep_their_order(call, tenon, tmp_path, how, options):
                TO 'r.parquet'"""
     )
     keys = "k,n=k" if "any" in options else "k"
-    call(f"join l.parquet r.parquet --on {keys} --how {how} {options} -q -o o.parquet")
-    numbers = pq.read_table(tmp_path / "o.parquet")["n"].to_pylist()
+    lines = call(f"join l.parquet r.parquet --on {keys} --how {how} {options} --threads 2")
+    numbers = [int(line.partition(",")[0] or 1 << 30) for line in lines[1:]]
     assert len(numbers) > 140000
-    assert numbers == sorted(numbers, key=lambda n: n or 1 << 30)
+    assert numbers == sorted(numbers)
 
 
 def test_expect_lists_keys_and_writes_nothing(call, write, tmp_path):

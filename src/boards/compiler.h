@@ -5,7 +5,7 @@
 #pragma once
 #include <jansson.h>
 
-#include "base/arena.h"
+#include "base/sandbox.h"
 #include "tenon.h"
 
 typedef LIST(const char *) Names;
@@ -24,8 +24,9 @@ typedef struct {
 struct Compiler {
     Arena *arena;
     tenon_connection *connection;
-    bool checks; /* runs the queries that test what boards expect of their keys */
-    bool pins;   /* writes the inputs' columns, and the paths that they name, into the document */
+    const Sandbox *sandbox; /* the database's */
+    bool checks;            /* runs the queries that test what boards expect of their keys */
+    bool pins; /* writes the inputs' columns, and the paths that they name, into the document */
     const char *target; /* the file that is being saved as a dataset, or NULL */
     bool out_of_memory;
     Parts definitions; /* of the WITH clause so far */

@@ -138,8 +138,11 @@ static Status read_dataset(Arena *arena, const char *file, int descriptor, const
 
 static Status read_file(Compiler *compiler, const char *file, Buffer **out,
                         const char **dataset_json, Error *err) {
-    int descriptor = open(file, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) return FAIL_SYSTEM(err, "cannot open %s", file);
+    int descriptor = sandbox_open(compiler->sandbox, file, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        error_fill_system(err, "cannot open %s", file);
+        return sandbox_explain(compiler->sandbox, err);
+    }
     Status status = read_start(compiler->arena, descriptor, out, err);
     if (status != OK)
         status = FAIL_PREFIX(err, "%s: ", file);
@@ -166,9 +169,11 @@ Status document_detect(Compiler *compiler, const char *file, json_t **out, Error
     const char *extension = strrchr(file, '.');
     Buffer *bytes;
     json_t *document;
+    struct stat status;
     Error ignored; /* the file's own reader will say what is wrong with it */
     *out = NULL;
     if (!extension || strcasecmp(extension, ".json") != 0 ||
+        sandbox_stat(compiler->sandbox, file, &status) != 0 || !S_ISREG(status.st_mode) ||
         read_file(compiler, file, &bytes, NULL, &ignored) != OK ||
         parse_json(compiler->arena, bytes->data, bytes->length, &document, &ignored) != OK ||
         !field_get(document, "version") || !field_get(document, "start"))

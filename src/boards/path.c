@@ -14,8 +14,10 @@ struct tenon_path {
 };
 
 static void start(const tenon_path *path, Arena *arena, Compiler *out) {
-    *out =
-        (Compiler){.arena = arena, .connection = path->connection, .definitions = parts(out, ", ")};
+    *out = (Compiler){.arena = arena,
+                      .connection = path->connection,
+                      .sandbox = path->connection->database->sandbox,
+                      .definitions = parts(out, ", ")};
 }
 
 static void restart(const tenon_path *path, Compiler *out) {
@@ -141,7 +143,7 @@ static Status write_path(const tenon_path *path, const char *file, Error *err) {
     const char *json;
     restart(path, &compiler);
     TRY(document_spell(&compiler, path->document, file, &json, err));
-    TRY(output_file_open(compiler.arena, NULL, file, &output, err));
+    TRY(output_file_open(compiler.arena, compiler.sandbox, file, &output, err));
     TRY(output_file_write(output, json, strlen(json), err));
     TRY(output_file_write(output, "\n", 1, err));
     return output_file_commit(output, err);

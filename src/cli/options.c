@@ -19,6 +19,7 @@ static const char HELP[] =
     "       tenon run PATH.json          a saved series of joins and other boards\n"
     "       tenon diagnose -c SQL        why a query has too many rows or too few, or is slow\n"
     "       tenon compare A.sql B.sql    two forms of a query, side by side\n"
+    "       tenon ui [DIR]               the same in a browser, and the plan as a picture\n"
     "       tenon serve --db FILE ...    a server for PostgreSQL's clients; see its --help\n"
     "       tenon work URL ...           workers for a queue that it serves; see its --help\n"
     "\n"

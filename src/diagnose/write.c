@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "diagnose/inquiry.h"
+#include "diagnose/page.h"
 #include "report/plan_text.h"
 
 static const char *const SYMPTOMS[] = {"too many rows", "too few rows", "slow"};
@@ -24,19 +25,17 @@ static void put_escaped(Page *page, const char *text, DiagnosisFormat format) {
         unsigned code = *at;
         bool is_c1 = code == 0xC2 && at[1] >= 0x80 && at[1] < 0xA0;
         if (is_c1) code = *++at;
-        if (is_c1 || (code < ' ' && !(code == '\n' && format == DIAGNOSIS_HTML)) || code == 0x7F)
+        if (is_c1 || code < ' ' || code == 0x7F)
             put(page, say(page->q, "\\u%04x", code));
         else if (format == DIAGNOSIS_JSON && strchr("\"\\", (int)code))
             put(page, code == '"' ? "\\\"" : "\\\\");
-        else if (format == DIAGNOSIS_HTML && strchr("<>&\"'", (int)code))
-            put(page, say(page->q, "&#%u;", code));
         else
             put(page, (char[]){(char)code, '\0'});
     }
 }
 
-/* The plan of the query's run, as EXPLAIN ANALYZE shows it; NULL if there was no run. */
-static const char *say_plan(Page *page, DiagnosisFormat format) {
+/* The plan of the query's run, as JSON; NULL if there was no run. */
+static const char *say_plan(Page *page) {
     Inquiry *q = page->q;
     const RunFigures *run = &page->diagnosis->run;
     Report *plan;
@@ -46,14 +45,11 @@ static const char *say_plan(Page *page, DiagnosisFormat format) {
         !inquiry_check(q, report_create(q->arena, run->plan, run->profile,
                                         run->profile->worker_count, &plan, q->err)))
         return NULL;
-    if (format == DIAGNOSIS_JSON)
-        write_plan_json(&writer, plan);
-    else
-        write_plan_text(&writer, plan, SHOW_EVERYTHING);
+    write_plan_json(&writer, plan);
     return inquiry_check(q, writer.status) ? writer.out->data : NULL;
 }
 
-/* ---- Phrases that the text and the page share ---- */
+/* ---- Phrases ---- */
 
 static const char *say_heading(Inquiry *q, const CountedJoin *join) {
     const char *heading = say(q, "join %d: %s %s %s", join->number, join->sides[SIDE_LEFT].name,
@@ -250,93 +246,34 @@ static void write_as_json(Page *page) {
     json_count(page, ",\"queries\":", counted((uint64_t)diagnosis->query_count));
     json_count(page, ",\"query_us\":", (Count){diagnosis->query_ns / 1000, !diagnosis->has_run});
     json_count(page, ",\"diagnosis_us\":", counted(diagnosis->elapsed_ns / 1000));
-    const char *plan = say_plan(page, DIAGNOSIS_JSON);
+    const char *plan = say_plan(page);
     put(page, say(page->q, ",\"plan\":%s}\n", plan ? plan : "null"));
 }
 
-/* ---- The page: one file, with no script ---- */
+/* ---- The page: the JSON, and a script that draws it as `tenon ui` does ---- */
 
 static const char PAGE_HEAD[] =
     "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
-    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
-    "'unsafe-inline'\">\n"
-    "<meta name=\"viewport\" content=\"width=device-width\"><title>tenon "
-    "diagnosis</title>\n<style>\n"
-    ":root{color-scheme:light dark}\n"
-    "body{font:15px/1.5 system-ui,sans-serif;max-width:60em;margin:2em auto;padding:0 1em}\n"
-    "pre{background:#8882;padding:.6em;white-space:pre-wrap;overflow-wrap:anywhere}\n"
-    "pre.plan{white-space:pre;overflow-x:auto;font-size:.8em}\n"
-    "section{border-left:4px solid #8888;padding-left:1em;margin:1.2em 0}\n"
-    "section.wrong{border-color:#d33}section.slow{border-color:#d90}\n"
-    "h3{margin:0;font-size:1em}p,ul{margin:.3em 0}small{opacity:.7}\n"
-    ".bar{display:flex;align-items:center;height:1.3em}.bar "
-    "b{width:9em;flex:none;overflow:hidden;font-weight:400}\n"
-    ".bar i{height:.8em;background:#38c}.bar i+i{background:#8886}\n"
-    "</style></head><body>\n<h1>Diagnosis</h1>\n";
+    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+    "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
+    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+    "<title>tenon diagnosis</title>\n<style>\n";
 
-/* `open` is the tag with its attributes. */
-static void put_element(Page *page, const char *open, const char *text) {
-    put(page, say(page->q, "<%s>", open));
-    put_escaped(page, text, DIAGNOSIS_HTML);
-    put(page, say(page->q, "</%.*s>\n", (int)strcspn(open, " "), open));
-}
-
-static void put_list(Page *page, const Strings *items) {
-    put(page, "<ul>\n");
-    for (int i = 0; i < items->count; i++) put_element(page, "li", items->items[i]);
-    put(page, "</ul>\n");
-}
-
-static void put_bar(Page *page, const char *name, Count rows, Count matched, uint64_t scale) {
-    if (rows.unknown || matched.unknown) return;
-    double unit = 75 / (double)MAX(scale, 1);
-    put(page, "<div class=\"bar\">");
-    put_element(page, "b", name);
-    put(page, say(page->q, "<i style=\"width:%.2f%%\"></i><i style=\"width:%.2f%%\"></i></div>\n",
-                  (double)matched.value * unit, (double)(rows.value - matched.value) * unit));
-}
-
-static void html_join(Page *page, const CountedJoin *join) {
-    const CountedSide *sides = join->sides;
-    uint64_t scale =
-        MAX(MAX(sides[SIDE_LEFT].rows.value, sides[SIDE_RIGHT].rows.value), join->rows.value);
-    Strings lines = ledger_lines(page->q, join);
-    put(page, "<section>\n");
-    put_element(page, "h3", say_heading(page->q, join));
-    for (Side side = SIDE_LEFT; side <= SIDE_RIGHT; side++)
-        put_bar(page, sides[side].name, sides[side].rows, sides[side].matched, scale);
-    put_bar(page, "out", join->rows, join->pairs.unknown ? join->rows : join->pairs, scale);
-    put_list(page, &lines);
-    put(page, "</section>\n");
-}
-
+/* In JSON a `<` can only stand within a string, where its escape keeps a value from ending the
+ * element. */
 static void write_as_page(Page *page) {
-    Inquiry *q = page->q;
-    const Diagnosis *diagnosis = page->diagnosis;
+    Page json = *page;
+    if (!inquiry_check(page->q, buffer_create(page->q->arena, &json.out, page->q->err))) return;
+    write_as_json(&json);
     put(page, PAGE_HEAD);
-    put_element(page, "pre", diagnosis->sql);
-    put_element(page, "p", say_totals(q, diagnosis));
-    for (int i = 0; i < diagnosis->notes.count; i++)
-        put_element(page, "p", diagnosis->notes.items[i]);
-    put_element(page, "h2", diagnosis->findings.count ? "Findings" : "No findings");
-    for (int i = 0; i < diagnosis->findings.count; i++) {
-        const Finding *finding = &diagnosis->findings.items[i];
-        put(page, finding->symptom == TOO_SLOW ? "<section class=\"slow\">\n"
-                                               : "<section class=\"wrong\">\n");
-        put_element(page, "h3", say(q, "%d. %s", i + 1, finding->summary));
-        put_element(page, "small", say(q, "%s [%s]", say_label(q, finding), finding->kind));
-        put_list(page, &finding->evidence);
-        put_element(page, "p", say(q, "Fix: %s", finding->fix));
-        if (finding->fix_sql) put_element(page, "pre", finding->fix_sql);
-        put_element(page, "p", say_effect(q, finding));
-        put(page, "</section>\n");
-    }
-    if (diagnosis->joins.count) put_element(page, "h2", "Joins as written");
-    for (int i = 0; i < diagnosis->joins.count; i++) html_join(page, diagnosis->joins.items[i]);
-    const char *plan = say_plan(page, DIAGNOSIS_HTML);
-    if (plan) put_element(page, "h2", "The plan as it ran");
-    if (plan) put_element(page, "pre class=\"plan\"", plan);
-    put(page, "</body></html>\n");
+    put(page, DIAGNOSIS_PAGE_STYLE);
+    put(page, "</style>\n<script type=\"application/json\" id=\"diagnosis\">\n");
+    for (size_t i = 0; i < json.out->length; i++)
+        put(page, json.out->data[i] == '<' ? "\\u003c" : (char[]){json.out->data[i], '\0'});
+    put(page, "</script>\n<script type=\"module\">\n");
+    put(page, DIAGNOSIS_PAGE_SCRIPT);
+    put(page,
+        "</script>\n</head><body><noscript>This page needs JavaScript.</noscript></body></html>\n");
 }
 
 Status diagnosis_write(Arena *scratch, const Diagnosis *diagnosis, DiagnosisFormat format,

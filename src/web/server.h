@@ -1,0 +1,28 @@
+/* server.h: what the requests of one `tenon ui` share. Each request has a thread of its own. */
+#pragma once
+#include <jansson.h>
+
+#include "tenon.h"
+
+enum { TOKEN_LENGTH = 32 };
+
+typedef struct Jobs Jobs;
+
+typedef struct {
+    Jobs *jobs;
+    int folder; /* a descriptor of the folder that is served */
+    const char *folder_name;
+    const char *temp_dir;
+    char token[TOKEN_LENGTH + 1];
+    int port;
+} Server;
+
+/* Fills in an error that the server itself has found, and returns TENON_FAILED. */
+tenon_status server_fail(tenon_error *error, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Sets a field to `value`, which is taken over, and is NULL if memory ran out. With a NULL `key` it
+ * appends to an array. */
+tenon_status reply_put(json_t *reply, const char *key, json_t *value, tenon_error *error);
+/* Text that need not be UTF-8 as a JSON string: then each byte beyond ASCII is a question mark. */
+json_t *reply_text(const char *text, size_t length);
