@@ -116,7 +116,7 @@ void tenon_fail_transaction(tenon_connection *connection);
 
 /* Parses the first statement of `sql`. `*out` is NULL if only spaces, comments and semicolons are
  * left. `*tail` is where the next statement starts; with a NULL `tail`, a second statement is an
- * error. Names are looked up, and the plan is made, anew at each execution. */
+ * error. Each execution sees the tables and files that its names then mean. */
 tenon_status tenon_prepare(tenon_connection *connection, const char *sql, size_t length,
                            tenon_statement **out, const char **tail, tenon_error *error);
 void tenon_close_statement(tenon_statement *statement);

@@ -135,6 +135,10 @@ static bool waits_for(const Locker *from, const Locker *to) {
     return from == to;
 }
 
+static bool modes_conflict(LockMode a, LockMode b) {
+    return a == LOCK_EXCLUSIVE || b == LOCK_EXCLUSIVE;
+}
+
 static Standing look(const Locker *locker, const Claim *claim) {
     Standing standing = {0};
     for (Lock *lock = *bucket_of(locker->table, claim->key); lock; lock = lock->next_in_bucket) {
@@ -143,7 +147,7 @@ static Standing look(const Locker *locker, const Claim *claim) {
         if (lock->holder == locker) {
             standing.held |= covers && lock->mode >= claim->mode;
             if (lock->level == locker->level && lock->mode == claim->mode) standing.own = lock;
-        } else if (covers && (lock->mode == LOCK_EXCLUSIVE || claim->mode == LOCK_EXCLUSIVE) &&
+        } else if (covers && modes_conflict(lock->mode, claim->mode) &&
                    (!standing.blocker || waits_for(lock->holder, locker))) {
             standing.blocker = lock->holder;
         }
@@ -291,15 +295,34 @@ static Status take_row(Locker *locker, Query *query, const Claim *claim, LockReq
     }
 }
 
+/* The rows of the claim's key that others keep the locker from. */
+static RowBits rows_in_the_way(const Locker *locker, const Claim *claim) {
+    RowBits rows = {0};
+    for (Lock *lock = *bucket_of(locker->table, claim->key); lock; lock = lock->next_in_bucket) {
+        if (!has_key(lock, claim->key) || lock->holder == locker ||
+            !modes_conflict(lock->mode, claim->mode))
+            continue;
+        for (size_t i = 0; i < COUNT_OF(rows.words); i++) rows.words[i] |= lock->rows.words[i];
+    }
+    return rows;
+}
+
 static Status take_rows(Locker *locker, Query *query, const Object *table, LockRequest request,
                         RowLocking *locking, Error *err) {
     uint32_t candidates = locking->count;
+    /* Skipping never lets go of the table, so what it has seen of a key stays true. */
+    uint64_t seen_key = UINT64_MAX;
+    RowBits skipped = {0};
     locking->count = locking->tried = 0;
     while (locking->tried < candidates && locking->count < locking->wanted) {
         uint32_t row = locking->rows[locking->tried++];
         uint64_t id = (uint64_t)locking->row_ids[row];
         Claim claim = {{table->tree, id / ROW_BITS}, id, table, request.mode};
         bool taken;
+        if (request.policy == LOCK_SKIP && seen_key != claim.key.number)
+            skipped = rows_in_the_way(locker, &claim);
+        seen_key = claim.key.number;
+        if (row_bits_has(&skipped, id)) continue;
         TRY(take_row(locker, query, &claim, request, &taken, err));
         end_wait(locker);
         if (taken) locking->rows[locking->count++] = row;

@@ -4,20 +4,22 @@
  * finds the file free writes for all. Clients that were just answered are likely to be back at
  * once; without a wait for them, a few clients fall into two groups that take turns, and each sync
  * serves half of them. So a group waits for as many as were last about, but for no longer after the
- * last write than that took. */
+ * last write than that took, and a short turn for each. */
 #include "store/store.h"
 
 #include "base/condition.h"
 #include "store/store_file.h"
 
-enum { MAX_GATHER_NS = 5000000 };
+enum { MAX_GATHER_NS = 5000000, TURN_NS = 20000 };
+
+enum { NO_NEWS, FILE_IS_FREE, WRITTEN };
 
 typedef struct Commit {
     struct Commit *next;
     const Changes *changes;
     const char *temp_dir;
-    pthread_cond_t wake;
-    bool done;
+    atomic_int news;
+    bool taken; /* out of the queue, by whoever is writing it */
     Status status;
     Error *err;
 } Commit;
@@ -153,10 +155,11 @@ static void write_commits(Store *store, Commit *first) {
         commit->status = write_group(store, commit, commit->next, commit->err);
 }
 
-/* With the queue's mutex, which it lets go meanwhile. */
-static void write_queue(Store *store) {
+/* Called with the queue's mutex, and returns without it. */
+static void write_queue(Store *store, const Commit *own) {
     Commit *first = store->first;
     int count = store->queued;
+    for (Commit *commit = first; commit; commit = commit->next) commit->taken = true;
     store->first = store->last = NULL;
     store->queued = 0;
     store->writing = true;
@@ -164,33 +167,38 @@ static void write_queue(Store *store) {
     uint64_t start_ns = clock_ns();
     write_commits(store, first);
     uint64_t end_ns = clock_ns();
+
     pthread_mutex_lock(&store->queue_mutex);
     store->writing = false;
     store->expected = store->durable ? count + store->queued : 0;
-    store->gather_until_ns = end_ns + MIN(end_ns - start_ns, (uint64_t)MAX_GATHER_NS);
-    for (Commit *commit = first; commit; commit = commit->next) {
-        commit->done = true;
-        pthread_cond_signal(&commit->wake);
+    uint64_t gather_ns = end_ns - start_ns + (uint64_t)count * TURN_NS;
+    store->gather_until_ns = end_ns + MIN(gather_ns, (uint64_t)MAX_GATHER_NS);
+    if (store->first) word_set_and_wake(&store->first->news, FILE_IS_FREE);
+    pthread_mutex_unlock(&store->queue_mutex);
+    for (Commit *commit = first, *next; commit; commit = next) {
+        next = commit->next;
+        if (commit != own) word_set_and_wake(&commit->news, WRITTEN);
     }
-    if (store->first) pthread_cond_signal(&store->first->wake);
 }
 
 Status store_commit(Store *store, const Changes *changes, const char *temp_dir, Error *err) {
-    Commit commit = {NULL, changes, temp_dir, PTHREAD_COND_INITIALIZER, .status = OK, .err = err};
+    Commit commit = {.changes = changes, .temp_dir = temp_dir, .status = OK, .err = err};
     pthread_mutex_lock(&store->queue_mutex);
     *(store->last ? &store->last->next : &store->first) = &commit;
     store->last = &commit;
     store->queued++;
-    while (!commit.done) {
-        if (!store->writing &&
-            (store->queued >= store->expected || clock_ns() >= store->gather_until_ns))
-            write_queue(store);
-        else if (!store->writing && store->first == &commit)
-            condition_wait_until(&commit.wake, &store->queue_mutex, store->gather_until_ns);
-        else
-            pthread_cond_wait(&commit.wake, &store->queue_mutex);
+    for (;;) {
+        bool may_write = !commit.taken && !store->writing;
+        if (may_write &&
+            (store->queued >= store->expected || clock_ns() >= store->gather_until_ns)) {
+            write_queue(store, &commit);
+            return commit.status;
+        }
+        uint64_t deadline_ns = may_write && store->first == &commit ? store->gather_until_ns : 0;
+        atomic_compare_exchange_strong(&commit.news, &(int){FILE_IS_FREE}, NO_NEWS);
+        pthread_mutex_unlock(&store->queue_mutex);
+        word_wait_until(&commit.news, deadline_ns);
+        if (commit.news == WRITTEN) return commit.status;
+        pthread_mutex_lock(&store->queue_mutex);
     }
-    pthread_mutex_unlock(&store->queue_mutex);
-    pthread_cond_destroy(&commit.wake);
-    return commit.status;
 }
