@@ -7,6 +7,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+/* Other threads may still be running, so the libraries' exit handlers must not. */
+static _Noreturn void leave(int status) {
+    fflush(NULL);
+    _exit(status);
+}
 
 static void print_error(const char *format, va_list arguments) {
     fputs("error: ", stderr);
@@ -20,7 +27,7 @@ void exit_wrong_call(const char *format, ...) {
     print_error(format, arguments);
     va_end(arguments);
     fprintf(stderr, "hint: %s --help shows how to call it.\n", program_invocation_short_name);
-    exit(EXIT_WRONG_CALL);
+    leave(EXIT_WRONG_CALL);
 }
 
 void exit_wrong_option(int option, const char *word) {
@@ -34,7 +41,7 @@ void exit_failed(const char *format, ...) {
     va_start(arguments, format);
     print_error(format, arguments);
     va_end(arguments);
-    exit(EXIT_FAILED);
+    leave(EXIT_FAILED);
 }
 
 void exit_printed(void) { exit(fflush(stdout) == 0 ? EXIT_DONE : EXIT_FAILED); }

@@ -82,8 +82,7 @@ int main(int argc, char **argv) {
                  .abort = descriptor(eventfd(0, EFD_CLOEXEC))};
     suspects_init(&crew.suspects, options.backoff_s, options.until_empty ? TRIES_ALONE : 0);
     int count = options.worker_count, finishes = descriptor(eventfd(0, EFD_CLOEXEC));
-    static Thread *threads; /* in reach of a leak checker at any exit */
-    threads = allocated(calloc((size_t)count, sizeof *threads));
+    Thread *threads = allocated(calloc((size_t)count, sizeof *threads));
     for (int i = 0; i < count; i++) connect_worker(&threads[i].worker, &crew, i + 1);
 
     int signals = catch_signals();
@@ -103,5 +102,6 @@ int main(int argc, char **argv) {
         fputc('\n', stderr);
     }
     suspects_free(&crew.suspects);
+    free(threads);
     return crew.has_failed || (options.until_empty && has_left_rows) ? EXIT_FAILED : EXIT_DONE;
 }
