@@ -102,6 +102,8 @@ def test_no_row_is_lost_or_invented(read, text, expected):
         ("a,b\n1,2\n".encode("utf-16"), "encoding => 'utf-16'"),
         ("a,b\nx,(kg)\ny,2\n", "line 2: this looks like a units row"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "line 4: this looks like a totals row"),
+        ("a;b\nx;1,5\ny;2\nSumme;3,5\n", "line 4: this looks like a totals row"),
+        ("a,b\nx,1\ny,2\nTotal,3\n,\nSource: us,\n", "footer_rows => 2 to leave it out"),
         ("a\n01/01/2024\n01/02/2024\n", 'line 3: "01/02/2024" in column "a" is ambiguous'),
         ("a;b\nx;1.234\n", 'line 2: "1.234" in column "b" is ambiguous'),
         ("," * 100_000 + "a\n", "100001 columns, but the limit is 100000"),
