@@ -3,6 +3,7 @@
 #include "column/calendar.h"
 #include "column/numeric.h"
 #include "column/uuid.h"
+#include "kernel/decode_kernels.h"
 #include "kernel/half_float.h"
 #include "kernel/unaligned.h"
 #include "kernel/utf8_kernels.h"
@@ -199,6 +200,41 @@ static bool are_utf8(Isa isa, const Text *texts, uint32_t count) {
     return true;
 }
 
+/* The usual case, in which a run of strings is one run of ASCII bytes, needs no test for each
+ * string. False if it is not that case. */
+static ALWAYS_INLINE bool import_ascii_run(Isa isa, size_t width, const ArrowBuffers *buffers,
+                                           ArrowRows rows, Text *out) {
+    const ArrowBytes data = *buffers->data;
+    const char *offsets = arrow_bytes_at(&buffers->values, rows.first * (int64_t)width);
+    int64_t from = integer_at(offsets, width, 0), end = integer_at(offsets, width, rows.count);
+    if (from < data.first || from > end || end > data.end || end - from > TEXT_MAX_BYTES ||
+        !decode_kernels(isa)->is_ascii((const uint8_t *)arrow_bytes_at(&data, from),
+                                       (size_t)(end - from)))
+        return false;
+    for (uint32_t i = 0; i < rows.count; i++) {
+        int64_t to = integer_at(offsets, width, i + 1);
+        if (UNLIKELY(to < from || to > end)) return false;
+        out[i] = text_view_padded(arrow_bytes_at(&data, from), (uint32_t)(to - from));
+        from = to;
+    }
+    return true;
+}
+
+static Status import_strings(Isa isa, const ArrowType *arrow, Type type,
+                             const ArrowBuffers *buffers, ArrowRows rows, const VectorSpace *space,
+                             Error *err) {
+    if (type.id == TYPE_TEXT && !rows.rows && rows.count &&
+        arrow_type_layout(arrow->id) == ARROW_LAYOUT_OFFSETS &&
+        (arrow->width == 4 ? import_ascii_run(isa, 4, buffers, rows, space->data)
+                           : import_ascii_run(isa, 8, buffers, rows, space->data)))
+        return OK;
+    if (!import_texts(arrow, buffers, rows, space->nulls, space->data))
+        return fail_damaged("a string lies outside its buffer, or is over 1 GiB", err);
+    if (type.id == TYPE_TEXT && !are_utf8(isa, space->data, rows.count))
+        return FAIL(err, STATE_BAD_ENCODING, "the text is not valid UTF-8");
+    return OK;
+}
+
 static bool needs_no_conversion(const ArrowType *arrow, const VectorSpace *space) {
     if ((size_t)arrow->width != space->width || arrow->is_unsigned) return false;
     return arrow->id == ARROW_INT || arrow->id == ARROW_FLOAT || arrow->id == ARROW_DATE ||
@@ -217,10 +253,7 @@ Status arrow_import(Isa isa, const ArrowType *arrow, const ArrowBuffers *buffers
     const ArrowBytes *values = &buffers->values;
     *out = (Vector){space->data, import_nulls(isa, &buffers->validity, &rows, space->nulls), NULL};
     if (type_storage(type) == STORAGE_TEXT) {
-        if (!import_texts(arrow, buffers, rows, space->nulls, space->data))
-            return fail_damaged("a string lies outside its buffer, or is over 1 GiB", err);
-        if (type.id == TYPE_TEXT && !are_utf8(isa, space->data, rows.count))
-            return FAIL(err, STATE_BAD_ENCODING, "the text is not valid UTF-8");
+        return import_strings(isa, arrow, type, buffers, rows, space, err);
     } else if (needs_no_conversion(arrow, space)) {
         const char *first = arrow_bytes_at(values, rows.first * arrow->width);
         if (rows.rows)
