@@ -1,6 +1,7 @@
 """Many files, partitions, compression, pipes, workbooks, and the limits of docs/limits.md."""
 
 import datetime
+import bz2
 import gzip
 import pathlib
 import resource
@@ -182,3 +183,10 @@ def test_an_endless_row_is_refused_without_reading_it_all(
         file.write(start)
         file.truncate(1 << 40)
     assert "256 MiB" in failure(tenon, f"SELECT * FROM '{name}'")
+
+
+def test_a_folder_does_not_pass_over_rows_that_it_cannot_read(tenon: Tenon) -> None:
+    (tenon.folder / "logs").mkdir()
+    (tenon.folder / "logs" / "a.csv").write_text("n\n1\n")
+    (tenon.folder / "logs" / "b.csv.bz2").write_bytes(bz2.compress(b"n\n2\n"))
+    assert "b.csv.bz2" in tenon("SELECT * FROM 'logs'", check=False).stderr

@@ -31,6 +31,9 @@ static const FormatName FORMAT_NAMES[] = {
     {.name = "orc"},
     {.name = "avro"},
     {.name = "xls"},
+    {.name = "xlsb"},
+    {.name = "xlsm"},
+    {.name = "ods"},
     {.name = "bz2"},
     {.name = "xz"},
     {.name = "zip"},
@@ -43,18 +46,25 @@ static const FormatName *find_format(const char *name, size_t length) {
     return NULL;
 }
 
+/* The format that the extension before the one at `dot` names. */
+static const FormatName *inner_format(const char *path, const char *dot) {
+    const char *before = memrchr(path, '.', (size_t)(dot - path));
+    return before ? find_format(before + 1, (size_t)(dot - before - 1)) : NULL;
+}
+
 static const FormatName *format_of_path(const char *path, Compression *compression) {
     const char *dot = path ? strrchr(path, '.') : NULL;
     *compression = COMPRESSION_NONE;
     if (!dot) return NULL;
     if (!compression_of_name(dot + 1, compression)) return find_format(dot + 1, strlen(dot + 1));
-    const char *before = memrchr(path, '.', (size_t)(dot - path));
-    return before ? find_format(before + 1, (size_t)(dot - before - 1)) : NULL;
+    return inner_format(path, dot);
 }
 
 FileFormat file_format_of_path(const char *path) {
     Compression unused;
     const FormatName *known = format_of_path(path, &unused);
+    /* `a.csv.bz2` holds rows, so a folder must fail on it rather than leave it out. */
+    if (known && known->format == FORMAT_UNDECIDED) known = inner_format(path, strrchr(path, '.'));
     return known ? known->format : FORMAT_UNDECIDED;
 }
 
