@@ -51,6 +51,16 @@ static bool has_long_digits(const DecimalText *parts) {
     return end > DBL_DECIMAL_DIG && end - decimal_first_significant(parts) > DBL_DECIMAL_DIG;
 }
 
+static uint64_t magnitude_of(int64_t number) {
+    return number < 0 ? -(uint64_t)number : (uint64_t)number;
+}
+
+/* The digits of a fraction may be those of a printed double, but a whole number means them all. */
+static bool is_long(uint64_t magnitude, int scale) {
+    return scale ? magnitude >= digits_power(DBL_DECIMAL_DIG)
+                 : magnitude > UINT64_C(1) << DBL_MANT_DIG;
+}
+
 static Shape number_shape(const CellNumber *number) {
     if (number->is_named) return (Shape){.seen = SEEN_FLOAT};
     const DecimalText *parts = &number->parts;
@@ -73,6 +83,7 @@ static Shape number_shape(const CellNumber *number) {
         decimal_to_scaled(parts, NUMERIC_MAX_DIGITS, 0, &whole) && whole == (int64_t)whole;
     shape.min = shape.max = (int64_t)whole;
     if (!shape.has_range) shape.seen |= SEEN_PAST_BIGINT;
+    if (!shape.has_range || is_long(magnitude_of(shape.min), 0)) shape.seen |= SEEN_LONG_DIGITS;
     return shape;
 }
 
@@ -164,12 +175,6 @@ static int count_digits(uint64_t magnitude) {
     return count;
 }
 
-static uint64_t magnitude_of(int64_t number) {
-    return number < 0 ? -(uint64_t)number : (uint64_t)number;
-}
-
-static bool is_long(uint64_t magnitude) { return magnitude >= digits_power(DBL_DECIMAL_DIG); }
-
 static Shape integers_shape(Isa isa, const CsvNumbers *numbers, uint32_t count) {
     Shape shape = {.seen = SEEN_WHOLE, .has_range = true, .min = INT64_MAX, .max = INT64_MIN};
     bool has_gaps = numbers->null_count + numbers->other_count > 0;
@@ -178,7 +183,7 @@ static Shape integers_shape(Isa isa, const CsvNumbers *numbers, uint32_t count) 
                                      &shape.max);
     uint64_t largest = MAX(magnitude_of(shape.min), magnitude_of(shape.max));
     shape.whole_digits = count_digits(largest);
-    if (is_long(largest)) shape.seen |= SEEN_LONG_DIGITS;
+    if (is_long(largest, 0)) shape.seen |= SEEN_LONG_DIGITS;
     return shape;
 }
 
@@ -193,7 +198,7 @@ static Shape decimals_shape(const CsvNumbers *numbers, uint32_t count) {
     }
     for (int scale = 0; scale <= shape.scale; scale++) {
         shape.whole_digits = MAX(shape.whole_digits, count_digits(largest[scale]) - scale);
-        if (is_long(largest[scale])) shape.seen |= SEEN_LONG_DIGITS;
+        if (is_long(largest[scale], scale)) shape.seen |= SEEN_LONG_DIGITS;
     }
     return shape;
 }
