@@ -74,7 +74,7 @@ class Server:
     @contextlib.contextmanager
     def open_transaction(self) -> Iterator[None]:
         """A client that has changed a row, and then says nothing."""
-        command = [self.programs / "psql", "-XqAt"]
+        command = [str(self.programs / "psql"), "-XqAt"]
         pipe = subprocess.PIPE
         with subprocess.Popen(command, env=self.environment, stdin=pipe, stdout=pipe) as psql:
             assert psql.stdin and psql.stdout

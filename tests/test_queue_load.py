@@ -97,7 +97,11 @@ def test_a_killed_server_loses_no_acknowledged_commit(tmp_path):
 
     def load(server, seed):
         chance = random.Random(seed)
-        with contextlib.suppress(psycopg.OperationalError), server.connect() as db:
+        # A Rollback gets out if the server dies during it.
+        with (
+            contextlib.suppress(psycopg.OperationalError, psycopg.Rollback),
+            server.connect() as db,
+        ):
             while True:
                 number = next(numbers)
                 if chance.random() < 0.4:

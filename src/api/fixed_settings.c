@@ -5,6 +5,7 @@
 
 #include "catalog/pg_catalog.h"
 #include "column/spelling.h"
+#include "column/spelling/cursor.h"
 
 static const FixedSetting SETTINGS[] = {
     {"bytea_output", "hex", NULL},
@@ -33,7 +34,9 @@ const FixedSetting *fixed_setting_at(size_t index) {
 
 const FixedSetting *fixed_setting_find(const char *name) {
     for (size_t i = 0; i < COUNT_OF(SETTINGS); i++)
-        if (strcasecmp(SETTINGS[i].name, name) == 0) return &SETTINGS[i];
+        if (to_lower(*SETTINGS[i].name) == to_lower(*name) &&
+            strcasecmp(SETTINGS[i].name, name) == 0)
+            return &SETTINGS[i];
     return NULL;
 }
 

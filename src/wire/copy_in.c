@@ -94,7 +94,7 @@ static int read_escape(CopyIn *copy) {
     if (byte == END) return '\\';
     if (digit_value(byte) < 8) return read_digits(copy, byte - '0', 8);
     if (byte == 'x' && digit_value(peek_byte(copy)) < 16) return read_digits(copy, 0, 16);
-    const char *letter = memchr(letters, byte, strlen(letters));
+    const char *letter = byte ? strchr(letters, byte) : NULL;
     return letter ? '\b' + (int)(letter - letters) : byte;
 }
 

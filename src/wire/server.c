@@ -249,13 +249,14 @@ static bool is_crowded(const Server *server) {
 static int make_round(Server *server) {
     int wait_ms = -1;
     pthread_mutex_lock(&server->lock);
+    bool needs_room = is_crowded(server);
     for (Client *client = TAILQ_FIRST(&server->clients), *next; client; client = next) {
         next = TAILQ_NEXT(client, link);
-        if (client->has_finished) remove_client(server, client);
-    }
-    bool needs_room = is_crowded(server);
-    Client *client;
-    TAILQ_FOREACH(client, &server->clients, link) {
+        if (client->has_finished) {
+            remove_client(server, client);
+            needs_room = false;
+            continue;
+        }
         if (client->connection && client->channel.broken) {
             tenon_cancel(client->connection);
             wait_ms = sooner(wait_ms, REPEAT_CANCEL_MS);
