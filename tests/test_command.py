@@ -168,11 +168,14 @@ def test_tables_leave_no_file(command, tmp_path):
     assert done.stdout == "a\n1\n" and not list(tmp_path.iterdir())
 
 
-def test_a_closed_pipe_ends_quietly(tenon_binary):
-    with subprocess.Popen(
-        [tenon_binary, "-c", ENDLESS], stdout=subprocess.PIPE, stderr=subprocess.PIPE
-    ) as process:
+@pytest.mark.parametrize("megabytes", range(0, 16, 2))
+def test_a_closed_pipe_ends_quietly(tenon_binary, megabytes):
+    """Whichever worker happens to be writing."""
+    sql = "SELECT repeat('x', 50) || i AS i FROM generate_series(1, 100000000) g (i)"
+    arguments = [tenon_binary, "--threads", "4", "-c", sql]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout.readline() == b"i\n"
+        process.stdout.read(megabytes << 20)
         process.stdout.close()
         assert (process.wait(60), process.stderr.read()) == (-signal.SIGPIPE, b"")
 

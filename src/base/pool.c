@@ -121,14 +121,16 @@ static void start_elsewhere(Pool *pool, pthread_attr_t *attributes) {
 }
 
 /* If the system refuses a thread, the work is done by fewer. Signals belong to the program's own
- * threads, so these are born with all of them blocked. */
+ * threads, so these are born with them blocked; all but SIGPIPE, which goes to the thread that
+ * wrote, and must do the same whichever that is. */
 static void add_threads(Pool *pool, int wanted) {
     sigset_t all, before;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     start_elsewhere(pool, &attributes);
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigdelset(&all, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
     while (pool->thread_count < MIN(wanted, MAX_THREADS) &&
            pthread_create(&pool->threads[pool->thread_count], &attributes, serve, pool) == 0)
         pool->thread_count++;
