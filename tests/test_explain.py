@@ -206,6 +206,12 @@ def test_a_many_to_many_join_gets_a_note(tenon: Tenon) -> None:
     assert tenon(STAR + MANY_TO_MANY, "--quiet").stderr == tenon(STAR + FILTERED).stderr == ""
 
 
+def test_a_note_says_that_its_join_stopped_early(tenon: Tenon) -> None:
+    sql = """SELECT a.i, b.i FROM generate_series(1, 1000000) a (i)
+             JOIN generate_series(1, 100) b (i) ON a.i % 10 = b.i % 10 LIMIT 5000"""
+    assert ", stopped early" in tenon(sql).stderr
+
+
 def test_the_ledger_follows_the_result_on_a_terminal(tenon_binary: pathlib.Path) -> None:
     keys, screen = pty.openpty()
     subprocess.run([tenon_binary, "-c", STAR + FILTERED], stdout=screen, stderr=screen, check=True)

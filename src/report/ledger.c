@@ -61,6 +61,10 @@ static void write_side(Writer *writer, const JoinReport *join, Side side) {
     write_text(writer, "\n");
 }
 
+static const char *early_stop(const Report *report, const ReportLine *line) {
+    return line->cut_short || !report->finished ? ", stopped early" : "";
+}
+
 static void write_join(Writer *writer, const Report *report, int id) {
     const ReportLine *line = &report->lines.items[id];
     const JoinReport *join = line->join;
@@ -68,7 +72,7 @@ static void write_join(Writer *writer, const Report *report, int id) {
     write_heading(writer, join);
     write_text(writer, ": %s%s%s row%s%s\n", join->gives_pairs ? ledger_relationship(join) : "",
                join->gives_pairs ? ", " : "", spell_count(line->rows).text, plural(line->rows),
-               line->cut_short || !report->finished ? ", stopped early" : "");
+               early_stop(report, line));
     write_side(writer, join, join->written_first);
     write_side(writer, join, !join->written_first);
     for (int i = 0; i < report->filters.count; i++) {
@@ -96,10 +100,10 @@ void write_ledger_warnings(Writer *writer, const Report *report) {
             continue;
         write_text(writer, "N:M ");
         write_heading(writer, join);
-        write_text(writer, ": %s and %s rows gave %s",
+        write_text(writer, ": %s and %s rows gave %s%s",
                    spell_count(join->sides[join->written_first].rows).text,
                    spell_count(join->sides[!join->written_first].rows).text,
-                   spell_count(line->rows).text);
+                   spell_count(line->rows).text, early_stop(report, line));
         if (join->counts.hottest_count) {
             write_text(writer, "; worst key ");
             write_hot_key(writer, join, &join->counts.hottest[0]);
