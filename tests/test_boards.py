@@ -120,6 +120,18 @@ def test_keys_are_suggested_from_names_and_values(call, write):
     assert "keys: --on code=sku (75%" in call("join l.csv r.csv", status=2)
 
 
+def test_a_suggested_key_can_be_pasted_into_a_shell(call, write):
+    write("l.csv", "\"it's $a, b\",n", "x,1", "y,2")
+    assert r"--on 'it'\''s $a\, b' (" in call("join l.csv l.csv", status=2)
+
+
+def test_numbers_that_meet_by_chance_are_no_key(call, write):
+    write("l.csv", "hour,site", *(f"{n % 4},S{n}" for n in range(1000)))
+    write("r.csv", "engines,place", *(f"{n % 4},S{n}" for n in range(200)))
+    hint = call("join l.csv r.csv", status=2)
+    assert "keys: --on site=place (20%" in hint and "engines" not in hint
+
+
 def test_union_nulls_and_duplicates(call, write):
     write("l.csv", "k,v", "1,a", "1,a", ",b", "2,c", "2,c")
     write("r.csv", "k,v", "1,a", "1,a", ",b")

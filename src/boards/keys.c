@@ -28,6 +28,19 @@ Status keys_read(const Board *board, const char *key, Keys *out, Error *err) {
     return OK;
 }
 
+/* The option's value, as it is typed into a shell. */
+static const char *key_argument(Compiler *compiler, const char *left, const char *right) {
+    const char *key = strcmp(left, right) == 0 ? left : format_text(compiler, "%s=%s", left, right);
+    Parts word = parts(compiler, "");
+    for (const char *at = key; *at; at++)
+        if (*at == '\'')
+            parts_add(&word, "'\\''");
+        else
+            parts_add(&word, "%s%c", *at == ',' ? "\\" : "", *at);
+    bool is_plain = !strpbrk(key, " \t\n!\"#$&'()*,;<>?[\\]`{|}~");
+    return is_plain ? key : format_text(compiler, "'%s'", word.text);
+}
+
 Status keys_require(Board *board, const Keys *keys, const char *key, Error *err) {
     if (keys->left.count) return OK;
     Answer found;
@@ -35,9 +48,8 @@ Status keys_require(Board *board, const Keys *keys, const char *key, Error *err)
     Parts list = parts(board->compiler, "; ");
     for (int row = 0; row < found.row_count; row++) {
         const char *left = answer_cell(&found, row, 0), *right = answer_cell(&found, row, 1);
-        bool same = strcmp(left, right) == 0;
-        parts_add(&list, "--%s %s%s%s (%s%% of values found)", key, left, same ? "" : "=",
-                  same ? "" : right, answer_cell(&found, row, 2));
+        parts_add(&list, "--%s %s (%s%% of a sample found)", key,
+                  key_argument(board->compiler, left, right), answer_cell(&found, row, 2));
     }
     error_fill(err, STATE_UNKNOWN_PARAMETER, "no key is given");
     if (list.count) return FAIL_HINT(err, "Likely keys: %s.", list.text);

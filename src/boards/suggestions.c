@@ -32,7 +32,9 @@ static const char *values_of(Compiler *compiler, Dataset *rows, int row_limit, c
 }
 
 /* A pair scores for a like name, for the share of left values found, and for being unique on the
- * right. A column of two or three values, such as a flag, is found everywhere and tells little. */
+ * right. A column of two or three values, such as a flag, is found everywhere and tells little.
+ * Numbers meet by chance, so under unlike names they must be nearly unique on the right; many
+ * shared codes with letters are no chance. */
 const char *keys_suggest(Board *board) {
     Compiler *compiler = board->compiler;
     const char *left_names, *right_names;
@@ -50,6 +52,7 @@ const char *keys_suggest(Board *board) {
         format_text(
             compiler,
             "SELECT l.place AS left_place, r.place AS right_place, count(*) AS found,\n"
+            "count(*) FILTER (WHERE lower(l.v) <> upper(l.v)) AS lettered,\n"
             "count(*)::float8 / l.total AS found_share, count(*)::float8 / sum(r.n) AS uniqueness\n"
             "FROM %s AS l JOIN (SELECT place, v, count(*) AS n FROM (%s) AS cells\n"
             "WHERE v IN (SELECT v FROM %s) GROUP BY ALL) AS r ON l.v = r.v\n"
@@ -64,8 +67,9 @@ const char *keys_suggest(Board *board) {
         "ELSE 0 END AS likeness\nFROM %s\n"
         "JOIN %s AS l (left_place, left_name, left_bare) USING (left_place)\n"
         "JOIN %s AS r (right_place, right_name, right_bare) USING (right_place)) AS pairs\n"
-        "WHERE likeness > 0 OR found_share >= 0.5\n"
-        "ORDER BY likeness + found_share + uniqueness + least(found, 20) / 40.0 DESC,\n"
-        "left_place, right_place\nLIMIT %d",
+        "WHERE likeness = 1 OR lettered >= 100 OR (likeness > 0 AND found_share >= 0.1)\n"
+        "OR (found_share >= 0.5 AND (uniqueness >= 0.9 OR lettered > 0))\n"
+        "ORDER BY likeness + found_share + uniqueness + least(found, 20) / 40.0\n"
+        "+ least(lettered, 100) / 100.0 DESC, left_place, right_place\nLIMIT %d",
         shared, left_names, right_names, SUGGESTIONS);
 }
