@@ -4,7 +4,6 @@
 #include "expr/function.h"
 
 enum {
-    QUOTIENT_DIGITS = 16, /* significant ones, as in PostgreSQL */
     SUM_HEADROOM_DIGITS = 10,
     LONG_SCALE = 20,           /* a scale up to this is never shortened */
     LARGE_QUOTIENT_SCALE = 18, /* leaves room for any 64-bit whole part */

@@ -25,6 +25,8 @@ MUST_CHECK Status expr_adopt_type(Arena *arena, const Expr **expr, Type met, Err
 MUST_CHECK Status expr_unify(Arena *arena, const char *user, const Expr **args, int count,
                              int first, int step, Error *err);
 
+enum { QUOTIENT_DIGITS = 16 }; /* significant ones, as in PostgreSQL */
+
 /* The narrowest numeric type that holds every value of an integer or numeric type. */
 Type type_as_numeric(Type type);
 /* The same for an expression, by its value if it is an integer constant. */

@@ -54,6 +54,8 @@ static Status bind_numeric(Binding *binding) {
     int whole = MAX(whole_a, whole_b);
     Arithmetic op = binding->function->arithmetic;
     if (op == ARITHMETIC_MULTIPLY) {
+        /* A quotient is rounded already, so its decimals give way to the product's size. */
+        if (MAX(a.scale, b.scale) >= QUOTIENT_DIGITS) whole = whole_a + whole_b;
         binding->type = numeric_type_within(whole, whole_a + whole_b, a.scale + b.scale);
     } else if (op == ARITHMETIC_DIVIDE) {
         binding->type = type_of_quotient(a, b);
