@@ -10,6 +10,9 @@
 
 /* Spelling out a projection copies its expression, and nested queries could double it each time. */
 enum { MAX_INLINED_NODES = 256 };
+/* A condition is copied whole at each projection, so one that kept growing down a long chain of
+ * queries would take quadratic time. */
+enum { MAX_INLINED_DEPTH = 32 };
 /* Repeats come from derived conditions, which are few; a longer list is not searched for them. */
 enum { MAX_SEARCHED_FILTERS = 64 };
 
@@ -102,11 +105,12 @@ static Status push_through_project(Optimizer *optimizer, PlanNode **slot, const 
     for (int i = 0; i < conditions->count; i++) {
         const Expr *condition = conditions->items[i];
         bool moved = false;
-        if (!reads_projection(condition, project)) {
-            moved = placement.above.count == 0 || !expr_can_fail(condition);
-            if (moved) TRY(place(optimizer, &placement.below[0], condition, err));
-        } else if (optimizer->settings->rewrites &&
-                   condition->depth + MAX_INLINED_NODES < EXPR_MAX_DEPTH / 2) {
+        if (placement.above.count > 0 && expr_can_fail(condition)) {
+            /* One that stays may be its guard. */
+        } else if (!reads_projection(condition, project)) {
+            moved = true;
+            TRY(place(optimizer, &placement.below[0], condition, err));
+        } else if (optimizer->settings->rewrites && condition->depth <= MAX_INLINED_DEPTH) {
             int allowance = MAX_INLINED_NODES;
             charge_inlining(condition, project, &allowance);
             if (allowance >= 0)
