@@ -393,3 +393,15 @@ def test_a_hot_key_is_seen_under_the_filter(plan: Planner) -> None:
     )
     assert plan(query.format(3), setup, compare=False).one("JOIN").estimate > 1e10
     assert plan(query.format(4), setup, compare=False).one("JOIN").estimate < 1e6
+
+
+def test_long_chain_of_filters_plans_in_little_memory(tenon: Tenon) -> None:
+    steps = "".join(f", c{n + 1} AS (SELECT a + 1 AS a FROM c{n} WHERE a > 0)" for n in range(1000))
+    chain = f"WITH c0 AS (SELECT * FROM generate_series(0, 1) g(a)){steps} SELECT a FROM c1000"
+    assert "generate_series" in tenon(f"EXPLAIN {chain}", "--memory", "256MB").stdout
+
+
+def test_join_on_a_distance_does_not_try_every_pair(tenon: Tenon) -> None:
+    series = "generate_series(1, 500000)"
+    sql = f"SELECT count(*) FROM {series} a(n) JOIN {series} b(n) ON abs(a.n - b.n) < 2"
+    assert tenon(sql).rows == [["1499998"]]

@@ -2,6 +2,7 @@
  *
  * Keys, ranges and side filters are evaluated on every row of their side, and the residual only on
  * pairs. So a part that can fail stays in the residual unless the join could not do without it. */
+#include "plan/optimize/bands.h"
 #include "plan/optimize/estimate.h"
 #include "plan/optimize/passes.h"
 
@@ -60,6 +61,9 @@ static Status make_branch(const Splitter *splitter, const Exprs *parts, JoinBran
             guarded = true;
         }
     }
+    bool seeks_bands = !nearest && out->ranges.count == 0;
+    for (int i = 0; seeks_bands && i < residual.count; i++)
+        TRY(add_band_ranges(optimizer, residual.items[i], &splitter->right, &out->ranges, err));
     TRY(plan_conjunction(optimizer->plan, &filters[SIDE_LEFT], &out->filters[SIDE_LEFT], err));
     TRY(plan_conjunction(optimizer->plan, &filters[SIDE_RIGHT], &out->filters[SIDE_RIGHT], err));
     return plan_conjunction(optimizer->plan, &residual, &out->residual, err);

@@ -1,0 +1,12 @@
+/* bands.h: the ranges that a condition on the distance between the sides of a join implies.
+ *
+ * `abs(a - b) < 5` and `a - b BETWEEN 0 AND 5` compare nothing of one side with the other, so by
+ * themselves they would try every pair. The condition must still be tested: its ranges may be
+ * wider.
+ */
+#pragma once
+#include "plan/optimize/rewrite.h"
+
+/* Adds to `ranges`, in the plan's arena, what `condition` implies, if anything. */
+MUST_CHECK Status add_band_ranges(Optimizer *optimizer, const Expr *condition,
+                                  const ColumnSet *right, JoinComparisons *ranges, Error *err);
