@@ -125,6 +125,13 @@ def test_a_suggested_key_can_be_pasted_into_a_shell(call, write):
     assert r"--on 'it'\''s $a\, b' (" in call("join l.csv l.csv", status=2)
 
 
+def test_a_path_is_not_saved_over_data(call):
+    line = "join transactions.csv inventory.csv --on item_id"
+    rows = call(line)
+    assert "ends in .json" in call(f"{line} --save-path inventory.csv", status=2)
+    assert call(line) == rows
+
+
 def test_numbers_that_meet_by_chance_are_no_key(call, write):
     write("l.csv", "hour,site", *(f"{n % 4},S{n}" for n in range(1000)))
     write("r.csv", "engines,place", *(f"{n % 4},S{n}" for n in range(200)))

@@ -48,6 +48,10 @@ bool path_output(const Session *session, tenon_path *path, int board, tenon_view
     bool runs = path_output_is_rows(options);
     if (!runs && options->output_path)
         exit_wrong_call("-o cannot go with --sql, --save-path or --save-dataset");
+    /* The name is all that tells a path from data, which a slip here would overwrite. */
+    const char *extension = path_file ? strrchr(path_file, '.') : NULL;
+    if (path_file && (!extension || strcasecmp(extension, ".json") != 0))
+        exit_wrong_call("--save-path takes a name that ends in .json, not \"%s\"", path_file);
     tenon_error error;
     signals_begin_statement();
     tenon_status status =
