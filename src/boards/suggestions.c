@@ -1,7 +1,7 @@
 /* Likely keys, from the names of columns and from how many values they share. */
 #include "boards/keys.h"
 
-enum { LEFT_ROWS = 5000, RIGHT_VALUES = 4000000, MAX_COLUMNS = 200, SUGGESTIONS = 4 };
+enum { LEFT_ROWS = 5000, RIGHT_VALUES = 16000000, MAX_COLUMNS = 200, SUGGESTIONS = 4 };
 
 /* In lower case, without ASCII signs: "Item ID" and "item_id" are alike. */
 static const char *bare_name(Compiler *compiler, const char *name) {

@@ -1,7 +1,14 @@
 // Calls to the server. Addresses are relative, so each carries the token.
 
 /** @typedef {{name: string, type: string, numeric: boolean}} Column */
-/** @typedef {{columns: Column[], rows: (string | null)[][], count: number, tag: string, lines: boolean}} Rows */
+/**
+ * @typedef {object} Rows
+ * @property {Column[]} columns
+ * @property {(string | null)[][]} rows
+ * @property {number} count
+ * @property {string} tag
+ * @property {boolean} lines
+ */
 
 const CANCELED = "57014";
 
@@ -60,7 +67,10 @@ export class Job {
     post("cancel", JSON.stringify({ job: this.id }), true).catch(() => {});
   }
 
-  /** Reports how much of its current step is done, or -1, until it ends. @param {(done: number) => void} report */
+  /**
+   * Reports how much of its current step is done, or -1, until it ends.
+   * @param {(done: number) => void} report
+   */
   async watch(report) {
     for (;;) {
       await new Promise((resume) => setTimeout(resume, 150));

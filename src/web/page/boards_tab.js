@@ -24,7 +24,12 @@ import { failureBox, records, table } from "./tables.js";
 /** @typedef {import("./api.js").Rows} Rows */
 /** @typedef {import("./path.js").Board} Board */
 /** @typedef {import("./dom.js").Children} Children */
-/** @typedef {{view: Children, columns?: string[], size?: string}} Outcome it has columns once it has rows */
+/**
+ * @typedef {object} Outcome it has columns once it has rows
+ * @property {Children} view
+ * @property {string[]} [columns]
+ * @property {string} [size]
+ */
 
 const HISTOGRAM_BARS = 20;
 
@@ -74,7 +79,11 @@ function display(board, rows, label) {
   );
 }
 
-/** What stands in for a join until it is known not to explode, or allowed to. @param {number} number @param {Board} board */
+/**
+ * What stands in for a join until it is known not to explode, or allowed to.
+ * @param {number} number
+ * @param {Board} board
+ */
 function holdBack(number, board) {
   const { on, match } = board;
   const keyed = {
@@ -121,7 +130,12 @@ function outcomeOf(number, inputColumns) {
   return (lastOutcomes[number] = { view, columns, size });
 }
 
-/** @param {number} number @param {Board} board @param {string[] | undefined} input @returns {import("./editors.js").Form} */
+/**
+ * @param {number} number
+ * @param {Board} board
+ * @param {string[] | undefined} input
+ * @returns {import("./editors.js").Form}
+ */
 function formOf(number, board, input) {
   const other = board.with && { version: 1, start: board.with, boards: [] };
   const paired = {
@@ -141,7 +155,13 @@ function formOf(number, board, input) {
   };
 }
 
-/** @param {number} number @param {string} title @param {Children} editor @param {Outcome} outcome @param {Children} [tools] */
+/**
+ * @param {number} number
+ * @param {string} title
+ * @param {Children} editor
+ * @param {Outcome} outcome
+ * @param {Children} [tools]
+ */
 function card(number, title, editor, outcome, tools) {
   return h(
     "section.card",
@@ -189,7 +209,11 @@ function boardTools(number) {
   );
 }
 
-/** A path from a file can hold anything; the library says what is wrong with it. @param {number} number @param {string[] | undefined} input */
+/**
+ * A path from a file can hold anything; the library says what is wrong with it.
+ * @param {number} number
+ * @param {string[] | undefined} input
+ */
 function boardParts(number, input) {
   const board = currentPath().boards[number - 1];
   try {
@@ -214,7 +238,10 @@ function addBoard(kind, fields) {
   focusSoon(`#board-${count + 1}`);
 }
 
-/** Starts from the file, or gives it to the board that needs one, or else joins it. @param {string} file */
+/**
+ * Starts from the file, or gives it to the board that needs one, or else joins it.
+ * @param {string} file
+ */
 export function useInPath(file) {
   const path = currentPath();
   const at = path.boards.findIndex(

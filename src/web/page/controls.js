@@ -14,7 +14,11 @@ const ICONS = {
   open: "M2 12.5v-9h4l1.5 2H14v7z",
 };
 
-/** @param {string} label @param {() => unknown} onclick @param {import("./dom.js").Attributes} [more] */
+/**
+ * @param {string} label
+ * @param {() => unknown} onclick
+ * @param {import("./dom.js").Attributes} [more]
+ */
 export const button = (label, onclick, more) =>
   h("button", { type: "button", onclick, ...more }, label);
 
@@ -27,7 +31,11 @@ export function iconButton(icon, label, onclick, disabled = false) {
   );
 }
 
-/** A caption, and the controls that it heads. @param {string} caption @param {Children[]} controls */
+/**
+ * A caption, and the controls that it heads.
+ * @param {string} caption
+ * @param {Children[]} controls
+ */
 export const row = (caption, ...controls) =>
   h("div.row", {}, h("span.caption", {}, caption), h("div.controls", {}, controls));
 

@@ -79,7 +79,11 @@ function patchChildren(parent, before, after) {
 let draw = () => {};
 let drawPending = false;
 
-/** Keeps `root` showing what `render` gives. @param {Element} root @param {() => Children} render */
+/**
+ * Keeps `root` showing what `render` gives.
+ * @param {Element} root
+ * @param {() => Children} render
+ */
 export function mount(root, render) {
   /** @type {View[]} */
   let shown = [];

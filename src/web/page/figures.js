@@ -57,7 +57,11 @@ export function barLines(lines) {
   );
 }
 
-/** @param {string} title @param {import("./dom.js").Children} aside @param {import("./dom.js").Children} content */
+/**
+ * @param {string} title
+ * @param {import("./dom.js").Children} aside
+ * @param {import("./dom.js").Children} content
+ */
 export const panel = (title, aside, content) =>
   h(
     "section.card",

@@ -3,11 +3,43 @@ import { h } from "./dom.js";
 import { barLines, counted, whole } from "./figures.js";
 
 // The parts of a diagnosis's JSON that are shown.
-/** @typedef {{text: string, sql: string | null, unit: string, before: number | string, after: number | string}} Fix */
-/** @typedef {{summary: string, symptom: string, doubtful: boolean, evidence: string[], fix: Fix}} Finding */
+/**
+ * @typedef {object} Fix
+ * @property {string} text
+ * @property {string | null} sql
+ * @property {string} unit
+ * @property {number | string} before
+ * @property {number | string} after
+ */
+/**
+ * @typedef {object} Finding
+ * @property {string} summary
+ * @property {string} symptom
+ * @property {boolean} doubtful
+ * @property {string[]} evidence
+ * @property {Fix} fix
+ */
 /** @typedef {{name: string, rows: number | null, matched: number | null}} CountedSide */
-/** @typedef {{kind: string, condition: string, left: CountedSide, right: CountedSide, rows: number | null, relationship: string | null, not_counted: string | null}} CountedJoin */
-/** @typedef {{sql: string, rows: number | null, query_us: number | null, findings: Finding[], joins: CountedJoin[], notes: string[], plan: import("./plan_graph.js").Report | null}} Diagnosis */
+/**
+ * @typedef {object} CountedJoin
+ * @property {string} kind
+ * @property {string} condition
+ * @property {CountedSide} left
+ * @property {CountedSide} right
+ * @property {number | null} rows
+ * @property {string | null} relationship
+ * @property {string | null} not_counted
+ */
+/**
+ * @typedef {object} Diagnosis
+ * @property {string} sql
+ * @property {number | null} rows
+ * @property {number | null} query_us
+ * @property {Finding[]} findings
+ * @property {CountedJoin[]} joins
+ * @property {string[]} notes
+ * @property {import("./plan_graph.js").Report | null} plan
+ */
 
 /** @param {Finding} finding */
 function findingItem({ summary, symptom, doubtful, evidence, fix }) {

@@ -109,7 +109,12 @@ export function ledgerBars(path, resultRows) {
   return h("div.ledger", { role: "group", "aria-label": "Ledger" }, barLines(lines));
 }
 
-/** The warning that stands in for a many-to-many join. @param {Path} path @param {import("./api.js").Rows} worst @param {() => void} proceed */
+/**
+ * The warning that stands in for a many-to-many join.
+ * @param {Path} path
+ * @param {import("./api.js").Rows} worst
+ * @param {() => void} proceed
+ */
 export function forecast(path, worst, proceed) {
   const ledger = readLedger(path, true);
   const size = ledger

@@ -49,13 +49,22 @@ export function step(way) {
   show(next);
 }
 
-/** Replaces `count` boards from index `at`. @param {number} at @param {number} count @param {Board[]} boards */
+/**
+ * Replaces `count` boards from index `at`.
+ * @param {number} at
+ * @param {number} count
+ * @param {Board[]} boards
+ */
 export function spliceBoards(at, count, ...boards) {
   const all = draft.path.boards;
   setPath({ ...draft.path, boards: [...all.slice(0, at), ...boards, ...all.slice(at + count)] });
 }
 
-/** The path up to and including board `number`; 0 is the start. @param {number} number @returns {Path} */
+/**
+ * The path up to and including board `number`; 0 is the start.
+ * @param {number} number
+ * @returns {Path}
+ */
 export const pathUpTo = (number) => ({ ...draft.path, boards: draft.path.boards.slice(0, number) });
 
 /** @param {Dataset | undefined} dataset */

@@ -3,20 +3,60 @@ import { h } from "./dom.js";
 import { bytes, clipped, duration, short } from "./figures.js";
 
 // The parts of EXPLAIN's JSON that are shown. docs/explain.md defines them.
-/** @typedef {{name: string, role: string, rows: number, matched: number | null, unmatched: number | null, keeps_unmatched: boolean}} LedgerSide */
+/**
+ * @typedef {object} LedgerSide
+ * @property {string} name
+ * @property {string} role
+ * @property {number} rows
+ * @property {number | null} matched
+ * @property {number | null} unmatched
+ * @property {boolean} keeps_unmatched
+ */
 /** @typedef {{key: string, build_rows: number, probe_rows: number}} HotKey */
-/** @typedef {{condition: string, build: string, build_reason: string, relationship?: string | null, pairs?: number | null, ledger?: LedgerSide[], hottest_keys?: HotKey[], workers?: {rows: number, time_ns: number}[]}} Join */
+/**
+ * @typedef {object} Join
+ * @property {string} condition
+ * @property {string} build
+ * @property {string} build_reason
+ * @property {string | null} [relationship]
+ * @property {number | null} [pairs]
+ * @property {LedgerSide[]} [ledger]
+ * @property {HotKey[]} [hottest_keys]
+ * @property {{rows: number, time_ns: number}[]} [workers]
+ */
 /** @typedef {{mode: string, passes: number, used_bytes: number, temp_bytes: number}} WorkArea */
-/** @typedef {{id: number, parent: number | null, operation: string, name: string | null, columns?: string, estimated_rows: number, rows?: number, own_time_ns?: number, method?: string, rows_read?: number, predicates: {role: string, text: string}[], work_area?: WorkArea, join?: Join}} Line */
+/**
+ * @typedef {object} Line
+ * @property {number} id
+ * @property {number | null} parent
+ * @property {string} operation
+ * @property {string | null} name
+ * @property {string} [columns]
+ * @property {number} estimated_rows
+ * @property {number} [rows]
+ * @property {number} [own_time_ns]
+ * @property {string} [method]
+ * @property {number} [rows_read]
+ * @property {{role: string, text: string}[]} predicates
+ * @property {WorkArea} [work_area]
+ * @property {Join} [join]
+ */
 /** @typedef {{join: number, at: number, method: string, tested: number, passed: number}} Filter */
 /** @typedef {{plan: Line[], filters: Filter[], workers: number, elapsed_ns?: number}} Report */
 
-/** @typedef {{line: Line, inputs: Box[], x: number, y: number}} Box `x` is its middle, `y` its top */
+/**
+ * @typedef {object} Box `x` is its middle, `y` its top
+ * @property {Line} line
+ * @property {Box[]} inputs
+ * @property {number} x
+ * @property {number} y
+ */
 
 const BOX_WIDTH = 188;
 const BOX_HEIGHT = 54;
 const COLUMN_WIDTH = 250;
 const LEVEL_HEIGHT = 112;
+const LABEL_WIDTH = 138;
 const MARGIN = 16;
 const THICKEST = 22;
 
@@ -72,7 +112,11 @@ function layOut({ plan }) {
   return { boxes, boxOf, totalNs, width: columns * COLUMN_WIDTH, height };
 }
 
-/** Widths go by the square root, so that a thousand rows can still be seen beside a million. @param {Box} box @param {number} mostRows */
+/**
+ * Widths go by the square root, so that a thousand rows can still be seen beside a million.
+ * @param {Box} box
+ * @param {number} mostRows
+ */
 function edgesInto({ line, inputs, x, y }, mostRows) {
   return inputs.map((input, at) => {
     const role = line.join && inputs.length === 2 ? ["build", "probe"][at] : "";
@@ -99,11 +143,17 @@ function edgesInto({ line, inputs, x, y }, mostRows) {
   });
 }
 
-/** From the join's right side down to that of the scan. @param {Filter} filter @param {Box} join @param {Box} scan @param {number} lane */
-function filterLink({ method, tested, passed }, join, scan, lane) {
+/**
+ * From the join's right side down to that of the scan.
+ * @param {Filter} filter
+ * @param {Box} join
+ * @param {Box} scan
+ * @param {number} lane
+ * @param {number} turn where it runs down
+ */
+function filterLink({ method, tested, passed }, join, scan, lane, turn) {
   const [startX, startY] = [join.x + BOX_WIDTH / 2, join.y + BOX_HEIGHT / 2];
-  const [endX, endY] = [scan.x + BOX_WIDTH / 2, scan.y + BOX_HEIGHT / 2 + 8 * lane];
-  const turn = Math.max(startX, endX) + 34 + 12 * lane;
+  const [endX, endY] = [scan.x + BOX_WIDTH / 2, scan.y + 16 + Math.min(11 * lane, 33)];
   return h(
     "g.filter",
     {},
@@ -114,7 +164,8 @@ function filterLink({ method, tested, passed }, join, scan, lane) {
     h(
       "text",
       { x: startX + 8, y: startY - 7 },
-      `${method} filter: ${short(passed)} of ${short(tested)} pass`,
+      `${method} filter`,
+      h("tspan", { x: startX + 8, dy: 22 }, `${short(passed)} of ${short(tested)} pass`),
     ),
   );
 }
@@ -128,7 +179,12 @@ function warningsOf({ work_area: area, join }) {
   ].filter(Boolean);
 }
 
-/** @param {Box} box @param {number} totalNs @param {boolean} chosen @param {(line: Line) => void} choose */
+/**
+ * @param {Box} box
+ * @param {number} totalNs
+ * @param {boolean} chosen
+ * @param {(line: Line) => void} choose
+ */
 function boxView({ line, x, y }, totalNs, chosen, choose) {
   const title = titleOf(line);
   const warning = warningsOf(line).join(" · ");
@@ -169,14 +225,16 @@ export function planGraph(report, chosen, choose) {
   const { boxes, boxOf, totalNs, width, height } = layOut(report);
   const mostRows = Math.max(...boxes.map(({ line }) => rowsOf(line)), 1);
   let right = width;
-  const links = report.filters.map((filter, at) => {
+  const links = report.filters.map((filter) => {
     const [join, scan] = [boxOf.get(filter.join), boxOf.get(filter.at)];
     if (!join || !scan) return null;
-    const lane = report.filters
-      .slice(at + 1)
-      .filter((other) => boxOf.get(other.at) === scan).length;
-    right = Math.max(right, join.x + BOX_WIDTH / 2 + 220, scan.x + BOX_WIDTH / 2 + 50 + 12 * lane);
-    return filterLink(filter, join, scan, lane);
+    // The filter of a higher join goes round those of the joins beneath it.
+    const lane = report.filters.filter(
+      (other) => boxOf.get(other.at) === scan && other.join > filter.join,
+    ).length;
+    const turn = Math.max(join.x + LABEL_WIDTH, scan.x + 30) + BOX_WIDTH / 2 + 14 * lane;
+    right = Math.max(right, turn + MARGIN);
+    return filterLink(filter, join, scan, lane, turn);
   });
   return h(
     "svg.graph",

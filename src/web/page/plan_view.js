@@ -1,6 +1,6 @@
-// A plan's graph beside the figures of its chosen step.
+// A plan's graph above the figures of its chosen step.
 import { h, redraw } from "./dom.js";
-import { barLines, bytes, counted, duration, whole } from "./figures.js";
+import { barLines, bytes, counted, duration, short, whole } from "./figures.js";
 import { planGraph, rowsOf, titleOf } from "./plan_graph.js";
 
 /** @typedef {import("./plan_graph.js").Report} Report */
@@ -18,7 +18,8 @@ function mostNotable({ plan }) {
 }
 
 /** @param {string} heading @param {import("./figures.js").BarLine[]} lines */
-const barGroup = (heading, lines) => lines.length > 0 && [h("h4", {}, heading), barLines(lines)];
+const barGroup = (heading, lines) =>
+  lines.length > 0 && h("div", {}, h("h4", {}, heading), barLines(lines));
 
 /** @param {import("./plan_graph.js").Join} join */
 function joinFigures({ ledger = [], hottest_keys: keys = [], workers = [] }) {
@@ -31,7 +32,7 @@ function joinFigures({ ledger = [], hottest_keys: keys = [], workers = [] }) {
             { value: matched, kind: "matched" },
             { value: unmatched ?? 0, kind: kept ? "kept" : "dropped" },
           ],
-    note: matched === null ? counted(rows, "row") : `${whole(matched)} of ${whole(rows)} matched`,
+    note: matched === null ? counted(rows, "row") : `${short(matched)} of ${short(rows)}`,
   }));
   const hottest = keys
     .slice(0, 5)
@@ -43,10 +44,10 @@ function joinFigures({ ledger = [], hottest_keys: keys = [], workers = [] }) {
   const times = workers.map(({ rows, time_ns: time }, at) => ({
     label: `Worker ${at + 1}`,
     segments: [{ value: time, kind: "plain" }],
-    note: `${duration(time)}, ${counted(rows, "row")}`,
+    note: `${duration(time)}, ${short(rows)} rows`,
   }));
   return [
-    barGroup("Ledger", sides),
+    barGroup("Rows matched", sides),
     barGroup("Hottest keys", hottest),
     barGroup("Time per worker", times),
   ];
@@ -67,12 +68,16 @@ function stepFigures(line) {
   return h(
     "div.details",
     { role: "group", "aria-label": "The chosen step" },
-    h("h3", {}, titleOf(line)),
     h(
-      "dl",
+      "div",
       {},
-      facts.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
-      line.predicates.map(({ role, text }) => [h("dt", {}, role), h("dd.code", {}, text)]),
+      h("h3", {}, titleOf(line)),
+      h(
+        "dl",
+        {},
+        facts.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
+        line.predicates.map(({ role, text }) => [h("dt", {}, role), h("dd.code", {}, text)]),
+      ),
     ),
     join && joinFigures(join),
   );

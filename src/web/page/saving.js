@@ -7,7 +7,12 @@ import { announce, closeDialog, openDialog, perform } from "./overlay.js";
 import { currentFile, currentPath, setFile, suggestedName } from "./path.js";
 import { openInConsole } from "./sql_tab.js";
 
-/** @param {string} title @param {string} advice @param {string} initial @param {(file: string) => void} save */
+/**
+ * @param {string} title
+ * @param {string} advice
+ * @param {string} initial
+ * @param {(file: string) => void} save
+ */
 function askForName(title, advice, initial, save) {
   const extension = initial.slice(initial.lastIndexOf("."));
   let typed = initial;
@@ -66,7 +71,12 @@ export function saveDataset() {
   });
 }
 
-/** @param {import("./path.js").Path} path @param {string} view @param {string} format @param {string} stem */
+/**
+ * @param {import("./path.js").Path} path
+ * @param {string} view
+ * @param {string} format
+ * @param {string} stem
+ */
 export async function download(path, view, format, stem) {
   const name = `${stem}.${format}`;
   const blob = await perform(`Writing ${name}…`, "export", {

@@ -26,7 +26,10 @@ function setText(sql) {
   redraw();
 }
 
-/** @param {string} sql @returns {Promise<Reply | undefined>} nothing if it failed, or held no statement */
+/**
+ * @param {string} sql
+ * @returns {Promise<Reply | undefined>} nothing if it failed, or held no statement
+ */
 async function submit(sql) {
   const run = {
     job: new Job("sql", { sql, limit: SHOWN_ROWS }),
