@@ -158,10 +158,21 @@ typedef enum {
     AGGREGATE_VAR_SAMP,
     AGGREGATE_STDDEV_POP,
     AGGREGATE_STDDEV_SAMP,
+    /* These five take y and x, and a filter that passes no NULL. All is double precision. */
+    AGGREGATE_COVAR_POP,
+    AGGREGATE_COVAR_SAMP,
+    AGGREGATE_CORR,
+    AGGREGATE_REGR_SLOPE,
+    AGGREGATE_REGR_INTERCEPT,
     AGGREGATE_PERCENTILE_CONT, /* double precision, at `fraction`; median is 0.5 */
     AGGREGATE_PERCENTILE_DISC, /* any type, at `fraction` */
+    AGGREGATE_MODE,            /* any type: the first in order of the most frequent values */
     AGGREGATE_STRING_AGG,      /* text, separator */
 } AggregateKind;
+
+static inline bool aggregate_takes_pairs(AggregateKind kind) {
+    return kind >= AGGREGATE_COVAR_POP && kind <= AGGREGATE_REGR_INTERCEPT;
+}
 
 typedef struct {
     ColumnId column;
@@ -175,7 +186,7 @@ typedef struct {
     ColumnIds args;
     ColumnId filter; /* a boolean column, or NO_COLUMN */
     bool distinct;
-    SortKeys order; /* for string_agg and the percentiles */
+    SortKeys order; /* for string_agg, mode and the percentiles */
     double fraction;
 } Aggregate;
 

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { MAX_LANES = 3 };
+enum { MAX_LANES = PRODUCT_LANE + 1 };
 
 /* TYPE_NUMERIC stands for Int128, and TYPE_UNKNOWN for the value's own type. */
 static const struct {
@@ -17,6 +17,9 @@ static const struct {
     [ACCUMULATE_SUM_DOUBLE] = {2, {TYPE_DOUBLE, TYPE_BOOLEAN}},
     [ACCUMULATE_SUM_INTERVAL] = {3, {TYPE_NUMERIC, TYPE_NUMERIC, TYPE_NUMERIC}},
     [ACCUMULATE_MOMENTS] = {3, {TYPE_DOUBLE, TYPE_DOUBLE, TYPE_DOUBLE}},
+    [ACCUMULATE_PAIRS] = {7,
+                          {TYPE_DOUBLE, TYPE_DOUBLE, TYPE_DOUBLE, TYPE_DOUBLE, TYPE_DOUBLE,
+                           TYPE_DOUBLE, TYPE_DOUBLE}},
     [ACCUMULATE_MIN_INTEGER] = {1, {TYPE_BIGINT}},
     [ACCUMULATE_MAX_INTEGER] = {1, {TYPE_BIGINT}},
     [ACCUMULATE_MIN_DOUBLE] = {1, {TYPE_DOUBLE}},
@@ -44,14 +47,17 @@ static void bound_wraps(const Column *value, ColumnFacts *wraps) {
     wraps->min = -wraps->max;
 }
 
-Status accumulators_add(Arena *arena, Accumulators *set, AccumulatorKind kind, const Column *value,
-                        const Column *filter, int *lane, Error *err) {
+static Status add_accumulator(Arena *arena, Accumulators *set, AccumulatorKind kind,
+                              const Column *value, const Column *partner, const Column *filter,
+                              int *lane, Error *err) {
     Accumulator added = {.kind = kind, .lane = set->lanes.count};
     TRY(add_argument(arena, set, value, &added.value, err));
+    TRY(add_argument(arena, set, partner, &added.partner, err));
     TRY(add_argument(arena, set, filter, &added.filter, err));
     for (int i = 0; i < set->items.count; i++) {
         const Accumulator *known = &set->items.items[i];
-        if (known->kind != kind || known->value != added.value || known->filter != added.filter)
+        if (known->kind != kind || known->value != added.value || known->partner != added.partner ||
+            known->filter != added.filter)
             continue;
         *lane = known->lane;
         return OK;
@@ -67,6 +73,17 @@ Status accumulators_add(Arena *arena, Accumulators *set, AccumulatorKind kind, c
     }
     *lane = added.lane;
     return LIST_PUSH(arena, set->items, added, err);
+}
+
+Status accumulators_add(Arena *arena, Accumulators *set, AccumulatorKind kind, const Column *value,
+                        const Column *filter, int *lane, Error *err) {
+    return add_accumulator(arena, set, kind, value, NULL, filter, lane, err);
+}
+
+Status accumulators_add_pairs(Arena *arena, Accumulators *set, const Column *value,
+                              const Column *partner, const Column *filter, int *lane, Error *err) {
+    assert(filter);
+    return add_accumulator(arena, set, ACCUMULATE_PAIRS, value, partner, filter, lane, err);
 }
 
 Status states_create(Arena *arena, Isa isa, const Accumulators *set, States *out, Error *err) {
@@ -254,19 +271,39 @@ static void sum_intervals(GroupedRows rows, const Interval *values, void *const 
     }
 }
 
-/* Youngs and Cramer's update, which unlike a sum of squares loses nothing to a large mean. */
-static void add_moments(GroupedRows rows, const double *values, void *const *lanes) {
+/* Youngs and Cramer's update, which unlike a sum of squares loses nothing to a large mean. Gives
+ * the value's deviation from the new mean, times the new count. */
+static ALWAYS_INLINE double add_moment(void *const *lanes, uint32_t group, double value) {
     double *counts = lanes[0], *sums = lanes[1], *squares = lanes[2];
+    double before = counts[group], count = before + 1;
+    double sum = sums[group] + value, deviation = value * count - sum;
+    if (!isfinite(value))
+        squares[group] = NAN;
+    else if (before > 0)
+        squares[group] += deviation * deviation / (count * before);
+    counts[group] = count;
+    sums[group] = sum;
+    return deviation;
+}
+
+static void add_moments(GroupedRows rows, const double *values, void *const *lanes) {
+    for (uint32_t row = 0; row < rows.count; row++)
+        add_moment(lanes, group_of(rows, row), values[row]);
+}
+
+/* `partners` has all rows of the batch, of which `chosen` lists those in `values`. */
+static void add_pairs(GroupedRows rows, const double *values, const double *partners,
+                      const uint32_t *chosen, void *const *lanes) {
+    double *counts = lanes[0], *products = lanes[PRODUCT_LANE];
     for (uint32_t row = 0; row < rows.count; row++) {
         uint32_t group = group_of(rows, row);
-        double value = values[row], before = counts[group], count = before + 1;
-        double sum = sums[group] + value, deviation = value * count - sum;
-        if (!isfinite(value))
-            squares[group] = NAN;
+        double before = counts[group], partner = partners[chosen[row]];
+        double product = add_moment(lanes, group, values[row]) *
+                         add_moment(lanes + MOMENT_LANES, group, partner);
+        if (!isfinite(values[row]) || !isfinite(partner))
+            products[group] = NAN;
         else if (before > 0)
-            squares[group] += deviation * deviation / (count * before);
-        counts[group] = count;
-        sums[group] = sum;
+            products[group] += product / (counts[group] * before);
     }
 }
 
@@ -309,7 +346,7 @@ static Status choose_values(States *states, const Accumulator *accumulator, Grou
 }
 
 static Status accumulate(States *states, const Accumulator *accumulator, GroupedRows rows,
-                         const Vector *values, Error *err) {
+                         const Vector *values, const Vector *arguments, Error *err) {
     const AggregateKernels *kernels = aggregate_kernels(states->isa);
     void *const *lanes = &states->lanes[accumulator->lane];
     AccumulatorKind kind = accumulator->kind;
@@ -324,6 +361,9 @@ static Status accumulate(States *states, const Accumulator *accumulator, Grouped
     case ACCUMULATE_SUM_DOUBLE: kernels->sum_doubles(rows, data, lanes[0], lanes[1]); break;
     case ACCUMULATE_SUM_INTERVAL: sum_intervals(rows, data, lanes); break;
     case ACCUMULATE_MOMENTS: add_moments(rows, data, lanes); break;
+    case ACCUMULATE_PAIRS:
+        add_pairs(rows, data, arguments[accumulator->partner].data, states->choice->rows, lanes);
+        break;
     case ACCUMULATE_MIN_INTEGER:
     case ACCUMULATE_MAX_INTEGER:
         kernels->extreme_integers(rows, data, width, kind == ACCUMULATE_MAX_INTEGER, lanes[0]);
@@ -351,7 +391,7 @@ Status states_update(States *states, const uint32_t *groups, const Vector *argum
             rows = (GroupedRows){groups, count, states->group_count};
             TRY(choose_rows(states, accumulator, arguments, &rows, &values, err));
         }
-        TRY(accumulate(states, accumulator, rows, &values, err));
+        TRY(accumulate(states, accumulator, rows, &values, arguments, err));
     }
     return drop_dead_text(states, err);
 }
@@ -368,6 +408,18 @@ static ALWAYS_INLINE void merge_moments(void *const *to, uint32_t group, void *c
     }
     *count += other_count;
     *sum += other_sum;
+}
+
+static void merge_pairs(void *const *to, uint32_t group, void *const *from, uint32_t source) {
+    double count = ((double *)to[0])[group], other_count = ((double *)from[0])[source];
+    double product = count * other_count / (count + other_count);
+    for (int first = 0; first < PRODUCT_LANE; first += MOMENT_LANES) {
+        product *= ((double *)to[first + 1])[group] / count -
+                   ((double *)from[first + 1])[source] / other_count;
+        merge_moments(to + first, group, from + first, source);
+    }
+    ((double *)to[PRODUCT_LANE])[group] +=
+        ((double *)from[PRODUCT_LANE])[source] + (count > 0 && other_count > 0 ? product : 0);
 }
 
 static ALWAYS_INLINE void merge_state(AccumulatorKind kind, Storage storage, void *const *to,
@@ -389,9 +441,10 @@ static ALWAYS_INLINE void merge_state(AccumulatorKind kind, Storage storage, voi
         TO(uint8_t, 1) |= FROM(uint8_t, 1);
         break;
     case ACCUMULATE_SUM_INTERVAL:
-        for (int lane = 0; lane < MAX_LANES; lane++) TO(Int128, lane) += FROM(Int128, lane);
+        for (int lane = 0; lane < LANES[kind].count; lane++) TO(Int128, lane) += FROM(Int128, lane);
         break;
     case ACCUMULATE_MOMENTS: merge_moments(to, group, from, source); break;
+    case ACCUMULATE_PAIRS: merge_pairs(to, group, from, source); break;
     case ACCUMULATE_MIN_INTEGER: TO(int64_t, 0) = MIN(TO(int64_t, 0), FROM(int64_t, 0)); break;
     case ACCUMULATE_MAX_INTEGER: TO(int64_t, 0) = MAX(TO(int64_t, 0), FROM(int64_t, 0)); break;
     case ACCUMULATE_MIN_DOUBLE:

@@ -1,7 +1,7 @@
 /* accumulator.h: the running states from which aggregates are worked out.
  *
  * An aggregate is made of accumulators, and those that are alike are kept once: sum(x), avg(x) and
- * count(x) share a sum and a count. An accumulator's state is one to three lanes. A lane is an
+ * count(x) share a sum and a count. An accumulator's state is one or more lanes. A lane is an
  * array indexed by group, so an update is a tight loop over one array, and states can be stored in
  * rows and merged like any other vectors. Groupings and window frames both use them. */
 #pragma once
@@ -18,7 +18,8 @@ typedef enum {
     ACCUMULATE_SUM_DOUBLE,   /* double sum, uint8_t whether a value was not finite */
     ACCUMULATE_SUM_INTERVAL, /* Int128 micros, days, months */
     ACCUMULATE_MOMENTS,      /* double count, sum, sum of squared deviations */
-    ACCUMULATE_MIN_INTEGER,  /* int64_t */
+    ACCUMULATE_PAIRS, /* the moments of each value, then double sum of products of deviations */
+    ACCUMULATE_MIN_INTEGER, /* int64_t */
     ACCUMULATE_MAX_INTEGER,
     ACCUMULATE_MIN_DOUBLE, /* double */
     ACCUMULATE_MAX_DOUBLE,
@@ -27,11 +28,13 @@ typedef enum {
     ACCUMULATE_ANY_VALUE,
 } AccumulatorKind;
 
+enum { MOMENT_LANES = 3, PRODUCT_LANE = 2 * MOMENT_LANES };
+
 /* It sees the rows where the value is not NULL and the filter is true. */
 typedef struct {
     AccumulatorKind kind;
-    int value, filter; /* positions among the arguments, or -1 */
-    int lane;          /* the first of its lanes */
+    int value, partner, filter; /* positions among the arguments, or -1 */
+    int lane;                   /* the first of its lanes */
 } Accumulator;
 
 /* Zeroed, the set is empty. It must not change once there are States of it. */
@@ -46,6 +49,11 @@ typedef struct {
 MUST_CHECK Status accumulators_add(Arena *arena, Accumulators *set, AccumulatorKind kind,
                                    const Column *value, const Column *filter, int *lane,
                                    Error *err);
+
+/* The same for ACCUMULATE_PAIRS, whose filter must pass no row where `partner` is NULL. */
+MUST_CHECK Status accumulators_add_pairs(Arena *arena, Accumulators *set, const Column *value,
+                                         const Column *partner, const Column *filter, int *lane,
+                                         Error *err);
 
 typedef struct RowChoice RowChoice;
 

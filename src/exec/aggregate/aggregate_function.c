@@ -52,6 +52,11 @@ Status aggregate_function_bind(Arena *arena, Accumulators *set, const Schema *in
     if (call->filter != NO_COLUMN) filter = &input->items[schema_find(input, call->filter)];
     *out = (AggregateFunction){.kind = call->kind, .type = type, .count_lane = -1};
     if (value) out->argument = *value;
+    if (aggregate_takes_pairs(call->kind)) {
+        const Column *partner = &input->items[schema_find(input, call->args.items[1])];
+        out->accumulator = ACCUMULATE_PAIRS;
+        return accumulators_add_pairs(arena, set, value, partner, filter, &out->lane, err);
+    }
     out->accumulator = accumulator_of(call->kind, out->argument.type);
 
     /* Counting a column without NULLs is counting rows, which all such aggregates can share. */
@@ -190,6 +195,38 @@ static Status finish_moments(Results results, Error *err) {
     return OK;
 }
 
+typedef struct {
+    double count, sum, squares;
+} Moments;
+
+static Moments moments_of(void *const *lanes, uint32_t group) {
+    return (Moments){((double *)lanes[0])[group], ((double *)lanes[1])[group],
+                     ((double *)lanes[2])[group]};
+}
+
+static Status finish_pairs(Results results, Error *err) {
+    AggregateKind kind = results.function->kind;
+    for (uint32_t i = 0; i < results.count; i++) {
+        uint32_t group = results.groups[i];
+        Moments y = moments_of(results.lanes, group);
+        Moments x = moments_of(results.lanes + MOMENT_LANES, group);
+        double products = ((const double *)results.lanes[PRODUCT_LANE])[group];
+        if (isinf(y.squares) || isinf(x.squares) || isinf(products))
+            return fail_range(results.function, err);
+        double divisor = kind == AGGREGATE_COVAR_POP    ? x.count
+                         : kind == AGGREGATE_COVAR_SAMP ? fmax(x.count - 1, 0)
+                         : kind == AGGREGATE_CORR       ? sqrt(x.squares) * sqrt(y.squares)
+                                                        : x.squares;
+        double result = divisor == 0 ? 0 : products / divisor;
+        if (kind == AGGREGATE_CORR && fabs(result) > 1) result = copysign(1, result);
+        if (kind == AGGREGATE_REGR_INTERCEPT && divisor != 0)
+            result = (y.sum - x.sum * result) / x.count;
+        results.nulls[i] = divisor == 0;
+        ((double *)results.data)[i] = result;
+    }
+    return OK;
+}
+
 static void finish_words(Results results, size_t width) {
     const int64_t *words = results.lanes[0];
     for (uint32_t i = 0; i < results.count; i++) {
@@ -226,6 +263,7 @@ Status aggregate_function_result(const AggregateFunction *function, const States
     case ACCUMULATE_SUM_DOUBLE: return finish_doubles(results, err);
     case ACCUMULATE_SUM_INTERVAL: return finish_intervals(results, err);
     case ACCUMULATE_MOMENTS: return finish_moments(results, err);
+    case ACCUMULATE_PAIRS: return finish_pairs(results, err);
     case ACCUMULATE_MIN_VALUE:
     case ACCUMULATE_MAX_VALUE:
     case ACCUMULATE_ANY_VALUE: finish_values(results); return OK;

@@ -18,7 +18,7 @@ typedef struct {
 
 static inline bool aggregate_needs_order(AggregateKind kind) {
     return kind == AGGREGATE_PERCENTILE_CONT || kind == AGGREGATE_PERCENTILE_DISC ||
-           kind == AGGREGATE_STRING_AGG;
+           kind == AGGREGATE_MODE || kind == AGGREGATE_STRING_AGG;
 }
 
 /* Adds what `call`, whose result is of `type`, needs to `set`. `input` has its columns.

@@ -1,5 +1,6 @@
 #include "exec/aggregate/ordered_aggregate.h"
 
+#include "column/value.h"
 #include "exec/breaker_source.h"
 #include "exec/sort/sorter.h"
 
@@ -65,12 +66,16 @@ static bool is_descending(const Aggregate *call) {
     return call->order.count && call->order.items[0].descending;
 }
 
+/* The others read a spilled group through, in the room that holds the results of percentiles. */
+static bool is_percentile(const Aggregate *call) {
+    return call->kind == AGGREGATE_PERCENTILE_CONT || call->kind == AGGREGATE_PERCENTILE_DISC;
+}
+
 bool ordered_aggregates_suit(const OrderedAggregates *ordered, const Schema *input,
                              const Aggregate *call) {
     const Aggregate *model = ordered->model;
-    return input == ordered->input && model->kind != AGGREGATE_STRING_AGG &&
-           call->kind != AGGREGATE_STRING_AGG && call->filter == model->filter &&
-           call->args.items[0] == model->args.items[0] &&
+    return input == ordered->input && is_percentile(model) && is_percentile(call) &&
+           call->filter == model->filter && call->args.items[0] == model->args.items[0] &&
            is_descending(call) == is_descending(model);
 }
 
@@ -108,7 +113,7 @@ typedef struct {
     uint32_t *positions;
     double *weights;
     size_t *offsets;
-    Buffer *text; /* a string_agg has its sort to itself, so one is enough */
+    Buffer *text; /* a string_agg or mode has its sort to itself, so one is enough */
     VectorSpace *spaces, values, separators;
     Vector *columns;
     RowFetcher *fetcher; /* if the sort has spilled */
@@ -146,7 +151,7 @@ static Vector load_percentiles(const SortedRows *sorted, const Aggregate *call, 
                                uint32_t count, const VectorSpace *space) {
     int column = schema_find(&sorted->schema, call->args.items[0]);
     Vector result = sorted_rows_load(sorted, column, 0, batch->positions, count, space);
-    if (call->kind == AGGREGATE_PERCENTILE_DISC) return result;
+    if (call->kind != AGGREGATE_PERCENTILE_CONT) return result;
 
     for (uint32_t i = 0; i < count; i++) batch->positions[i] += batch->weights[i] > 0;
     const double *next =
@@ -165,6 +170,52 @@ static Vector percentiles(const SortedRows *sorted, const Aggregate *call, Group
         batch->weights[i] = place.weight;
     }
     return load_percentiles(sorted, call, batch, count, space);
+}
+
+/* A search for the first of the longest runs of equal values. Zeroed, it has seen none. */
+typedef struct {
+    uint64_t seen, run_length, best_length, best_rank;
+    Value last;
+} ModeSearch;
+
+/* Goes on through the rows from `first` up to `end`, which need not outlive the call. */
+static Status search_mode(const Walk *walk, const Aggregate *call, GroupBatch *batch,
+                          uint32_t first, uint32_t end, ModeSearch *search, Error *err) {
+    int column = schema_find(&walk->sorted->schema, call->args.items[0]);
+    Type type = walk->sorted->schema.items[column].type;
+    VectorSpace space = batch->values;
+    space.width = type_width(type);
+    for (; first < end; first += BATCH_ROWS) {
+        TRY(query_check_running(walk->ordered->query, err));
+        uint32_t count = MIN(end - first, BATCH_ROWS);
+        const char *value = sorted_rows_load(walk->sorted, column, first, NULL, count, &space).data;
+        for (uint32_t i = 0; i < count; i++, value += space.width) {
+            if (search->seen++ && storage_compare(type_storage(type), value, &search->last.as))
+                search->run_length = 0;
+            memcpy(&search->last.as, value, space.width);
+            if (++search->run_length <= search->best_length) continue;
+            search->best_length = search->run_length;
+            search->best_rank = search->seen - search->run_length;
+        }
+    }
+    Text *last = &search->last.as.text;
+    if (type_storage(type) != STORAGE_TEXT || text_is_inline(last)) return OK;
+    batch->text->length = 0;
+    TRY(buffer_append(batch->text, last->pointer, last->length, err));
+    last->pointer = batch->text->data;
+    return OK;
+}
+
+static Status find_modes(const Walk *walk, const Aggregate *call, GroupBatch *batch, uint32_t count,
+                         int column, Error *err) {
+    for (uint32_t i = 0; i < count; i++) {
+        ModeSearch search = {0};
+        TRY(search_mode(walk, call, batch, batch->firsts[i], batch->firsts[i + 1], &search, err));
+        batch->positions[i] = batch->firsts[i] + (uint32_t)search.best_rank;
+    }
+    batch->columns[column] =
+        load_percentiles(walk->sorted, call, batch, count, &batch->spaces[column]);
+    return OK;
 }
 
 /* Appends to a result that starts at `start` in `text`. */
@@ -224,6 +275,8 @@ static Status compute_groups(const Walk *walk, GroupBatch *batch, uint32_t count
         batch->columns[column] = (Vector){.data = space->data};
         if (call->kind == AGGREGATE_STRING_AGG)
             TRY(join_strings(walk, call, batch, count, space->data, err));
+        else if (call->kind == AGGREGATE_MODE)
+            TRY(find_modes(walk, call, batch, count, column, err));
         else
             batch->columns[column] = percentiles(walk->sorted, call, batch, count, space);
     }
@@ -274,27 +327,55 @@ static Status find_group_end(const Walk *walk, RowFetcher *fetcher, uint64_t *en
     return OK;
 }
 
+/* Loads the block that starts at row `first`, in place of the one before. */
+static Status load_block(const Walk *walk, GroupBatch *batch, uint64_t first, SortedRows *out,
+                         Error *err) {
+    int block = stored_rows_find(walk->stored, first);
+    arena_reset(batch->fetcher->copies);
+    return stored_rows_load(walk->stored, walk->ordered->query, block, block + 1,
+                            batch->fetcher->copies, out, err);
+}
+
 /* Goes on with the batch's only string, from the slice's end up to `end`. */
 static Status join_rest(const Walk *walk, const Aggregate *call, GroupBatch *batch, uint64_t end,
                         Text *result, Error *err) {
-    const StoredRows *stored = walk->stored;
     SortedRows rows;
     Walk rest = {.ordered = walk->ordered, .sorted = &rows};
     for (uint64_t first = walk->sorted->offset + walk->sorted->count; first < end;
          first += rows.count) {
-        int block = stored_rows_find(stored, first);
-        arena_reset(batch->fetcher->copies);
-        TRY(stored_rows_load(stored, walk->ordered->query, block, block + 1, batch->fetcher->copies,
-                             &rows, err));
+        TRY(load_block(walk, batch, first, &rows, err));
         TRY(append_strings(&rest, call, batch, 0, (uint32_t)MIN(end - first, rows.count), err));
     }
     *result = text_view(batch->text->data, batch->text->length);
     return OK;
 }
 
+/* Where the mode or percentile lies in the group from the slice's `row` up to `end`. */
+static Status find_place(const Walk *walk, const Aggregate *call, GroupBatch *batch, uint32_t row,
+                         uint64_t end, PercentilePlace *out, Error *err) {
+    const SortedRows *slice = walk->sorted;
+    if (call->kind != AGGREGATE_MODE) {
+        *out = percentile_place(call, end - slice->offset - row);
+        return OK;
+    }
+    ModeSearch search = {0};
+    SortedRows rows;
+    Walk rest = {.ordered = walk->ordered, .sorted = &rows};
+    TRY(search_mode(walk, call, batch, row, slice->count, &search, err));
+    for (uint64_t first = slice->offset + slice->count; first < end; first += rows.count) {
+        TRY(load_block(walk, batch, first, &rows, err));
+        TRY(search_mode(&rest, call, batch, 0, (uint32_t)MIN(end - first, rows.count), &search,
+                        err));
+    }
+    *out = (PercentilePlace){search.best_rank, 0};
+    return OK;
+}
+
 static Status fetch_percentile(const Walk *walk, const Aggregate *call, GroupBatch *batch,
-                               uint64_t first, uint64_t end, int column, Error *err) {
-    PercentilePlace place = percentile_place(call, end - first);
+                               uint32_t row, uint64_t end, int column, Error *err) {
+    uint64_t first = walk->sorted->offset + row;
+    PercentilePlace place;
+    TRY(find_place(walk, call, batch, row, end, &place, err));
     SortEntry entries[2] = {0};
     SortedRows pair = walk->stored->order->shape;
     pair.entries = entries;
@@ -322,7 +403,7 @@ static Status write_last_group(const Walk *walk, int worker_id, uint32_t row, Er
         if (call->kind == AGGREGATE_STRING_AGG)
             TRY(join_rest(walk, call, batch, end, batch->spaces[column].data, err));
         else
-            TRY(fetch_percentile(walk, call, batch, walk->sorted->offset + row, end, column, err));
+            TRY(fetch_percentile(walk, call, batch, row, end, column, err));
     }
     TRY(group_stream_write(walk->to, worker_id, &(Batch){batch->columns, 1}, err));
     buffer_release(batch->text);

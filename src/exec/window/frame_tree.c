@@ -25,7 +25,7 @@ struct FrameTree {
 /* One worker's means to fill leaves. */
 typedef struct {
     States nodes;
-    Vector arguments[2];
+    Vector arguments[3];
 } LeafWriter;
 
 typedef struct {
@@ -105,7 +105,8 @@ static Status bind_call(FrameTree *tree, Aggregate call, Type type, bool has_fla
     Arena *arena = tree->rows->arena;
     const Schema *columns = &tree->rows->sorted->schema;
     Schema input = {0};
-    if (call.args.count) TRY(schema_include(arena, &input, columns, call.args.items[0], err));
+    for (int i = 0; i < call.args.count; i++)
+        TRY(schema_include(arena, &input, columns, call.args.items[i], err));
     if (has_flags) {
         Column flags = {.id = COUNTED_COLUMN, .type = type_of(TYPE_BOOLEAN)};
         TRY(LIST_PUSH(arena, input, flags, err));

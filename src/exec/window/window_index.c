@@ -12,6 +12,7 @@ enum {
 /* A state is a count, or that and a value or sum with its flags; moments are three doubles. */
 static size_t state_bytes(const Aggregate *call, const Column *value) {
     if (!value || call->kind == AGGREGATE_COUNT) return sizeof(int64_t);
+    if (aggregate_takes_pairs(call->kind)) return (PRODUCT_LANE + 1) * sizeof(double);
     bool sums = call->kind == AGGREGATE_SUM || call->kind == AGGREGATE_AVG;
     if (sums && value->type.id == TYPE_INTERVAL) return sizeof(int64_t) + 3 * sizeof(Int128);
     return 2 * sizeof(int64_t) + MAX(type_width(value->type), sizeof(int64_t));

@@ -56,7 +56,7 @@ typedef struct {
     uint32_t *partitions, *peers;
     uint32_t *starts, *ends; /* of its frame; an empty one ends where it starts */
     uint32_t *positions;
-    VectorSpace spaces[2]; /* wide enough for any type */
+    VectorSpace spaces[3]; /* wide enough for any type */
     RowFetcher *fetcher;   /* for the rows beyond a slice */
 } WindowBatch;
 

@@ -29,6 +29,12 @@ static const AggregateFunction FUNCTIONS[] = {
     {"stddev_pop", AGGREGATE_STDDEV_POP, false},
     {"stddev_samp", AGGREGATE_STDDEV_SAMP, false},
     {"stddev", AGGREGATE_STDDEV_SAMP, false},
+    {"covar_pop", AGGREGATE_COVAR_POP, false},
+    {"covar_samp", AGGREGATE_COVAR_SAMP, false},
+    {"corr", AGGREGATE_CORR, false},
+    {"regr_slope", AGGREGATE_REGR_SLOPE, false},
+    {"regr_intercept", AGGREGATE_REGR_INTERCEPT, false},
+    {"mode", AGGREGATE_MODE, true},
     {"median", AGGREGATE_PERCENTILE_CONT, false},
     {"percentile_cont", AGGREGATE_PERCENTILE_CONT, true},
     {"percentile_disc", AGGREGATE_PERCENTILE_DISC, true},
@@ -108,6 +114,7 @@ static bool find_signature(AggregateKind kind, Type arg, Type *takes, Type *give
     case AGGREGATE_ANY_VALUE: return true;
     case AGGREGATE_MIN:
     case AGGREGATE_MAX:
+    case AGGREGATE_MODE:
     case AGGREGATE_PERCENTILE_DISC: return arg.id != TYPE_NESTED;
     case AGGREGATE_BOOL_AND:
     case AGGREGATE_BOOL_OR: return arg.id == TYPE_BOOLEAN;
@@ -118,7 +125,7 @@ static bool find_signature(AggregateKind kind, Type arg, Type *takes, Type *give
 
 static bool picks_a_value(AggregateKind kind) {
     return kind == AGGREGATE_MIN || kind == AGGREGATE_MAX || kind == AGGREGATE_ANY_VALUE ||
-           kind == AGGREGATE_PERCENTILE_DISC;
+           kind == AGGREGATE_PERCENTILE_DISC || kind == AGGREGATE_MODE;
 }
 
 /* The form of `term` that the aggregate works on. */
@@ -171,7 +178,8 @@ static Status resolve_percentile(const Block *block, const CallParts *parts, Agg
     call->fraction = 0.5;
     if (parts->ast->call.within_group) {
         key.descending = parts->ast->call.order.items[0].descending;
-        TRY(resolve_fraction(binder, parts, &call->fraction, err));
+        if (call->kind != AGGREGATE_MODE)
+            TRY(resolve_fraction(binder, parts, &call->fraction, err));
     }
     return LIST_PUSH(binder->arena, call->order, key, err);
 }
@@ -205,6 +213,11 @@ static Status resolve_string_agg(const Block *block, Stage *stage, const CallPar
 static Status check_shape(const AggregateFunction *function, const CallParts *parts, Error *err) {
     const AstCall *call = &parts->ast->call;
     bool joins = function->kind == AGGREGATE_STRING_AGG;
+    bool is_mode = function->kind == AGGREGATE_MODE, pairs = aggregate_takes_pairs(function->kind);
+    if (is_mode && call->over) return FAIL(err, STATE_NOT_SUPPORTED, "mode cannot have OVER");
+    if ((is_mode || pairs) && call->distinct)
+        return FAIL(err, STATE_NOT_SUPPORTED, "%s cannot have DISTINCT", call->name);
+    if (is_mode && parts->args.count == 1 && parts->order.count == 0) return OK;
     if (function->ordered_set && (!call->within_group || parts->order.count != 1))
         return FAIL(err, STATE_SYNTAX,
                     "WITHIN GROUP with one expression is required for ordered-set aggregate %s",
@@ -215,7 +228,10 @@ static Status check_shape(const AggregateFunction *function, const CallParts *pa
                     call->name);
     if (counts_distinct_rows(parts->ast)) return OK;
     bool fits = call->star ? function->kind == AGGREGATE_COUNT
-                           : parts->args.count == 1 || (joins && parts->args.count == 2);
+                           : parts->args.count == (is_mode ? 0
+                                                   : pairs ? 2
+                                                           : 1) ||
+                                 (joins && parts->args.count == 2);
     return fits ? OK : fail_signature(parts, err);
 }
 
@@ -227,7 +243,26 @@ static bool counts_rows(const CallParts *parts) {
 
 static Term aggregated_term(const CallParts *parts) {
     bool ordered_set = find_function(parts->ast->call.name)->ordered_set;
-    return ordered_set ? parts->order.items[0] : parts->args.items[0];
+    return ordered_set && parts->order.count ? parts->order.items[0] : parts->args.items[0];
+}
+
+/* The filter also keeps out the pairs with a NULL in them. */
+static Status resolve_pairs(const Block *block, Stage *stage, const CallParts *parts,
+                            Aggregate *call, Error *err) {
+    Binder *binder = block->environment.binder;
+    const Expr *tests[3], *value;
+    for (int i = 0; i < 2; i++) {
+        TRY(term_number(binder->arena, parts->args.items[i], &value, err));
+        if (!type_is_number(value->type)) return fail_signature(parts, err);
+        TRY(expr_cast(binder->arena, value, type_of(TYPE_DOUBLE), CAST_IMPLICIT, &value, err));
+        TRY(push_argument(block, stage, parts, value, call, err));
+        TRY(plan_column_expr(binder->plan, call->args.items[i], &value, err));
+        TRY(expr_is_null(binder->arena, value, &tests[i], err));
+        TRY(expr_not(binder->arena, tests[i], &tests[i], err));
+    }
+    if (parts->filter) TRY(plan_column_expr(binder->plan, call->filter, &tests[2], err));
+    TRY(expr_connect(binder->arena, EXPR_AND, tests, parts->filter ? 3 : 2, &value, err));
+    return stage_column(block, stage, NULL, value, &call->filter, err);
 }
 
 Status resolve_aggregate(const Block *block, Stage *stage, CallParts *parts, Aggregate *out,
@@ -245,6 +280,10 @@ Status resolve_aggregate(const Block *block, Stage *stage, CallParts *parts, Agg
             TRY(push_argument(block, stage, parts, parts->args.items[i].expr, out, err));
         return OK;
     }
+    if (aggregate_takes_pairs(out->kind)) {
+        *type = type_of(TYPE_DOUBLE);
+        return resolve_pairs(block, stage, parts, out, err);
+    }
     const Expr *value;
     Type takes;
     TRY(choose_form(arena, out->kind, aggregated_term(parts), &value, err));
@@ -256,6 +295,7 @@ Status resolve_aggregate(const Block *block, Stage *stage, CallParts *parts, Agg
     TRY(push_argument(block, stage, parts, value, out, err));
     out->distinct = parts->ast->call.distinct;
     switch (out->kind) {
+    case AGGREGATE_MODE:
     case AGGREGATE_PERCENTILE_CONT:
     case AGGREGATE_PERCENTILE_DISC: return resolve_percentile(block, parts, out, err);
     case AGGREGATE_STRING_AGG: return resolve_string_agg(block, stage, parts, out, err);
