@@ -106,7 +106,7 @@ typedef enum {
     AST_STRING,      /* `literal`: valid UTF-8 with no zero byte, escapes resolved */
     AST_PARAMETER,   /* `parameter`: an index into AstStatement.parameters */
     AST_COLUMN,      /* `column`; also ROWNUM, since a real column may have that name */
-    AST_STAR,        /* `star`: only as a whole item of a select list */
+    AST_STAR,        /* `star`: a whole item of a select list, or count's argument */
     AST_DEFAULT,     /* only as a whole cell of INSERT's VALUES, or a value in SET */
     AST_CALL,        /* `call`, args */
     AST_CAST,        /* `cast`, one arg */

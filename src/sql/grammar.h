@@ -89,6 +89,8 @@ MUST_CHECK Status parse_object_name(Parser *p, const char *what, AstName *out);
 /* Sets Token.holds_query throughout. Call it before any rule. */
 void parse_mark_queries(Parser *p);
 bool parse_at_query(const Parser *p, int ahead);
+bool parse_at_star(const Parser *p);
+MUST_CHECK Status parse_star(Parser *p, AstExpr **out);
 MUST_CHECK Status parse_query(Parser *p, AstQuery **out);
 MUST_CHECK Status parse_query_in_parentheses(Parser *p, AstQuery **out);
 /* What follows ORDER BY. */

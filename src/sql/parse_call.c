@@ -151,6 +151,11 @@ static Status parse_plain_args(Parser *p, AstExpr *node) {
     AstCall *call = &node->call;
     call->star = take(p, "*");
     if (call->star || at(p, ")")) return OK;
+    if (strcmp(call->name, "count") == 0 && parse_at_star(p)) {
+        AstExpr *star;
+        TRY(parse_star(p, &star));
+        return node_add_arg(p, node, star);
+    }
     call->distinct = !take(p, "ALL") && take(p, "DISTINCT");
     TRY(parse_args(p, node));
     if (AT_ANY(p, "=>", ":=")) return FAIL_UNSUPPORTED(p, "a named argument outside FROM");

@@ -3,6 +3,7 @@
 
 bool parse_at_query(const Parser *p, int ahead) {
     if (ahead_is(p, ahead, "TABLE")) return !ahead_is(p, ahead + 1, "(");
+    if (ahead_is(p, ahead, "FROM")) return ahead < 2 || !ahead_is(p, ahead - 2, "TRIM");
     return peek(p, ahead)->holds_query || AHEAD_IS_ANY(p, ahead, "SELECT", "WITH", "VALUES (");
 }
 
@@ -90,7 +91,7 @@ static Status parse_simple_query(Parser *p, AstQuery **out) {
     }
     const Token *first = peek(p, 0);
     bool is_values = take(p, "VALUES");
-    if (!is_values) TRY(expect(p, "SELECT"));
+    if (!is_values && !at(p, "FROM")) TRY(expect(p, "SELECT"));
     TRY(make_query(p, is_values ? AST_QUERY_VALUES : AST_QUERY_SELECT, first->position, out));
     p->deepest = 0;
     TRY(is_values ? parse_values(p, first == p->insert_values, *out)

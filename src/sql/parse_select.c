@@ -14,13 +14,13 @@ static Status copy_hints(Parser *p, AstSelect *select) {
     return ARENA_CHECK(p->arena, select->hints, p->err);
 }
 
-static bool at_star(const Parser *p) {
+bool parse_at_star(const Parser *p) {
     int ahead = 0;
     while (token_is_label(peek(p, ahead)) && ahead_is(p, ahead + 1, ".")) ahead += 2;
     return ahead_is(p, ahead, "*");
 }
 
-static Status parse_star(Parser *p, AstExpr **out) {
+Status parse_star(Parser *p, AstExpr **out) {
     TRY(node_make(p, AST_STAR, here(p), NULL, NULL, out));
     AstExpr *node = *out;
     while (!take(p, "*")) {
@@ -43,7 +43,7 @@ Status parse_items(Parser *p, AstItems *out) {
     }
     do {
         item.alias = NULL;
-        if (at_star(p)) {
+        if (parse_at_star(p)) {
             TRY(parse_star(p, &item.expr));
         } else {
             TRY(parse_expr(p, &item.expr));
@@ -91,15 +91,29 @@ static Status parse_named_windows(Parser *p, AstSelect *select) {
     return OK;
 }
 
-Status parse_select(Parser *p, AstSelect *out) {
+static Status parse_select_list(Parser *p, AstSelect *out) {
     TRY(copy_hints(p, out));
     out->distinct = !take(p, "ALL") && take(p, "DISTINCT");
     if (out->distinct && take(p, "ON (")) {
         TRY(parse_exprs(p, &out->distinct_on));
         TRY(expect(p, ")"));
     }
-    TRY(parse_items(p, &out->items));
-    if (take(p, "FROM")) TRY(parse_from(p, &out->from));
+    return parse_items(p, &out->items);
+}
+
+/* DuckDB's `FROM t`, and `FROM t SELECT a`. */
+static Status parse_from_first(Parser *p, AstSelect *out) {
+    AstItem star = {0};
+    TRY(node_make(p, AST_STAR, here(p), NULL, NULL, &star.expr));
+    TRY(expect(p, "FROM"));
+    TRY(parse_from(p, &out->from));
+    return take(p, "SELECT") ? parse_select_list(p, out) : PUSH(p, out->items, star);
+}
+
+Status parse_select(Parser *p, AstSelect *out) {
+    bool has_select = p->next > 0 && ahead_is(p, -1, "SELECT");
+    TRY(has_select ? parse_select_list(p, out) : parse_from_first(p, out));
+    if (has_select && take(p, "FROM")) TRY(parse_from(p, &out->from));
     if (take(p, "WHERE")) TRY(parse_expr(p, &out->where));
     if (take(p, "GROUP")) {
         TRY(expect(p, "BY"));

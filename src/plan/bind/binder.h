@@ -93,6 +93,7 @@ struct Block {
     bool in_aggregate, in_window;
     uint64_t last_reference; /* Binder.clock when one of its columns was last named */
     ColumnIds outer_columns; /* those of enclosing blocks that it names */
+    PlanNode **from;         /* where the rows of FROM hang, while the other clauses are bound */
     Items items;
     ColumnId row_number; /* ROWNUM, or NO_COLUMN */
     int row_number_uses;

@@ -7,6 +7,21 @@
 #include "plan/bind/expression.h"
 #include "sql/parser.h"
 
+/* Functions of other dialects that are another way to write one of ours. */
+static const struct {
+    const char *name;
+    int argument_count;
+    const char *sql;
+} SPELLINGS[] = {
+    {"date_add", 2, "$1 + $2"},
+    {"date_sub", 2, "$1 - $2"},
+    {"dayname", 1, "to_char($1, 'FMDay')"},
+    {"epoch", 1, "extract(epoch FROM $1)"},
+    {"monthname", 1, "to_char($1, 'FMMonth')"},
+    {"to_char", 1, "$1::text"},
+    {"to_date", 1, "$1::date"},
+};
+
 static bool is_given_text(const AstExpr *ast) {
     while (ast->kind == AST_CAST && ast->cast.to.type.id == TYPE_TEXT) ast = ast->args.items[0];
     return ast->kind == AST_STRING || ast->kind == AST_PARAMETER;
@@ -69,6 +84,34 @@ static Status expand_named_object(const Context *context, const AstExpr *call, b
                         out, err);
 }
 
+/* Oracle's decode(value, search, result, ... [, default]), in which NULLs are equal. */
+static Status expand_decode(Arena *arena, const AstExpr *call, AstExpr **out, Error *err) {
+    AstExpr *const *args = call->args.items, *part;
+    int count = call->args.count;
+    TRY(ALLOC(arena, *out, 1, err));
+    **out = (AstExpr){.kind = AST_CASE, .position = call->position, .depth = call->depth + 1};
+    for (int i = 1; i + 1 < count; i += 2) {
+        AstExpr pair = *call;
+        pair.args = (AstExprs){(AstExpr *[]){args[0], args[i]}, 2, 2};
+        TRY(parse_expr_template(arena, "$1 IS NOT DISTINCT FROM $2", &pair, &part, err));
+        TRY(LIST_PUSH(arena, (*out)->args, part, err));
+        TRY(LIST_PUSH(arena, (*out)->args, args[i + 1], err));
+    }
+    part = args[count - 1];
+    if (count % 2) TRY(make_literal(arena, AST_NULL, NULL, call->position, &part, err));
+    return LIST_PUSH(arena, (*out)->args, part, err);
+}
+
+static Status expand_dialect(Arena *arena, const AstExpr *call, AstExpr **out, Error *err) {
+    const char *name = call->call.name;
+    if (call->args.count > 2 && strcmp(name, "decode") == 0)
+        return expand_decode(arena, call, out, err);
+    for (size_t i = 0; i < COUNT_OF(SPELLINGS); i++)
+        if (SPELLINGS[i].argument_count == call->args.count && strcmp(SPELLINGS[i].name, name) == 0)
+            return parse_expr_template(arena, SPELLINGS[i].sql, call, out, err);
+    return OK;
+}
+
 static Status expand(const Context *context, const AstExpr *call, AstExpr **out, Error *err) {
     const char *name = call->call.name;
     int count = call->args.count;
@@ -85,7 +128,9 @@ static Status expand(const Context *context, const AstExpr *call, AstExpr **out,
 Status expand_call(const Context *context, const AstExpr *call, const AstExpr **out, Error *err) {
     AstExpr *expansion = NULL;
     bool is_plain = !call->call.star && !call->call.distinct && !call->call.filter;
-    if (is_plain && context->binder->request->catalog) TRY(expand(context, call, &expansion, err));
+    if (is_plain) TRY(expand_dialect(context->binder->arena, call, &expansion, err));
+    if (is_plain && !expansion && context->binder->request->catalog)
+        TRY(expand(context, call, &expansion, err));
     *out = expansion;
     return OK;
 }

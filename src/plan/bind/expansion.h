@@ -1,5 +1,5 @@
-/* expansion.h: calls that stand for other SQL: the catalog's functions, casts to regclass, and
- * `= ANY` of an array's text. */
+/* expansion.h: calls that stand for other SQL: the catalog's functions, some of other dialects,
+ * casts to regclass, and `= ANY` of an array's text. */
 #pragma once
 #include "plan/bind/binder.h"
 

@@ -278,7 +278,10 @@ static Status bind_kind(const Context *context, const AstExpr *ast, Term *out, E
     case AST_ALL: return bind_quantified(context, ast, expr, err);
     case AST_ROW:
         return FAIL(err, STATE_NOT_SUPPORTED, "a row can only be compared, or tested with IN");
-    case AST_STAR: return FAIL(err, STATE_SYNTAX, "* is not allowed in this context");
+    case AST_STAR:
+        if (ast->star.table && !ast->star.exclude.count)
+            return bind_row_presence(context->scope, ast->star.table, out, err);
+        return FAIL(err, STATE_SYNTAX, "* is not allowed in this context");
     case AST_DEFAULT: break;
     }
     return FAIL(err, STATE_SYNTAX, "DEFAULT is not allowed in this context");

@@ -133,8 +133,11 @@ static Status bind_table(Block *block, const AstFrom *ast, FromItem *out, Error 
         return add_query(binder, ast, &query, out, err);
     }
     Relation relation;
-    if (catalog_find(binder->request->catalog, binder->query, ast->name, &relation, err) != OK)
-        return suggest_with_query(block, ast->name, err);
+    if (catalog_find(binder->request->catalog, binder->query, ast->name, &relation, err) != OK) {
+        if (!names_equal(ast->name, "dual") || strcmp(err->state, STATE_UNKNOWN_TABLE) != 0)
+            return suggest_with_query(block, ast->name, err);
+        relation = (Relation){.view_sql = "SELECT 'X' AS dummy"};
+    }
     if (relation.source) {
         TRY(add_scan(binder, ast, ast->name, relation.source, out, err));
         out->node->scan.statistics = relation.statistics;

@@ -63,7 +63,9 @@ static Status bind_select_over(const FromItem *from, const AstQuery *query, cons
     Binder *binder = block->environment.binder;
     Clauses clauses;
     *out = (BoundQuery){.node = from->node};
+    block->from = &out->node;
     TRY(bind_clauses(&from->scope, query, select, &clauses, &out->outputs, err));
+    block->from = NULL;
 
     /* Rows are locked just before they are counted, so that a limit counts only locked rows. */
     bool counts_early = clauses.where.with_row_number.count > 0;

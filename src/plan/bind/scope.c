@@ -119,6 +119,37 @@ Status scope_find_table(const Scope *scope, const char *table, const Fields **fi
     return fail_with_suggestion(NULL, suggestion.nearest, err);
 }
 
+static PlanNode **find_slot(PlanNode **slot, const PlanNode *node) {
+    if (*slot == node) return slot;
+    PlanNode **found = NULL;
+    for (int i = 0; !found && i < (*slot)->inputs.count; i++)
+        found = find_slot(&(*slot)->inputs.items[i], node);
+    return found;
+}
+
+Status bind_row_presence(const Scope *scope, const char *table, Term *out, Error *err) {
+    const Fields *fields;
+    Block *block;
+    TRY(scope_find_table(scope, table, &fields, &block, err));
+    PlanNode **slot = NULL;
+    for (int i = 0; block->from && block->in_aggregate && i < scope->tables.count; i++)
+        if (&scope->tables.items[i].fields == fields)
+            slot = find_slot(block->from, scope->tables.items[i].node);
+    if (!slot) {
+        error_fill(err, STATE_NOT_SUPPORTED, "count(%s.*) is not supported here", table);
+        return FAIL_HINT(err, "Count one of its columns that is never NULL, such as its join key.");
+    }
+    Plan *plan = block->environment.binder->plan;
+    const Expr *truth;
+    ColumnId id;
+    *out = (Term){0};
+    TRY(expr_constant(plan->arena, value_boolean(true), &truth, err));
+    TRY(plan_add_column(plan, table, truth->type, &id, err));
+    TRY(plan_stack_projection(plan, id, truth, slot, err));
+    TRY(plan_column_expr(plan, id, &out->expr, err));
+    return note_reference(block, block, *out, err);
+}
+
 Status scope_find(const Scope *scope, const char *table, const char *name, Resolution *out,
                   Error *err) {
     int count = 0;
