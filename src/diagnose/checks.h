@@ -24,9 +24,12 @@ void check_set(Inquiry *q, const OutlineSet *set);
 /* starvation.c: whether the block has a limit that starves a SKIP LOCKED above it. */
 void check_starvation(Inquiry *q, QueryBlock *block);
 
-/* too_slow.c */
+/* skew.c: keys with so many rows are worth a look. */
+enum { HOT_ROWS = 10000 };
 void check_skew(Inquiry *q, WrittenJoin *join);
-/* What the run's counters show. `query` is the one that ran, and is changed for trials. */
+
+/* too_slow.c: what the run's counters show. `query` is the one that ran, and is changed for trials.
+ */
 void check_run(Inquiry *q, AstQuery *query, const RunFigures *run);
 
 /* The caller puts back the deadline that this returns. */

@@ -145,7 +145,11 @@ void check_sums(Inquiry *q, QueryBlock *block) {
             if (sum->reads.tables != table->tables || sum->reads.outer || sum->reads.subquery ||
                 !adds_a_column(sum->ast->args.items[0]))
                 continue;
-            uint64_t deadline_ns = lift_deadline(q);
+            /* This produces the join's rows, which the query itself may have found a way round. */
+            const CountedSide *sides = join->ledger.sides;
+            bool is_cheap = join->ledger.rows.value <=
+                            sides[SIDE_LEFT].rows.value + sides[SIDE_RIGHT].rows.value;
+            uint64_t deadline_ns = is_cheap ? lift_deadline(q) : q->deadline_ns;
             check_sum(q, block, sum, table, join);
             q->deadline_ns = deadline_ns;
             break; /* the table's other sums are inflated alike */

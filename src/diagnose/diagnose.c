@@ -6,7 +6,7 @@
 
 /* Over tables of more rows than this, a diagnosis takes less than 5 times as long as its query. */
 enum { ALWAYS_FULL_ROWS = 500000 };
-static const double TIME_FACTOR = 4.5;
+static const double TIME_FACTOR = 4.3;
 
 static bool reads_runaway(const WrittenJoin *join, bool after_runaway) {
     for (Side side = SIDE_LEFT; side <= SIDE_RIGHT; side++) {
@@ -126,7 +126,9 @@ static void inquire(Inquiry *q, const DiagnosisRequest *request, uint64_t start_
         diagnosis->has_run = true;
         diagnosis->query_ns = planning_ns + diagnosis->run.elapsed_ns;
         check_run(q, to_run, &diagnosis->run);
-        if (!request->full && source_rows(&outline) > ALWAYS_FULL_ROWS)
+        /* A query that loses all its rows is quick for that very reason. */
+        if (!request->full && !diagnosis->run.has_empty_step &&
+            source_rows(&outline) > ALWAYS_FULL_ROWS)
             q->deadline_ns = start_ns + (uint64_t)(TIME_FACTOR * (double)diagnosis->query_ns);
     } else {
         ADD(q, diagnosis->notes, say(q, "The query fails: %s", q->refusal));

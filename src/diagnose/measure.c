@@ -52,8 +52,9 @@ static Status digest_batch(Sink *sink, int worker_id, size_t morsel, const Batch
 static void add_node(void *context, const PlanNode *node) {
     RunFigures *figures = context;
     const NodeProfile *counts = &figures->profile->nodes[node->id];
+    figures->has_empty_step |= !counts->rows;
     figures->temp_bytes += counts->temp_bytes;
-    figures->memory_bytes += counts->memory_bytes;
+    figures->memory_bytes += MAX(counts->memory_bytes, counts->area.peak_bytes);
     for (int i = 0; i < counts->scan.join_filters.count; i++) {
         const JoinFilterProfile *filter = &counts->scan.join_filters.items[i];
         figures->filter_tested += filter->rows_tested;

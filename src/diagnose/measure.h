@@ -8,6 +8,7 @@ typedef struct {
     uint64_t memory_bytes;                  /* what its operators held, added up */
     uint64_t build_bytes, joined_rows;      /* over all joins; the rows are those that they gave */
     uint64_t filter_tested, filter_removed; /* rows, over all join filters */
+    bool has_empty_step;                    /* some operator gave no rows */
     /* These live in the query's arena. */
     const Plan *plan;
     const Profile *profile;

@@ -3,7 +3,7 @@
 
 #include "diagnose/checks.h"
 
-enum { MOST_TRIED_COLUMNS = 32 };
+enum { MOST_TRIED_COLUMNS = 32, MOST_TRIED_FILTERS = 32 };
 
 /* ---- IN ---- */
 
@@ -195,9 +195,10 @@ static bool filters_table(const Conjunct *conjunct, const Input *input) {
 }
 
 static void explain_empty_table(Inquiry *q, const QueryBlock *block, const Input *input) {
-    for (int i = 0; i < block->where.count; i++) {
+    for (int i = 0, tries = 0; i < block->where.count && tries < MOST_TRIED_FILTERS; i++) {
         const Conjunct *conjunct = &block->where.items[i];
         if (!filters_table(conjunct, input)) continue;
+        tries++;
         Input rest = *input;
         rest.filter = "";
         rest.rows = UNKNOWN_COUNT;

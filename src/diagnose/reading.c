@@ -2,6 +2,14 @@
 
 #include "sql/parser.h"
 
+/* DEFAULT means nothing outside its INSERT. */
+static bool has_default(const AstQuery *query) {
+    for (int row = 0; query->kind == AST_QUERY_VALUES && row < query->rows.count; row++)
+        for (int i = 0; i < query->rows.items[row].count; i++)
+            if (query->rows.items[row].items[i]->kind == AST_DEFAULT) return true;
+    return false;
+}
+
 static Status change_reading(Arena *arena, const AstQuery *query, const AstQuery **out,
                              Error *err) {
     const AstChange *change = &query->change;
@@ -15,8 +23,9 @@ static Status change_reading(Arena *arena, const AstQuery *query, const AstQuery
     *out = select;
     AstFrom *from = select->select.from;
     if (inserts) {
-        if (change->rows) from->query = change->rows;
-        if (change->rows && !query->with.count) *out = change->rows;
+        if (!change->rows || has_default(change->rows)) return OK;
+        from->query = change->rows;
+        if (!query->with.count) *out = change->rows;
         return OK;
     }
     *from->join.left = (AstFrom){.kind = AST_FROM_TABLE,

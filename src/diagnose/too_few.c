@@ -221,13 +221,21 @@ static void add_commonest_lost_keys(Inquiry *q, WrittenJoin *join, Side side, Fi
     ADD(q, finding->evidence, say(q, "commonest: %s", list));
 }
 
+/* A key that is put together from several tables is a filter, not a reference. */
+static bool key_is_of_one_table(const WrittenJoin *join, Side side) {
+    TableSet read = 0;
+    for (int i = 0; i < join->conditions.count; i++) read |= join->conditions.items[i].reads.tables;
+    return __builtin_popcountll(read & join->inputs[side]->tables) == 1;
+}
+
 /* Rows that refer to a whole table, and find nothing there. To lose rows to a filter is its
  * purpose. */
 static bool explain_by_orphans(Inquiry *q, WrittenJoin *join, Side side) {
     Side other = other_side(side);
     const Input *target = join->inputs[other];
     const CountedJoin *ledger = &join->ledger;
-    bool refers = join_multiplies(join, other) && !join_multiplies(join, side);
+    bool refers = join_multiplies(join, other) && !join_multiplies(join, side) &&
+                  key_is_of_one_table(join, side);
     bool is_whole =
         target->table && !target->is_derived && !*target->filter && !*join->gates[other];
     bool nothing_matches = !ledger->pairs.value && ledger->sides[other].rows.value;

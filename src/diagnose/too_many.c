@@ -307,17 +307,17 @@ static bool explain_by_placeholder(Inquiry *q, WrittenJoin *join, const Answer *
     uint64_t pairs = key->rows[SIDE_LEFT] * key->rows[SIDE_RIGHT];
     if (2 * pairs <= join->ledger.pairs.value || MIN(key->rows[0], key->rows[1]) < 2) return false;
     const char *column = join->keys.items[0].sides[SIDE_RIGHT];
-    Conjunct gate = {answer_text(worst, 0, 0) ? say(q, "%s <> %s", column, key->key)
-                                              : say(q, "%s IS NOT NULL", column),
-                     .reads.tables = join->inputs[SIDE_RIGHT]->tables};
-    WrittenJoin trial = join_varied(q, join, join_conditions(q, join, -1, &gate));
-    if (!census_count(q, &trial)) return false;
+    uint64_t rows = join->ledger.rows.value - pairs;
+    for (Side side = SIDE_LEFT; side <= SIDE_RIGHT; side++)
+        if (join_preserves(join->kind, side)) rows += key->rows[side];
     Finding finding = start_finding(q, join, "placeholder_key");
     finding.summary = say(
         q, "the key %s seems to mean \"not known\", yet its rows all match each other", key->key);
     finding.fix = "add";
-    finding.fix_sql = say(q, "AND %s", gate.sql);
-    return conclude(q, join, finding, trial.ledger.rows.value);
+    finding.fix_sql = answer_text(worst, 0, 0)
+                          ? say(q, "AND %s IS DISTINCT FROM %s", column, key->key)
+                          : say(q, "AND %s IS NOT NULL", column);
+    return conclude(q, join, finding, rows);
 }
 
 static const char *say_one_per_key(Inquiry *q, const WrittenJoin *join, Side side) {
@@ -348,7 +348,7 @@ static bool explain_by_stray_repeats(Inquiry *q, WrittenJoin *join, Side side, u
 static void explain_many_to_many(Inquiry *q, WrittenJoin *join, const Answer *worst) {
     Side lookup = lookup_side(join), main = other_side(lookup);
     if (join_is_keyed(join) &&
-        (explain_by_copies(q, join, lookup) || explain_by_placeholder(q, join, worst) ||
+        (explain_by_placeholder(q, join, worst) || explain_by_copies(q, join, lookup) ||
          explain_by_missing_key(q, join) || explain_by_validity(q, join, lookup) ||
          explain_by_validity(q, join, main) || explain_by_copies(q, join, main) ||
          explain_by_stray_repeats(q, join, lookup, 3) ||
