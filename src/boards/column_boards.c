@@ -71,9 +71,10 @@ static Status read_new_names(const Board *board, Names *out, Error *err) {
     json_t *renames = field_get(board->fields, "rename"), *value;
     if (renames && !json_is_object(renames))
         return FAIL(err, STATE_BAD_ARGUMENT, "\"rename\" must be an object: {\"old\": \"new\"}");
-    *out = (Names){0};
-    for (int i = 0; i < columns->count; i++)
-        TRY(LIST_PUSH(compiler->arena, *out, columns->items[i], err));
+    *out = *columns;
+    out->items =
+        arena_copy(compiler->arena, columns->items, (size_t)columns->count, sizeof(char *));
+    TRY(ARENA_CHECK(compiler->arena, out->items, err));
     const char *key, *old;
     json_object_foreach(renames, key, value) {
         TRY(names_require(compiler, columns, key, board->input.label, &old, err));

@@ -112,10 +112,9 @@ static bool is_parquet(const Buffer *bytes) {
 }
 
 /* Reads only enough to tell that a file is Parquet, or too long for a path. */
-static Status read_start(Arena *arena, int descriptor, Buffer **out, Error *err) {
+static Status read_start(int descriptor, Buffer *bytes, Error *err) {
     enum { STEP_BYTES = 64 << 10 };
-    TRY(buffer_create(arena, out, err));
-    for (Buffer *bytes = *out; bytes->length <= MAX_DOCUMENT_BYTES;) {
+    while (bytes->length <= MAX_DOCUMENT_BYTES) {
         TRY(buffer_reserve(bytes, STEP_BYTES, err));
         ssize_t count = read(descriptor, bytes->data + bytes->length, STEP_BYTES);
         if (count < 0) return FAIL_SYSTEM(err, "cannot read it");
@@ -138,12 +137,13 @@ static Status read_dataset(Arena *arena, const char *file, int descriptor, const
 
 static Status read_file(Compiler *compiler, const char *file, Buffer **out,
                         const char **dataset_json, Error *err) {
+    TRY(buffer_create(compiler->arena, out, err));
     int descriptor = sandbox_open(compiler->sandbox, file, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) {
         error_fill_system(err, "cannot open %s", file);
         return sandbox_explain(compiler->sandbox, err);
     }
-    Status status = read_start(compiler->arena, descriptor, out, err);
+    Status status = read_start(descriptor, *out, err);
     if (status != OK)
         status = FAIL_PREFIX(err, "%s: ", file);
     else if (dataset_json && is_parquet(*out))

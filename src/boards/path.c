@@ -160,7 +160,7 @@ static Status write_dataset(const tenon_path *path, const char *file, uint64_t *
                             Error *err) {
     Compiler compiler;
     json_t *pinned;
-    const char *sql, *json;
+    const char *sql = NULL, *json;
     restart(path, &compiler);
     compiler.checks = compiler.pins = true;
     compiler.target = file;
