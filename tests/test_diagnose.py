@@ -152,6 +152,13 @@ WRONG_ROWS = [
     Case("key_spelling", codes("strip_accents({})"), codes("{}"), (30, 40), "only in accents"),
     Case("key_spelling", codes("' 0' || upper({})"), codes("{}"), (30, 40), "only in spelling"),
     Case(
+        "key_spelling",
+        codes("upper({})") + " AND length(a.code) + length(b.code) > 4",
+        codes("{}") + " AND length(a.code) + length(b.code) > 4",
+        (30, 31),
+        "letter case 10",
+    ),
+    Case(
         "unmatched_keys",
         SHOP + "DELETE FROM items WHERE item < 5;" + JOIN,
         SHOP + JOIN + " WHERE i.item >= 5",
@@ -309,6 +316,20 @@ def test_every_finding_is_documented() -> None:
     documented = set(re.findall(r"^\| `(\w+)` \|", page, re.M))
     elsewhere = {"uneven_workers", "runaway", "starved_skip_locked"}
     assert documented == {case.kind for case in WRONG_ROWS + SLOW} | elsewhere
+
+
+def test_chance_is_no_fault_of_spelling(tenon: Tenon) -> None:
+    assert "key_spelling" not in kinds(diagnose(tenon, codes("{}") + " AND random() < 0.5"))
+
+
+def test_a_key_that_often_repeats_is_not_called_nearly_unique(tenon: Tenon) -> None:
+    repeats = "INSERT INTO items SELECT item, 'other', 1 FROM items WHERE item < 30;"
+    assert kinds(diagnose(tenon, SHOP + repeats + JOIN)) == ["many_to_many"]
+
+
+def test_both_directions_of_a_pair_are_only_perhaps_a_fault(tenon: Tenon) -> None:
+    sql = SALES + "SELECT sale, item FROM sales UNION SELECT item, sale FROM sales"
+    assert finding(diagnose(tenon, sql), "union_column_order")["doubtful"]
 
 
 def test_uneven_workers(tenon: Tenon) -> None:

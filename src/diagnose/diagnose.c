@@ -43,12 +43,7 @@ static void report_runaway(Inquiry *q, WrittenJoin *join) {
     finding.summary = say(q, "%s from %s and %s", join->ledger.omission,
                           say_number(q, sides[SIDE_LEFT].rows.value),
                           say_number(q, sides[SIDE_RIGHT].rows.value));
-    Conjuncts equalities = {0};
-    for (int i = 0; i < join->conditions.count; i++) {
-        WrittenJoin single = join_varied(q, join, (Conjuncts){&join->conditions.items[i], 1, 1});
-        if (!*single.residual) ADD(q, equalities, join->conditions.items[i]);
-    }
-    WrittenJoin keyed = join_varied(q, join, equalities);
+    WrittenJoin keyed = join_without_residual(q, join);
     Answer worst;
     if (!join_is_keyed(&keyed) || !census_count(q, &keyed)) return;
     if (census_worst_keys(q, &keyed, &worst)) join->ledger.worst_keys = keyed.ledger.worst_keys;

@@ -255,6 +255,14 @@ static int first_misplaced(const Strings *above, const Strings *below, int *shar
     return first;
 }
 
+/* `a, b` and `b, a` of one table is how both directions of a pair are listed. */
+static bool read_one_table(const AstQuery *first, const AstQuery *second) {
+    if (first->kind != AST_QUERY_SELECT || second->kind != AST_QUERY_SELECT) return false;
+    const AstFrom *a = first->select.from, *b = second->select.from;
+    return a && b && a->kind != AST_FROM_FUNCTION && a->name && b->name &&
+           same_name(a->name, b->name);
+}
+
 void check_set(Inquiry *q, const OutlineSet *set) {
     static const char *const words[] = {"UNION", "INTERSECT", "EXCEPT"};
     const AstSet *ast = &set->query->set;
@@ -265,8 +273,9 @@ void check_set(Inquiry *q, const OutlineSet *set) {
         Count rows = ask_count(q, set->setting, "(%s)", say_query(q, ast->inputs.items[i]));
         if (rows.unknown || !rows.value) continue;
         Finding finding = {"union_column_order", TOO_FEW, .fix = "match the columns by name:"};
+        finding.is_doubtful = read_one_table(ast->inputs.items[0], ast->inputs.items[i]);
         finding.summary =
-            say(q, "input %d of a %s has %s %d names in another order", i + 1, words[ast->kind],
+            say(q, "input %d of the %s has %s %d names in another order", i + 1, words[ast->kind],
                 shared == above->count ? "the same" : "among its columns the same", shared);
         ADD(q, finding.evidence,
             say(q, "column %d is \"%s\" above and \"%s\" below", column + 1, above->items[column],

@@ -21,9 +21,10 @@ enum { ALL_REPAIRS = COUNT_OF(REPAIRS) - 1 };
 
 typedef struct {
     Inquiry *q;
-    WrittenJoin *join;
-    Side side;    /* whose rows are lost */
-    Schema types; /* of the keys */
+    const WrittenJoin *written;
+    WrittenJoin *join; /* the same, without its residual */
+    Side side;         /* whose rows are lost */
+    Schema types;      /* of the keys */
 } Mending;
 
 typedef struct {
@@ -43,16 +44,18 @@ static const char *say_repaired_keys(const Mending *m, const Repair *repair, con
     return list;
 }
 
-/* The lost keys as `a`, each with its rows, then `join` and the other side as `b`. */
+/* The lost keys as `a`, each with its rows, then `join` and the other side as `b`. Under a volatile
+ * condition a lost key may be there after all, which is no matter of spelling. */
 static const char *say_lost_meeting(const Mending *m, const Repair *repair, const char *join) {
     Inquiry *q = m->q;
     const char *keys = say_key_list(q, m->join, ""),
                *other = say_keys(q, m->join, other_side(m->side));
     return say(q,
                "(SELECT %s, count(*) AS n FROM %s a ANTI JOIN %s b ON %s GROUP BY %s) a %s %s b ON "
-               "(%s) = (%s)",
+               "(%s) = (%s) AND (%s) IS NOT TRUE",
                keys, say_keys(q, m->join, m->side), other, say_keys_equal(q, m->join), keys, join,
-               other, say_repaired_keys(m, repair, "a"), say_repaired_keys(m, repair, "b"));
+               other, say_repaired_keys(m, repair, "a"), say_repaired_keys(m, repair, "b"),
+               say_keys_equal(q, m->join));
 }
 
 static Recovery try_repair(const Mending *m, const Repair *repair) {
@@ -106,9 +109,23 @@ static const char *say_repaired_condition(const Mending *m, const Repair *repair
     return all;
 }
 
-static void report_repair(const Mending *m, Recovery all) {
+/* The rows with a partner once the keys are compared by `equality`. */
+static Count count_mended(const Mending *m, const char *equality, Recovery all) {
+    const WrittenJoin *join = m->written;
+    if (join_is_keyed(join)) return counted(join->ledger.sides[m->side].matched.value + all.rows);
+    WrittenJoin mended = *join;
+    const char *rest[] = {join->gates[SIDE_LEFT], join->gates[SIDE_RIGHT], join->residual};
+    mended.ledger.condition = equality;
+    for (size_t i = 0; i < COUNT_OF(rest); i++)
+        mended.ledger.condition = say_both(m->q, mended.ledger.condition, " AND ", rest[i]);
+    return ask_count(
+        m->q, join->block->setting, "%s",
+        say_rows(m->q, join->inputs[m->side], say_has_partner(m->q, &mended, m->side)));
+}
+
+static bool report_repair(const Mending *m, Recovery all) {
     Inquiry *q = m->q;
-    const CountedSide *counts = &m->join->ledger.sides[m->side];
+    const CountedSide *counts = &m->written->ledger.sides[m->side];
     const Repair *best = &REPAIRS[ALL_REPAIRS];
     const char *tried = "";
     for (size_t i = 0; i < ALL_REPAIRS; i++) {
@@ -117,27 +134,36 @@ static void report_repair(const Mending *m, Recovery all) {
                          say(q, "%s %s", REPAIRS[i].name, say_number(q, recovery.rows)));
         if (recovery.rows == all.rows && best == &REPAIRS[ALL_REPAIRS]) best = &REPAIRS[i];
     }
-    Finding finding = {"key_spelling", TOO_FEW, .join = m->join->ledger.number};
+    Finding finding = {"key_spelling", TOO_FEW, .join = m->written->ledger.number,
+                       .fix = "compare"};
+    finding.fix_sql = say_repaired_condition(m, best);
+    Count matched = count_mended(m, finding.fix_sql, all);
+    if (matched.unknown || matched.value <= counts->matched.value) return false;
     bool is_mixed = best == &REPAIRS[ALL_REPAIRS];
     finding.summary =
         say(q, "%s of %s differ%s from a key of %s only in %s", say_count(q, all.keys, "key"),
             counts->name, all.keys == 1 ? "s" : "", m->join->ledger.sides[other_side(m->side)].name,
             is_mixed ? "spelling" : best->name);
     ADD(q, finding.evidence,
-        say(q, "%s of %s of %s have no partner", say_number(q, lost_rows(m->join, m->side)),
+        say(q, "%s of %s of %s have no partner", say_number(q, lost_rows(m->written, m->side)),
             say_count(q, counts->rows.value, "row"), counts->name));
     add_example(m, best, &finding);
     ADD(q, finding.evidence, say(q, "rows recovered by ignoring %s", tried));
     add_merged_keys(m, best, &finding);
-    finding.fix = "compare";
-    finding.fix_sql = say_repaired_condition(m, best);
     report(q, finding, say(q, "rows of %s with a partner", counts->name), counts->matched.value,
-           counts->matched.value + all.rows);
+           matched.value);
+    return true;
 }
 
-static bool explain_by_spelling(Inquiry *q, WrittenJoin *join, Side side) {
-    Mending m = {q, join, side, {0}};
-    if (!lost_rows(join, side) || !join->keys.count || !join_is_keyed(join)) return false;
+static bool explain_by_spelling(Inquiry *q, WrittenJoin *written, Side side) {
+    if (!lost_rows(written, side) || !written->keys.count) return false;
+    WrittenJoin keyed, *join = written;
+    if (!join_is_keyed(written)) {
+        keyed = join_without_residual(q, written);
+        join = &keyed;
+        if (!join_is_keyed(join) || !census_count(q, join) || !lost_rows(join, side)) return false;
+    }
+    Mending m = {q, written, join, side, {0}};
     const char *keys = say_keys(q, join, side);
     bool has_text = false;
     if (!ask_columns(q, join->block->setting, true, &m.types, say(q, "SELECT * FROM %s", keys)))
@@ -146,9 +172,9 @@ static bool explain_by_spelling(Inquiry *q, WrittenJoin *join, Side side) {
     Recovery all = has_text ? try_repair(&m, &REPAIRS[ALL_REPAIRS]) : (Recovery){0};
     if (!all.rows) return false;
     uint64_t deadline_ns = lift_deadline(q);
-    report_repair(&m, all);
+    bool is_reported = report_repair(&m, all);
     q->deadline_ns = deadline_ns;
-    return true;
+    return is_reported;
 }
 
 /* Takes from `*best` the condition that costs it most pairs, and gives that; or NULL. A join that
@@ -188,7 +214,7 @@ static bool explain_by_extra_condition(Inquiry *q, WrittenJoin *join) {
                               : say(q, "no pair meets %s as well as the other conditions",
                                     say_briefly(q, culprit->sql));
     ADD(q, finding.evidence,
-        say(q, "%s match with it, and %s without", say_count(q, ledger->pairs.value, "pair"),
+        say(q, "%s with it, and %s without", say_count(q, ledger->pairs.value, "pair"),
             say_number(q, best.ledger.pairs.value)));
     /* More may go only while each row keeps one partner at most, so that the rest is still a key.
      */
@@ -196,8 +222,7 @@ static bool explain_by_extra_condition(Inquiry *q, WrittenJoin *join) {
          best = looser) {
         if (strcmp(looser.ledger.relationship, best.ledger.relationship) != 0) break;
         ADD(q, finding.evidence,
-            say(q, "%s match without %s too", say_number(q, looser.ledger.pairs.value),
-                culprit->sql));
+            say(q, "%s without %s too", say_number(q, looser.ledger.pairs.value), culprit->sql));
     }
     finding.fix_sql = best.ledger.condition;
     report(q, finding, "rows", ledger->rows.value, best.ledger.rows.value);

@@ -351,8 +351,8 @@ static void explain_many_to_many(Inquiry *q, WrittenJoin *join, const Answer *wo
         (explain_by_placeholder(q, join, worst) || explain_by_copies(q, join, lookup) ||
          explain_by_missing_key(q, join) || explain_by_validity(q, join, lookup) ||
          explain_by_validity(q, join, main) || explain_by_copies(q, join, main) ||
-         explain_by_stray_repeats(q, join, lookup, 3) ||
-         explain_by_stray_repeats(q, join, main, 3)))
+         explain_by_stray_repeats(q, join, lookup, 10) ||
+         explain_by_stray_repeats(q, join, main, 10)))
         return;
     if (!join_is_keyed(join) && join->keys.count && explain_by_missing_key(q, join)) return;
     Finding finding = start_finding(q, join, "many_to_many");

@@ -98,6 +98,15 @@ WrittenJoin join_varied(Inquiry *q, const WrittenJoin *join, Conjuncts condition
     return varied;
 }
 
+WrittenJoin join_without_residual(Inquiry *q, const WrittenJoin *join) {
+    Conjuncts kept = {0};
+    for (int i = 0; i < join->conditions.count; i++) {
+        WrittenJoin single = join_varied(q, join, (Conjuncts){&join->conditions.items[i], 1, 1});
+        if (!*single.residual) ADD(q, kept, join->conditions.items[i]);
+    }
+    return join_varied(q, join, kept);
+}
+
 Conjuncts join_conditions(Inquiry *q, const WrittenJoin *join, int dropped, const Conjunct *added) {
     Conjuncts conditions = {0};
     for (int i = 0; i < join->conditions.count; i++)

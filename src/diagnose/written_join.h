@@ -65,6 +65,8 @@ WrittenJoins written_joins(Inquiry *q, const Outline *outline);
 
 /* An uncounted join of the same inputs, on other conditions. */
 WrittenJoin join_varied(Inquiry *q, const WrittenJoin *join, Conjuncts conditions);
+/* The same, on just its keys and gates. */
+WrittenJoin join_without_residual(Inquiry *q, const WrittenJoin *join);
 /* The join's conditions, without the one at `dropped` unless that is -1, and with `added` unless
  * that is NULL. */
 Conjuncts join_conditions(Inquiry *q, const WrittenJoin *join, int dropped, const Conjunct *added);
