@@ -405,3 +405,9 @@ def test_join_on_a_distance_does_not_try_every_pair(tenon: Tenon) -> None:
     series = "generate_series(1, 500000)"
     sql = f"SELECT count(*) FROM {series} a(n) JOIN {series} b(n) ON abs(a.n - b.n) < 2"
     assert tenon(sql).rows == [["1499998"]]
+
+
+def test_previous_value_does_not_try_every_pair(tenon: Tenon) -> None:
+    series = "generate_series(1, 500000)"
+    previous = f"SELECT max(b.n) FROM {series} b(n) WHERE b.n < a.n AND b.n % 2 = a.n % 2"
+    assert tenon(f"SELECT sum(n - ({previous})) FROM {series} a(n)").rows == [["999996"]]

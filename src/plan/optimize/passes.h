@@ -28,6 +28,9 @@ MUST_CHECK Rewrite remove_unused_joins;
 /* derive.c: adds the conditions on one side of a join that follow from others. */
 MUST_CHECK Rewrite derive_conditions;
 
+/* nearest_joins.c: makes an ASOF join of one under a min or max of its range's column. */
+MUST_CHECK Rewrite find_nearest_joins;
+
 /* group_keys.c: stops grouping by keys that other keys determine. */
 MUST_CHECK Rewrite reduce_group_keys;
 
