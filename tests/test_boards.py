@@ -121,7 +121,7 @@ def test_keys_are_suggested_from_names_and_values(call, write):
 
 
 def test_a_suggested_key_can_be_pasted_into_a_shell(call, write):
-    write("l.csv", "\"it's $a, b\",n", "x,1", "y,2")
+    write("l.csv", '"it\'s $a, b",n', "x,1", "y,2")
     assert r"--on 'it'\''s $a\, b' (" in call("join l.csv l.csv", status=2)
 
 

@@ -1,7 +1,7 @@
 """Many files, partitions, compression, pipes, workbooks, and the limits of docs/limits.md."""
 
-import datetime
 import bz2
+import datetime
 import gzip
 import pathlib
 import resource

@@ -18,7 +18,7 @@ RIGHT = f"""(SELECT (i::bigint + 500000) * 1000003 AS k, i AS v, lpad(i::text, 2
 JOIN = f"SELECT count(*), count(*) FILTER (WHERE a.s > b.s) FROM {LEFT} FULL JOIN {RIGHT} USING (k)"
 JOIN_ANSWER = [["2000000", "1000000"]]
 ONE_KEY = f"""SELECT count(*) FROM {LEFT} WHERE EXISTS
-              (SELECT 1 FROM {RIGHT} WHERE b.k / 9000000000000 = a.k / 9000000000000 AND b.s > a.s)"""
+    (SELECT 1 FROM {RIGHT} WHERE b.k / 9000000000000 = a.k / 9000000000000 AND b.s > a.s)"""
 RUNAWAY = f"SELECT count(*) FROM {LEFT} JOIN {RIGHT} ON a.v % 2 = b.v % 2 AND (a.v + b.v) % 7 <> 0"
 
 

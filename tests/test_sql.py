@@ -120,9 +120,12 @@ def test_sql(tenon: Tenon, path: pathlib.Path, configuration: str) -> None:
         for record, outcome in zip(stretch, outcomes, strict=False):
             if fault := find_fault(record, outcome):
                 faults.append(f"{record.place}\n{record.sql}\n{fault}")
-            elif record.kind == "statement" and not WRITES_ONLY_A_FILE.fullmatch(record.sql):
-                history.append(record.sql)
-            elif record.kind == "query" and CHANGES_STATE.search(record.sql):
+            elif (
+                record.kind == "statement"
+                and not WRITES_ONLY_A_FILE.fullmatch(record.sql)
+                or record.kind == "query"
+                and CHANGES_STATE.search(record.sql)
+            ):
                 history.append(record.sql)
     if faults:
         pytest.fail("\n\n".join(faults), pytrace=False)

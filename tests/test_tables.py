@@ -155,7 +155,8 @@ class Script:
                 f"SELECT {first}, {second} FROM t ORDER BY {first} {way}, {second} {other} LIMIT 9",
                 f"SELECT {second} FROM t WHERE {self.condition()} ORDER BY {second} {way} LIMIT 5",
                 f"SELECT id FROM t WHERE {self.condition()} ORDER BY id {way}",
-                f"SELECT count(*), sum(id) FROM {keys} JOIN t ON {first} = k AND {self.condition()}",
+                f"SELECT count(*), sum(id) FROM {keys} JOIN t "
+                f"ON {first} = k AND {self.condition()}",
                 f"SELECT count(*), sum(id) FROM {keys} LEFT JOIN t ON {first} = k AND b < id",
                 f"SELECT count(*), sum(id) FROM t WHERE {first} IN (SELECT k FROM {keys})",
                 f"SELECT count(*) FROM {keys} WHERE NOT EXISTS ({partners})",

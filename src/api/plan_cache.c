@@ -69,6 +69,7 @@ static Status plan_anew(PlanCache *cache, Run *run, const AstQuery *ast, const P
     cache->refused = reads->other || (plan && plan->degree) || query->read_varying ||
                      arena_size(cache->arena) > MAX_BYTES;
     if (status != OK || cache->refused) return status;
+    assert(plan);
     for (int i = 0; i < reads->tables.count; i++)
         TRY(LIST_PUSH(cache->arena, cache->sources, reads->tables.items[i], err));
     TRY(survey(cache, plan->root, err));

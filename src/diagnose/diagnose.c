@@ -23,6 +23,7 @@ static const WrittenJoin *size_joins(Inquiry *q, const WrittenJoins *joins) {
     for (int i = 0; i < joins->count; i++) {
         WrittenJoin *join = joins->items[i];
         if (reads_runaway(join, runaway)) {
+            assert(runaway);
             join->is_runaway = true;
             join->ledger.omission =
                 say(q, "it may have to read the rows of join %d", runaway->ledger.number);

@@ -78,6 +78,7 @@ static void read_column(const Names *names, AstExpr *reference) {
     for (; names; names = names->outer) {
         const OutlineColumn *column = find_column(names, reference);
         if (!column) continue;
+        assert(names->block);
         for (; user && user != names->block; user = user->parent) {
             user->reading.outer = true;
             user->outer_reads++;

@@ -49,6 +49,7 @@ static inline void key_put_number(char *key, uint64_t number) {
 }
 
 static inline uint64_t key_number(const char *key) {
+    assert(key);
     uint64_t number;
     memcpy(&number, key, sizeof number);
     return be64toh(number);

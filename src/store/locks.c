@@ -387,6 +387,7 @@ void locker_release(Locker *locker, unsigned level, const WriteSet *writes) {
     pthread_mutex_unlock(&table->mutex);
     write_set_release(before);
     for (Lock *older; released != locker->newest; released = older) {
+        assert(released);
         older = released->older;
         object_release(released->object);
         memory_give(table->memory, released, sizeof *released);

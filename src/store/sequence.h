@@ -4,4 +4,4 @@
 
 MUST_CHECK Status sequence_next(const Object *sequence, int64_t *out, Error *err);
 MUST_CHECK Status sequence_set(const Object *sequence, SequenceState state, Error *err);
-SequenceState sequence_state(const Object *sequence);
+SequenceState sequence_state(const Object *object);

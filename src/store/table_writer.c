@@ -78,6 +78,7 @@ typedef struct {
 
 /* `*out` is another row's entry with the same values, or has a NULL key. */
 static Status find_repeat(RepeatFinder *finder, const Entry *entry, Entry *out, Error *err) {
+    assert(entry->key);
     Entry place = index_entry_place(entry), *next = &finder->next;
     if (!finder->started || entry_compare(&finder->place, &place) == 0 ||
         (next->key && entry_compare(next, &place) < 0))
@@ -198,6 +199,7 @@ static Status apply(TableWriter *writer, const RowChanges *rows, Error *err) {
     TRY(summary_write(&writer->transaction->changes.writes, writer->query, writer->scratch,
                       writer->table, writer->change, err));
     TRY(change_indexes(writer, rows, &lists, err));
+    assert(rows->after || rows->before);
     Entries records = {rows->after ? rows->after : rows->before, rows->count};
     for (uint32_t row = 0; !rows->after && row < rows->count; row++)
         records.items[row] = (Entry){.key = records.items[row].key, .key_length = ROW_ID_BYTES};

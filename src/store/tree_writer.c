@@ -131,6 +131,7 @@ static Status keep_way_back(TreeWriter *writer, Error *err) {
 /* LMDB does not tell how many pages are dirty. A change far from the last is on another one. */
 static Status count_change(TreeWriter *writer, size_t value_bytes, Error *err) {
     size_t page_bytes = writer->file->page_bytes;
+    assert(page_bytes > 0);
     MDB_val key = {0}, value;
     mdb_cursor_get(writer->cursor, &key, &value, MDB_GET_CURRENT);
     uintptr_t place = (uintptr_t)key.mv_data;

@@ -256,7 +256,8 @@ static void scripts_split_at_semicolons(void **state) {
         assert_int_equal(parse_statement(f->arena, script, strlen(script), &offset, &s, &f->err),
                          OK);
         assert_int_equal(s ? s->end - s->position : 0, expected[i] ? strlen(expected[i]) : 0);
-        if (s) assert_memory_equal(script + s->position, expected[i], strlen(expected[i]));
+        if (s && expected[i])
+            assert_memory_equal(script + s->position, expected[i], strlen(expected[i]));
     }
     assert_true(sql_is_complete(script, strlen(script)));
     const char *unfinished[] = {"SELECT 1", "SELECT ';", "SELECT 1; /* ;", "SELECT 1 -- ;"};

@@ -19,7 +19,7 @@ FilterShape join_filter_shape(const JoinFilter *filter, bool detailed) {
                          bytes,
                          8 * bytes,
                          {.unknown = !detailed && bloom->block_count > SMALL_BLOCK_COUNT}};
-    for (uint32_t i = 0; i < bloom->block_count && !shape.bits_set.unknown; i++)
+    for (uint32_t i = 0; bloom->blocks && i < bloom->block_count && !shape.bits_set.unknown; i++)
         shape.bits_set.value += (uint64_t)__builtin_popcountll(bloom->blocks[i]);
     return shape;
 }

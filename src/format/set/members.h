@@ -26,4 +26,4 @@ static inline int member_position(const Member *member, int column) {
 
 MUST_CHECK Status typed_set_open_scan(Source *source, Query *query, Arena *arena,
                                       const ScanRequest *request, Scan **out, Error *err);
-int typed_set_morsel_file(const Scan *scan, size_t morsel);
+int typed_set_morsel_file(const Scan *base, size_t morsel);

@@ -367,6 +367,7 @@ Status bind_aggregate(const Context *context, const AstExpr *ast, Term *out, Err
     Block *owner = context->block;
     while (owner && owner->last_reference <= since) owner = owner->parent;
     if (!owner) owner = context->block;
+    assert(owner);
     if (owner->in_aggregate)
         return FAIL(err, STATE_GROUPING, "aggregate function calls cannot be nested");
     if (!owner->clause.after_grouping)

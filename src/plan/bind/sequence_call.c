@@ -88,7 +88,8 @@ Status bind_sequence_call(Binder *binder, const char *name, const Terms *args, c
     if (args->count < kind->least_args || args->count > kind->most_args)
         return FAIL(err, STATE_UNKNOWN_FUNCTION, "function %s does not take %d arguments", name,
                     args->count);
-    const Expr *exprs[COUNT_OF(types)];
+    assert(args->count >= 0 && args->count <= (int)COUNT_OF(types));
+    const Expr *exprs[COUNT_OF(types)] = {0};
     for (int i = 0; i < args->count; i++)
         TRY(term_cast(binder->arena, args->items[i], type_of(types[i]), CAST_ASSIGN, &exprs[i],
                       err));
