@@ -195,3 +195,14 @@ def test_indexes_and_transactions_agree_with_sqlite(tenon: Tenon, seed, options)
         rows = [",".join("" if v is None else str(v) for v in row) for row in peer.execute(sql)]
         assert answer.splitlines()[1:] == rows, sql
     peer.close()
+
+
+@pytest.mark.parametrize("name", ["a.db", "link.csv"])
+def test_no_result_is_written_over_the_open_database(tenon, tmp_path, name):
+    tenon("CREATE TABLE t AS SELECT 7 AS a", "--db", "a.db")
+    (tmp_path / "link.csv").symlink_to("a.db")
+    copied = tenon(f"COPY t TO '{name}' (FORMAT csv)", "--db", "a.db", check=False)
+    written = tenon("SELECT a FROM t", "--db", "a.db", "-o", name, check=False)
+    assert "it is the open database" in copied.stderr
+    assert "it is the open database" in written.stderr
+    assert tenon("SELECT a FROM t", "--db", "a.db").rows == [["7"]]

@@ -80,6 +80,9 @@ MUST_CHECK Status command_copy(Run *run, const AstCopy *copy, Error *err);
 /* Decides the format, if neither the statement nor `*options` has, and sets its options. */
 MUST_CHECK Status copy_options(Arena *arena, const AstCopy *copy, const char *path,
                                FileOptions *options, Error *err);
+/* As file_sink_open, but never over the database's own file. */
+MUST_CHECK Status copy_open_sink(Run *run, const char *path, const Schema *schema,
+                                 const FileOptions *options, Sink **out, Error *err);
 
 /* In serving.c. */
 MUST_CHECK Status command_discard(Run *run, Error *err);

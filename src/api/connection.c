@@ -32,6 +32,7 @@ static Status fill_database(Arena *arena, const char *path, tenon_database **out
     TRY(pool_create(&database->pool, err));
     TRY(arena_defer(arena, destroy_pool, database->pool, err));
     TRY(store_open(arena, path, &database->store, err));
+    if (path && stat(path, &database->file) != 0) return FAIL_SYSTEM(err, "cannot open %s", path);
     TRY(history_create(arena, &database->history, err));
     TRY(statistics_store_create(arena, &database->statistics, err));
     *out = database;

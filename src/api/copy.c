@@ -41,6 +41,17 @@ Status copy_options(Arena *arena, const AstCopy *copy, const char *path, FileOpt
     return OK;
 }
 
+/* A sandbox resolves paths in its own way, and hides the database itself. */
+Status copy_open_sink(Run *run, const char *path, const Schema *schema, const FileOptions *options,
+                      Sink **out, Error *err) {
+    const tenon_database *database = run->connection->database;
+    struct stat old;
+    if (database->path && !database->sandbox && stat(path, &old) == 0 &&
+        old.st_dev == database->file.st_dev && old.st_ino == database->file.st_ino)
+        return FAIL(err, STATE_NOT_ALLOWED, "cannot write %s: it is the open database", path);
+    return file_sink_open(&run->query, path, schema, options, out, err);
+}
+
 static Status copy_to(Run *run, const AstCopy *copy, Error *err) {
     if (!copy->path) {
         TRY(run_plan(run, copy->query, err));
@@ -53,7 +64,7 @@ static Status copy_to(Run *run, const AstCopy *copy, Error *err) {
     TRY(run_plan(run, copy->query, err));
     if (run->plan_only) return OK;
     Sink *sink;
-    TRY(file_sink_open(&run->query, copy->path, &run->plan->result, &options, &sink, err));
+    TRY(copy_open_sink(run, copy->path, &run->plan->result, &options, &sink, err));
     return run_write(run, sink, err);
 }
 

@@ -8,6 +8,7 @@
 #include "sql/ast.h"
 #include "store/row_set.h"
 #include "tenon.h"
+#include <sys/stat.h>
 
 typedef struct NamedCursor NamedCursor;
 typedef struct PlanCache PlanCache;
@@ -18,6 +19,7 @@ struct tenon_database {
     Pool *pool;
     Store *store;
     const char *path; /* of its file, or NULL */
+    struct stat file; /* as it was when opened */
     Sandbox *sandbox; /* NULL unless it is confined */
     ConnectionList connections;
     History *history;

@@ -56,7 +56,7 @@ static Status run_to_output(tenon_statement *statement, const tenon_output *outp
 
     Sink *sink;
     TRY(output->path
-            ? file_sink_open(query, output->path, &(*run)->columns, &options, &sink, err)
+            ? copy_open_sink(*run, output->path, &(*run)->columns, &options, &sink, err)
             : file_sink_adopt(query, output->descriptor, &(*run)->columns, &options, &sink, err));
     /* Whoever sees a row that a change has returned may take it for committed. */
     TRY(block_end_statement(statement->connection, OK, err));
