@@ -8,6 +8,7 @@ static void restore_settings(tenon_connection *connection, int count) {
     TransactionBlock *block = &connection->block;
     while (block->local_settings.count > count) {
         LocalSetting old = block->local_settings.items[--block->local_settings.count];
+        if (!old.name) continue;
         Error ignored;
         Status status = settings_set(&connection->settings, old.name, old.value, &ignored);
         (void)status; /* the value was good before */
@@ -190,4 +191,11 @@ Status block_keep_setting(Run *run, const char *name, Error *err) {
     TRY(ARENA_CHECK(block->arena, old.name, err));
     TRY(ARENA_CHECK(block->arena, old.value, err));
     return LIST_PUSH(block->arena, block->local_settings, old, err);
+}
+
+void block_forget_setting(TransactionBlock *block, const char *name) {
+    for (int i = 0; i < block->local_settings.count; i++) {
+        LocalSetting *old = &block->local_settings.items[i];
+        if (old->name && (!name || strcasecmp(old->name, name) == 0)) old->name = NULL;
+    }
 }

@@ -14,7 +14,7 @@ typedef struct {
     int local_setting_count;
 } Savepoint;
 
-/* What SET LOCAL has replaced. */
+/* What SET LOCAL has replaced. The name is NULL once a plain SET has followed. */
 typedef struct {
     const char *name, *value;
 } LocalSetting;
@@ -44,3 +44,5 @@ void block_roll_back(tenon_connection *connection);
 MUST_CHECK Status command_transaction(Run *run, const AstTransaction *ast, Error *err);
 /* Before a SET LOCAL: has the setting put back when the transaction ends. */
 MUST_CHECK Status block_keep_setting(Run *run, const char *name, Error *err);
+/* After a plain SET, which outlasts any SET LOCAL before it. A NULL name stands for all. */
+void block_forget_setting(TransactionBlock *block, const char *name);

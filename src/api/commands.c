@@ -88,9 +88,11 @@ static Status set(Run *run, const AstStatement *ast, Error *err) {
     const AstOption *option = &ast->setting;
     Settings *settings = &run->connection->settings;
     if (ast->local) TRY(block_keep_setting(run, option->name, err));
-    if (option->value || strcasecmp(option->name, "all") != 0)
-        return settings_set(settings, option->name, option->value, err);
-    return settings_reset_all(settings, err);
+    const char *name = option->value || strcasecmp(option->name, "all") != 0 ? option->name : NULL;
+    TRY(name ? settings_set(settings, name, option->value, err)
+             : settings_reset_all(settings, err));
+    if (!ast->local) block_forget_setting(&run->connection->block, name);
+    return OK;
 }
 
 static Status start_query(Run *run, const AstQuery *query, Error *err) {
