@@ -11,8 +11,10 @@ typedef struct {
 } CatalogView;
 
 static const CatalogView VIEWS[] = {
+    /* psql folds the name that it is asked for, as PostgreSQL would have when it was defined. */
     {"pg_class",
-     "SELECT oid, name AS relname, " PUBLIC_SCHEMA " AS relnamespace, " OWNER " AS relowner,"
+     "SELECT oid, translate(name, 'ABCDEFGHIJKLMNOPQRSTUVWXYZ', 'abcdefghijklmnopqrstuvwxyz')"
+     " AS relname, " PUBLIC_SCHEMA " AS relnamespace, " OWNER " AS relowner,"
      " CASE kind WHEN 'table' THEN 'r' WHEN 'view' THEN 'v' WHEN 'index' THEN 'i' ELSE 'S' END"
      " AS relkind, CASE kind WHEN 'table' THEN 2 WHEN 'index' THEN 403 ELSE 0 END::bigint AS relam,"
      " CASE WHEN is_temporary THEN 't' ELSE 'p' END AS relpersistence,"

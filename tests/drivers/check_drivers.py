@@ -50,6 +50,8 @@ def test_psql_describes_tables(server):
     assert psql(server, r"\d v", "-t") == "a|bigint|||\ne|numeric(11,2)|||\n"
     assert "b|character varying(5)|yes|b" in psql(server, r"\d t_b")
     assert "t_c_key|index|tenon|t" in psql(server, "\\di\n\\dv\n\\ds\n\\dn\n\\l\n\\d")
+    psql(server, "CREATE TABLE ORD_SEND_Q (Q_SEQ bigint)")
+    assert psql(server, r"\d ORD_SEND_Q", "-t") == "Q_SEQ|bigint|||\n"
 
 
 def test_psql_copies_and_fetches(server, tmp_path):
