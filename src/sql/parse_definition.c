@@ -152,6 +152,7 @@ static Status parse_create_table(Parser *p, AstCreate *create) {
 }
 
 static Status parse_create_index(Parser *p, AstCreate *create) {
+    if (at(p, "CONCURRENTLY")) return FAIL_UNSUPPORTED(p, "CREATE INDEX CONCURRENTLY");
     create->if_not_exists = take(p, "IF NOT EXISTS");
     if (!at(p, "ON")) TRY(parse_object_name(p, "an index name", &create->name));
     TRY(expect(p, "ON"));
