@@ -63,11 +63,21 @@ static ALWAYS_INLINE bool text_equal(const Text *a, const Text *b) {
     return !text_is_inline(a) && memcmp(a->pointer, b->pointer, a->length) == 0;
 }
 
+/* Bytes 4 to 11, padded with zeros, as a number that orders as they do. */
+static ALWAYS_INLINE uint64_t text_middle(const Text *text) {
+    uint64_t word;
+    memcpy(&word, text_data(text) + TEXT_PREFIX_BYTES, sizeof word);
+    return __builtin_bswap64(word);
+}
+
 /* Orders by bytes; a prefix comes before its extensions. */
 static ALWAYS_INLINE int text_compare(const Text *a, const Text *b) {
     uint32_t head_a = __builtin_bswap32((uint32_t)(a->words[0] >> 32));
     uint32_t head_b = __builtin_bswap32((uint32_t)(b->words[0] >> 32));
     if (head_a != head_b) return head_a < head_b ? -1 : 1;
-    int order = memcmp(text_data(a), text_data(b), MIN(a->length, b->length));
+    uint64_t middle_a = text_middle(a), middle_b = text_middle(b);
+    if (middle_a != middle_b) return middle_a < middle_b ? -1 : 1;
+    uint32_t shared = MIN(a->length, b->length);
+    int order = shared > TEXT_INLINE_BYTES ? memcmp(a->pointer, b->pointer, shared) : 0;
     return order ? order : (a->length > b->length) - (a->length < b->length);
 }
