@@ -171,24 +171,93 @@ static ALWAYS_INLINE bool read_number(Field field, bool allows_point, int64_t *o
     return true;
 }
 
+static ALWAYS_INLINE void read_one_number(const CsvFields *fields, uint32_t i, bool allows_point,
+                                          CsvNumbers *out) {
+    Field field = field_at(fields, i);
+    uint8_t scale = 0;
+    if (UNLIKELY(field.is_null || !read_number(field, allows_point, &out->digits[i], &scale))) {
+        out->digits[i] = scale = 0;
+        out->nulls[i] = 1;
+        out->others[out->other_count] = i;
+        out->other_count += !field.is_null;
+        out->null_count += field.is_null;
+    }
+    if (allows_point) out->scales[i] = scale;
+}
+
+static ALWAYS_INLINE Words drop_byte(Words mask, Words words) {
+    return choose(mask, (Words)((Bits)words >> 8), words);
+}
+
+/* Reads LANES fields as read_number does, if they fit a word. Returns all ones for the others. */
+static ALWAYS_INLINE Words read_short_numbers(char quote, Words edges, Words text,
+                                              bool allows_point, Words *digits, Words *scales) {
+    const uint64_t ones = UINT64_C(0x0101010101010101);
+    Words span = (Words)((Bits)edges >> 32) - (edges & UINT32_MAX) - 1;
+    Words quoted = (text & 0xff) == (int64_t)(uint8_t)quote;
+    text = drop_byte(quoted, text);
+    Words negative = (text & 0xff) == '-';
+    text = drop_byte(negative, text);
+    Words length = span + 2 * quoted + negative;
+    Words left = (span + quoted > 8) | (length < 1) |
+                 (((text & 0xff) == '0') & (length > 1) & ((text & 0xff00) != '.' << 8));
+    Bits values = ((Bits)text ^ DIGITS_ZEROS) << (Bits)(-8 * length & 63);
+    Bits faults = DIGITS_FAULTS(values);
+    if (allows_point) {
+        /* The one byte that is no digit must be a point between digits. Those before it close up.
+         */
+        Bits before = (faults >> 7) - 1, point = (faults << 1) - (faults >> 7);
+        Bits after = ~(before | point);
+        left |= ((faults & (faults - 1)) != 0) | (((values ^ ones * ('.' ^ '0')) & point) != 0) |
+                ((text & 0xff) == '.') | ((Words)faults < 0);
+        values = (Bits)choose(faults == 0, (Words)values,
+                              (Words)((values & after) | (values & before) << 8));
+        *scales = (Words)((after & ones) * ones >> 56);
+    } else {
+        left |= faults != 0;
+    }
+    Words magnitude = (Words)DIGITS_JOIN(values);
+    *digits = (magnitude ^ negative) - negative;
+    return left | (negative & (magnitude == 0));
+}
+
+/* Reads up to STEP_ROWS fields from `first` on. Returns how many had to be read one by one. */
+static ALWAYS_INLINE uint32_t read_step(const CsvFields *fields, uint32_t first, uint32_t count,
+                                        bool allows_point, CsvNumbers *out) {
+    typedef int8_t LaneBytes __attribute__((vector_size(LANES)));
+    Staged staged;
+    LaneBytes left[STEP_ROWS / LANES] = {0};
+    stage(fields, fields->rows + first, count, &staged);
+    for (uint32_t i = 0; i * LANES < count; i++) {
+        Words digits, scales = {0};
+        left[i] = __builtin_convertvector(read_short_numbers(fields->quote, staged.edges[i],
+                                                             staged.fronts[i], allows_point,
+                                                             &digits, &scales),
+                                          LaneBytes);
+        LaneBytes narrow = __builtin_convertvector(scales, LaneBytes);
+        memcpy(out->digits + first + i * LANES, &digits, sizeof digits);
+        if (allows_point) memcpy(out->scales + first + i * LANES, &narrow, sizeof narrow);
+    }
+    uint32_t left_count = 0;
+    for (uint32_t at = 0; at < count; at += BLOCK_BYTES)
+        for (uint64_t mask = mask_first(block_below((const char *)left + at, 0), count - at); mask;
+             mask &= mask - 1, left_count++)
+            read_one_number(fields, first + at + (uint32_t)__builtin_ctzll(mask), allows_point,
+                            out);
+    return left_count;
+}
+
 static ALWAYS_INLINE void number_loop(const CsvFields *given, bool allows_point, CsvNumbers *out) {
     const CsvFields fields = *given;
-    int64_t *digits = out->digits;
-    uint8_t *scales = out->scales;
-    memset(out->nulls, 0, fields.count);
-    out->null_count = out->other_count = 0;
-    for (uint32_t i = 0; i < fields.count; i++) {
-        Field field = field_at(&fields, i);
-        uint8_t scale = 0;
-        if (UNLIKELY(!read_number(field, allows_point, &digits[i], &scale))) {
-            digits[i] = scale = 0;
-            out->nulls[i] = 1;
-            out->others[out->other_count] = i;
-            out->other_count += !field.is_null;
-            out->null_count += field.is_null;
-        }
-        if (allows_point) scales[i] = scale;
-    }
+    CsvNumbers numbers = {out->digits, out->scales, out->nulls, .others = out->others};
+    memset(numbers.nulls, 0, fields.count);
+    uint32_t at = 0;
+    /* Two lanes gain nothing, and nor does a column of long numbers. */
+    for (bool pays = LANES > 2; pays && at < fields.count; at += STEP_ROWS)
+        pays = read_step(&fields, at, MIN(fields.count - at, STEP_ROWS), allows_point, &numbers) <=
+               STEP_ROWS / 2;
+    for (; at < fields.count; at++) read_one_number(&fields, at, allows_point, &numbers);
+    *out = numbers;
 }
 
 static void read_numbers(const CsvFields *fields, CsvNumbers *out) {

@@ -28,7 +28,7 @@ typedef struct {
      * Returns the number of NULLs. `out` needs room for a multiple of 8 views. */
     uint32_t (*texts)(const CsvFields *fields, Text *out, uint8_t *nulls);
     /* Reads `-12` and `-12.50`, quoted or not, with no needless leading zero: integers that fit
-     * 64 bits, and up to 18 digits with a point. */
+     * 64 bits, and up to 18 digits with a point. `out` needs room for a multiple of 8 fields. */
     void (*numbers)(const CsvFields *fields, CsvNumbers *out);
     /* Whether any text that is not NULL starts otherwise than a number or a date does. */
     bool (*any_word)(const Text *texts, const uint8_t *nulls, uint32_t count);

@@ -16,17 +16,19 @@ static ALWAYS_INLINE uint64_t digits_power(uint32_t exponent) {
     return powers[exponent];
 }
 
+/* These are macros so that they serve vectors of words too. */
+#define DIGITS_FAULTS(values)                                                                      \
+    ((((values) + UINT64_C(0x7676767676767676)) | (values)) & UINT64_C(0x8080808080808080))
+#define DIGITS_PAIRS(values) (((values) * (10 * 256 + 1) >> 8) & UINT64_C(0x00ff00ff00ff00ff))
+#define DIGITS_FOURS(values)                                                                       \
+    ((DIGITS_PAIRS(values) * (100 * 65536 + 1) >> 16) & UINT64_C(0x0000ffff0000ffff))
+#define DIGITS_JOIN(values) (DIGITS_FOURS(values) * ((UINT64_C(10000) << 32) + 1) >> 32)
+
 /* Not 0 if a byte of `values`, which is text xor DIGITS_ZEROS, was no digit. */
-static ALWAYS_INLINE uint64_t digits_faults(uint64_t values) {
-    return ((values + UINT64_C(0x7676767676767676)) | values) & UINT64_C(0x8080808080808080);
-}
+static ALWAYS_INLINE uint64_t digits_faults(uint64_t values) { return DIGITS_FAULTS(values); }
 
 /* The number that eight digit values, one in each byte, spell. */
-static ALWAYS_INLINE uint64_t digits_join(uint64_t values) {
-    uint64_t pairs = (values * (10 * 256 + 1) >> 8) & UINT64_C(0x00ff00ff00ff00ff);
-    uint64_t fours = (pairs * (100 * 65536 + 1) >> 16) & UINT64_C(0x0000ffff0000ffff);
-    return fours * ((UINT64_C(10000) << 32) + 1) >> 32;
-}
+static ALWAYS_INLINE uint64_t digits_join(uint64_t values) { return DIGITS_JOIN(values); }
 
 /* The inverse, for a number below 10^8. Each step divides all lanes at once, by multiplying. */
 static ALWAYS_INLINE uint64_t digits_split(uint32_t number) {
