@@ -321,13 +321,38 @@ static ALWAYS_INLINE bool value_wins(AccumulatorKind kind, Storage storage, cons
                                        : storage_compare(storage, value, held) < 0;
 }
 
+static ALWAYS_INLINE uint32_t extreme_text_row(int sign, Vector values, uint32_t count) {
+    Text best = *vector_text(&values, 0);
+    uint32_t best_row = 0;
+    for (uint32_t row = 1; row < count; row++) {
+        const Text *text = vector_text(&values, row);
+        int order = text_compare(text, &best);
+        if (LIKELY(sign < 0 ? order >= 0 : order <= 0)) continue;
+        best = *text;
+        best_row = row;
+    }
+    return best_row;
+}
+
+/* With one group, the best so far can stay in registers. */
+static uint32_t winning_text_row(AccumulatorKind kind, const Vector *values, uint32_t count) {
+    if (kind == ACCUMULATE_ANY_VALUE) return 0;
+    return kind == ACCUMULATE_MAX_VALUE ? extreme_text_row(1, *values, count)
+                                        : extreme_text_row(-1, *values, count);
+}
+
 /* Any 16-byte value is moved as a Text. */
 static Status choose_values(States *states, const Accumulator *accumulator, GroupedRows rows,
                             const Vector *values, Error *err) {
     Text *held = states->lanes[accumulator->lane];
     uint8_t *present = states->lanes[accumulator->lane + 1];
     Storage storage = type_storage(value_type(states, accumulator));
-    for (uint32_t row = 0; row < rows.count; row++) {
+    uint32_t first = 0, end = rows.count;
+    if (!rows.groups && storage == STORAGE_TEXT && rows.count) {
+        first = winning_text_row(accumulator->kind, values, rows.count);
+        end = first + 1;
+    }
+    for (uint32_t row = first; row < end; row++) {
         uint32_t group = group_of(rows, row);
         const Text *value = vector_text(values, row);
         if (present[group] && !value_wins(accumulator->kind, storage, value, &held[group]))
@@ -337,7 +362,7 @@ static Status choose_values(States *states, const Accumulator *accumulator, Grou
     }
     if (!copies_lane(states, accumulator->lane)) return OK;
     /* Only the values that lasted to the end of the batch are copied. */
-    for (uint32_t row = 0; row < rows.count; row++) {
+    for (uint32_t row = first; row < end; row++) {
         Text *text = &held[group_of(rows, row)];
         if (text_is_inline(text) || text->pointer != vector_text(values, row)->pointer) continue;
         TRY(copy_text(states, text, err));
