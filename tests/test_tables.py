@@ -182,8 +182,10 @@ class Script:
 
 @pytest.mark.parametrize(
     ("seed", "options"),
-    enumerate(
-        [[], ["--db", "a.db"], ["--set", "work_area_limit=2kB"], ["--set", "batch_rows=2"]] * 3
+    list(
+        enumerate(
+            [[], ["--db", "a.db"], ["--set", "work_area_limit=2kB"], ["--set", "batch_rows=2"]] * 3
+        )
     ),
 )
 def test_indexes_and_transactions_agree_with_sqlite(tenon: Tenon, seed, options):

@@ -90,7 +90,7 @@ def test_jdbc(server):
 def test_node_postgres(server):
     if not (FETCHED / "node_modules").exists():
         server.run("npm", "install", "--no-save", "--prefix", FETCHED, NODE_POSTGRES)
-    assert server.run("node", shutil.copy(HERE / "node_postgres.js", FETCHED)) == "passed\n"
+    assert server.run("node", shutil.copy(HERE / "node_postgres.cjs", FETCHED)) == "passed\n"
 
 
 def test_the_lunch_queue(server):

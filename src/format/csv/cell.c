@@ -58,8 +58,17 @@ static bool take_minus(Cursor *text, char decimal_mark) {
     return true;
 }
 
+/* `192.168.100.200` has the shape of 192 billion, but far more often is an address. */
+static bool is_network_address(Cursor text) {
+    enum { PART_BYTES = 4, ADDRESS_BYTES = 4 * PART_BYTES - 1 };
+    if (cursor_length(text) != ADDRESS_BYTES) return false;
+    for (size_t at = 0; at < ADDRESS_BYTES; at += PART_BYTES)
+        if ((at && text.at[at - 1] != '.') || memcmp(text.at + at, "255", 3) > 0) return false;
+    return true;
+}
+
 static bool respell(Cursor text, char decimal_mark, CellNumber *number) {
-    if (cursor_length(text) > sizeof number->room) return false;
+    if (cursor_length(text) > sizeof number->room || is_network_address(text)) return false;
     char *out = number->room;
     if (take_minus(&text, decimal_mark)) *out++ = '-';
     Cursor first = cursor_take_digits(&text);
