@@ -127,7 +127,9 @@ def random_options(rng: random.Random, rewrites: str) -> list[str]:
         "rewrites": rewrites,
         "build_side": rng.choice(["auto", "auto", "left", "right"]),
         "batch_rows": rng.choice([3, 1024, 1024]),
-        "threads": rng.choice([1, 4]),
+        "threads": rng.choice([1, 4, 16]),
+        "join_method": rng.choice(["auto", "auto", "broadcast", "shuffle_hash", "merge"]),
+        "work_area_limit": rng.choice(["0", "0", "1B", "4kB"]),
         "isa": rng.choice(instruction_sets()),
     }
     return [f"--set={name}={value}" for name, value in settings.items()]
