@@ -40,9 +40,22 @@ Status pair_columns_create(Arena *arena, const JoinTable *table, const Schema *p
     return OK;
 }
 
+/* A large table's long texts lie all over memory, and whoever reads them does so one by one. */
+static ALWAYS_INLINE void prefetch_texts(const Text *texts, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        const char *data = text_data(&texts[i]);
+        __builtin_prefetch(data, 0, 2);
+        __builtin_prefetch(data + MIN(texts[i].length, (uint32_t)CACHE_LINE_BYTES), 0, 2);
+    }
+}
+
 static Vector load_build_column(const JoinTable *table, int column, const Pairs *pairs,
                                 const VectorSpace *space) {
     Vector vector = join_table_load(table, column, pairs->rows, pairs->count, space);
+    enum { CACHED_TEXT_BYTES = 1 << 20 };
+    if (table->text_bytes > CACHED_TEXT_BYTES &&
+        table->columns[column].field.storage == STORAGE_TEXT)
+        prefetch_texts(vector.data, pairs->count);
     if (pairs->padded && vector.nulls)
         vector_kernels(table->isa)
             ->or_flags(space->nulls, pairs->padded, pairs->count, space->nulls);
