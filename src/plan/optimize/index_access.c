@@ -262,7 +262,9 @@ static Status visit_join(Optimizer *optimizer, PlanNode *node, Error *err) {
                  node->inputs.items[SIDE_LEFT]->estimated_rows;
     for (int i = 0; i < 2; i++) {
         Side side = i ? other_side(first) : first;
-        if (can_look_up(optimizer, node, side)) TRY(try_lookup(optimizer, &lookups[side], err));
+        /* A side that became a bare scan only by losing its sort has no plan saved from before. */
+        if (lookups[side].scan.source && can_look_up(optimizer, node, side))
+            TRY(try_lookup(optimizer, &lookups[side], err));
     }
     return OK;
 }
