@@ -20,10 +20,6 @@ static ByteKey key_of(const ByteMap *map, const char *bytes, size_t length) {
     return (ByteKey){bytes, length, XXH3_64bits_withSeed(bytes, length, map->seed)};
 }
 
-int byte_map_find(const ByteMap *map, const char *bytes, size_t length) {
-    return map->slot_count ? *find_slot(map, key_of(map, bytes, length)) - 1 : -1;
-}
-
 static Status grow(ByteMap *map, Error *err) {
     size_t slot_count = MAX(2 * map->slot_count, FIRST_SLOT_COUNT);
     int *slots;

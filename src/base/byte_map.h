@@ -20,8 +20,6 @@ typedef struct {
     size_t slot_count;
 } ByteMap;
 
-/* The key's number, or -1. */
-int byte_map_find(const ByteMap *map, const char *bytes, size_t length);
 /* Gives the key's number, which is a new one if the key is. */
 MUST_CHECK Status byte_map_add(ByteMap *map, const char *bytes, size_t length, int *number,
                                Error *err);

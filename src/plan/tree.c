@@ -5,9 +5,7 @@
 #include <stdlib.h>
 
 bool columns_contain(const ColumnIds *columns, ColumnId id) {
-    for (int i = 0; i < columns->count; i++)
-        if (columns->items[i] == id) return true;
-    return false;
+    return column_ids_find(columns, id) >= 0;
 }
 
 Status columns_add(Arena *arena, ColumnIds *columns, ColumnId id, Error *err) {

@@ -192,10 +192,6 @@ static ALWAYS_INLINE Status keep_long_text(RowBuffer *buffer, uint32_t partition
     return OK;
 }
 
-Status row_buffer_keep_text(RowBuffer *buffer, uint32_t partition, Text *text, Error *err) {
-    return text_is_inline(text) ? OK : keep_long_text(buffer, partition, text, err);
-}
-
 static Status keep_texts(RowBuffer *buffer, const RowField *field, const uint32_t *partitions,
                          uint32_t count, char *const *rows, Error *err) {
     for (uint32_t i = 0; i < count; i++) {

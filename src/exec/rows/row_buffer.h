@@ -31,9 +31,6 @@ MUST_CHECK Status row_buffer_reserve(RowBuffer *buffer, const uint32_t *partitio
 /* Reserves, then stores one vector per field and copies long text. Headers are the caller's. */
 MUST_CHECK Status row_buffer_append(RowBuffer *buffer, const uint32_t *partitions,
                                     const Vector *columns, uint32_t count, char **rows, Error *err);
-/* Makes `*text`, if it is long, point at a copy that belongs to the partition. */
-MUST_CHECK Status row_buffer_keep_text(RowBuffer *buffer, uint32_t partition, Text *text,
-                                       Error *err);
 
 /* The partition's first page, or NULL; pages and their rows are in the order appended. */
 const RowPage *row_buffer_pages(RowBuffer *buffer, uint32_t partition);
